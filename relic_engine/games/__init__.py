@@ -1,0 +1,1 @@
+"""Game files, where they come from, and the two engines that play them."""
