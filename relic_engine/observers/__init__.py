@@ -1,0 +1,1 @@
+"""Ways to tell programs apart that never see a reward."""

@@ -1,0 +1,1 @@
+"""A small deep Q-network: the learned control, which has no stages."""

@@ -1,0 +1,57 @@
+"""Everything that can play a game, as small values that can be hashed and sent to a worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+
+from relic_engine.policy.dqn.network import shipped_network
+from relic_engine.policy.programs import Program
+from relic_engine.policy.view import View
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """The controller, with a program in the place of LocateTarget."""
+
+    program: Program
+    stop: str = "witness"
+
+
+@dataclass(frozen=True)
+class MissingStage:
+    """The controller, with nothing in the place of LocateTarget."""
+
+
+@dataclass(frozen=True)
+class Dqn:
+    """The shipped Q-network, always taking the command that it values most."""
+
+    def act(self, view: View) -> str:
+        return shipped_network().choose(view)
+
+
+@dataclass(frozen=True)
+class RandomPolicy:
+    """Any admissible command, uniformly."""
+
+    seed: int = 0
+
+    def act(self, view: View) -> str:
+        # A hash, because `random` does not promise the same choices in every version of Python.
+        so_far = (str(self.seed), *view.memory.observations, view.observation)
+        draw = int.from_bytes(sha256("\n".join(so_far).encode()).digest())
+        return view.admissible[draw % len(view.admissible)]
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Your own function, which plays the whole game with no stages.
+
+    It reads `view.task`, `view.observation`, `view.admissible` and `view.history`, and returns a
+    command, or None to give up.
+    """
+
+    act: Callable[[View], str | None]
+
+
+Policy = Searcher | MissingStage | Dqn | RandomPolicy | Agent
