@@ -64,7 +64,8 @@ def _list_folder(root: Path) -> list[StoredGame]:
     games: list[StoredGame] = []
     entries = 0
     # Links are followed, since people link splits in from other disks, but never back upwards.
-    pending = deque([(str(root), root.parts, (os.path.realpath(root),))])
+    pending: deque[tuple[str, tuple[str, ...], tuple[str, ...]]] = deque()
+    pending.append((str(root), root.parts, (os.path.realpath(root),)))
     while pending:
         folder, names, real_folders = pending.popleft()
         with os.scandir(folder) as listing:
