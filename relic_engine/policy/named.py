@@ -19,5 +19,6 @@ def as_command(answer: object, author: str) -> str | None:
     if answer is None or isinstance(answer, str):
         return answer
     raise BadInput(
-        f"{author} returned a {type(answer).__name__}. It must return a command's text, or None."
+        f"{author} returned a value of type {type(answer).__name__}. "
+        "It must return a command's text, or None."
     )

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import permutations
 
 from ledger.errors import BadInput
+from relic_engine.games.worlds import TASK_TYPES
 from relic_engine.policy import task
 
 TASK_KNOWN = "task known"
@@ -63,8 +64,8 @@ class Obstruction:
 @cache
 def chain(task_type: str) -> tuple[Stage, ...]:
     """The stages that the controller runs for a task type, in order."""
-    if task_type not in task.TASK_TYPES:
-        raise BadInput(f"No task type is called {task_type!r}. Use: {', '.join(task.TASK_TYPES)}.")
+    if task_type not in TASK_TYPES:
+        raise BadInput(f"No task type is called {task_type!r}. Use: {', '.join(TASK_TYPES)}.")
     treating = (_TREATING[task_type],) if task_type in _TREATING else ()
     deliver = replace(DELIVER, needs=DELIVER.needs + tuple(stage.gives for stage in treating))
     one_object = (LOCATE_TARGET, ACQUIRE_TARGET, *treating, LOCATE_DESTINATION, deliver)

@@ -4,13 +4,9 @@ import re
 from dataclasses import dataclass
 
 from ledger.errors import BadInput
+from relic_engine.games.worlds import TASK_TYPES
 
-SIMPLE = "pick_and_place_simple"
-LOOK = "look_at_obj_in_light"
-CLEAN = "pick_clean_then_place_in_recep"
-HEAT = "pick_heat_then_place_in_recep"
-COOL = "pick_cool_then_place_in_recep"
-TWO = "pick_two_obj_and_place"
+SIMPLE, LOOK, CLEAN, HEAT, COOL, TWO = TASK_TYPES
 
 _SENTENCES = {
     SIMPLE: ("put a {} in {}", "put some {} on {}"),
@@ -26,8 +22,6 @@ _PATTERNS = [
     for sentence in sentences
 ]
 _TREATMENTS = {CLEAN: "clean", HEAT: "heat", COOL: "cool"}
-
-TASK_TYPES = tuple(_SENTENCES)
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 
 @dataclass(frozen=True)
 class Network:
-    """One hidden layer of rectifiers. Its value is Q up to a positive factor and a constant."""
+    """One hidden layer of rectifiers. Its value is Q times a positive factor."""
 
     inputs: Mapping[str, Sequence[int]]
     """Each feature's weight on each hidden unit. A feature that training never met has none."""
@@ -42,6 +42,10 @@ def read_network(path: Path) -> Network:
     return Network(weights["inputs"], weights["bias"], weights["output"])
 
 
+def write_network(network: Network, path: Path) -> None:
+    path.write_bytes(orjson.dumps(network, option=orjson.OPT_APPEND_NEWLINE))
+
+
 @cache
 def shipped_network() -> Network:
     return read_network(WEIGHTS)
@@ -50,4 +54,4 @@ def shipped_network() -> Network:
 @cache
 def weights_digest() -> str:
     """SHA-256, in hex, of the shipped weights, whatever line ends a checkout gave their file."""
-    return sha256(orjson.dumps(shipped_network(), option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return sha256(orjson.dumps(shipped_network())).hexdigest()
