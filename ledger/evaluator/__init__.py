@@ -1,0 +1,1 @@
+"""The second key, which seals and opens partitions, on this machine or another."""

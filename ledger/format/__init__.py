@@ -1,0 +1,1 @@
+"""The bytes of a ledger: events, evidence, signatures, checkpoints and archives."""

@@ -1,0 +1,195 @@
+"""What an event says happened. Bodies hold no time, path, key or sequence number."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from ledger.format.canonical import Count, Digest, Name, Shape
+from ledger.format.declaration import Declaration, HeldOut
+
+Text = Annotated[str, msgspec.Meta(min_length=1, max_length=20_000)]
+Citations = dict[Name, tuple[Digest, ...]]
+"""The batches of each table that an event rests on."""
+Outcome = Literal["admitted", "abstained", "confirmed", "not confirmed"]
+
+
+class BaseBody(Shape, tag_field="kind", kw_only=True):
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class StudyBody(BaseBody, kw_only=True):
+    study: Name
+
+
+class CitingBody(StudyBody, kw_only=True):
+    evidence: Citations = {}
+
+
+class Created(BaseBody, tag="created"):
+    pass
+
+
+class KeyJoined(BaseBody, tag="key"):
+    pass
+
+
+class Gap(BaseBody, tag="gap"):
+    """Admits that events were lost, and abandons every unfinished study."""
+
+    why: Text
+
+
+class Exposed(BaseBody, tag="exposed"):
+    """Items that were looked at outside any study. Evidence: `items`."""
+
+    why: Text
+    evidence: Citations = {}
+
+
+class Parent(Shape):
+    study: Name
+    outcome: str
+    ending: Digest
+    """The digest of the body that decided or abandoned it."""
+    failed: tuple[Name, ...] = ()
+
+
+class Registered(CitingBody, tag="registered"):
+    """Also the request for its seals. Evidence: `catalogue`."""
+
+    declaration: Declaration
+    source: Name
+    parts: dict[Name, str] = {}
+    parent: Parent | None = None
+    seed: int | None = None
+
+
+class Sealed(StudyBody, tag="sealed"):
+    purpose: str
+    commitment: Digest
+
+
+class Requested(StudyBody, tag="requested"):
+    partition: Name | None = None
+    """The partition to open; without one, the evaluator only signs what it sees."""
+
+
+class Opened(CitingBody, tag="opened"):
+    """Evidence: `items`, in draw order."""
+
+    partition: Name
+    secret: Digest
+
+
+class Revealed(StudyBody, tag="revealed"):
+    arm: Name
+    secret: Digest
+    value: Any
+
+
+class Witnessed(StudyBody, tag="witnessed"):
+    pass
+
+
+class Timestamped(StudyBody, tag="timestamped"):
+    pass
+
+
+class Fact(StudyBody, tag="fact"):
+    name: Name
+    holds: bool
+    detail: dict[str, Any] = {}
+
+
+class Acquired(CitingBody, tag="acquired"):
+    name: Name
+    partition: Name
+    items: tuple[Digest, ...]
+
+
+class Proposed(CitingBody, tag="proposed"):
+    name: Name
+    detail: dict[str, Any] = {}
+
+
+class Frozen(StudyBody, tag="frozen"):
+    arms: dict[Name, dict[str, Any] | None]
+    """What each arm is. One that does not exist is null, and fails the gates that need it."""
+    instruments: dict[Name, dict[str, Any]] = {}
+
+
+class Attempted(StudyBody, tag="attempt"):
+    partition: HeldOut
+    arm: Name
+    item: Digest
+    repeat: Count = 0
+
+
+class Results(CitingBody, tag="results"):
+    """Evidence: `results`, with `item`, each metric, and `repeat` where the arm has repeats."""
+
+    partition: HeldOut
+    arm: Name
+
+
+class GateOutcome(StudyBody, tag="gate"):
+    partition: HeldOut
+    name: Name
+    passed: bool
+    figure: str | None = None
+    """An exact fraction; none for a fact, or where an arm does not exist."""
+    paired: tuple[Count, Count, Count] | None = None
+    """Wins, losses and ties."""
+
+
+class Decided(StudyBody, tag="decision"):
+    partition: HeldOut
+    outcome: Outcome
+    failed: tuple[Name, ...] = ()
+
+
+class Note(StudyBody, tag="note"):
+    text: Text
+    exploratory: bool = False
+
+
+class Abandoned(StudyBody, tag="abandoned"):
+    why: Text
+
+
+Body = (
+    Created
+    | KeyJoined
+    | Gap
+    | Exposed
+    | Registered
+    | Sealed
+    | Requested
+    | Opened
+    | Revealed
+    | Witnessed
+    | Timestamped
+    | Fact
+    | Acquired
+    | Proposed
+    | Frozen
+    | Attempted
+    | Results
+    | GateOutcome
+    | Decided
+    | Note
+    | Abandoned
+)
+
+
+def study_of(body: Body) -> str | None:
+    return body.study if isinstance(body, StudyBody) else None
+
+
+def cited_by(body: Body) -> list[tuple[str, str]]:
+    """Table name and digest of each batch, in the order in which they follow the event."""
+    if not isinstance(body, Exposed | CitingBody):
+        return []
+    return [(name, batch) for name in sorted(body.evidence) for batch in body.evidence[name]]

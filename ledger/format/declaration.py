@@ -1,0 +1,131 @@
+"""A declaration: the partitions, arms, metrics, utilities and gates of a study, as data."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+import msgspec
+
+from ledger.format.canonical import Name, Shape
+
+ADMISSION = "admission"
+CONFIRMATION = "confirmation"
+HELD_OUT = (ADMISSION, CONFIRMATION)
+
+HeldOut = Literal["admission", "confirmation"]
+MetricType = Literal["truth", "whole", "decimal"]
+Threshold = (
+    int
+    | Annotated[str, msgspec.Meta(pattern=r"^-?[0-9]{1,40}(\.[0-9]{1,40}|/[1-9][0-9]{0,39})?\Z")]
+)
+
+
+class Partition(Shape):
+    size: Annotated[int, msgspec.Meta(ge=1)] | Literal["all"]
+    splits: tuple[Name, ...] = ()
+    """The splits of the catalogue that it draws from; none means any."""
+    exposed: Literal["never", "allowed", "first"] = "never"
+    arms: tuple[Name, ...] = ()
+
+
+class Arm(Shape):
+    about: str = ""
+    repeats: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
+    sequestered: Name | None = None
+    """Names a value that only the evaluator holds, until confirmation opens."""
+    policy: dict[str, Any] = {}
+    """For the runner; the ledger only signs it."""
+
+
+class BaseGate(Shape, tag_field="kind", kw_only=True):
+    name: Name
+    about: str = ""
+    partition: HeldOut = "admission"
+
+
+class FactGate(BaseGate, tag="fact", kw_only=True):
+    fact: Name
+
+
+class FigureGate(BaseGate, kw_only=True):
+    arm: Name
+    at_least: Threshold | None = None
+    at_most: Threshold | None = None
+
+
+class BoundGate(FigureGate, tag="bound", kw_only=True):
+    metric: Name
+    of: Literal["sum", "mean"] = "sum"
+
+
+class MarginGate(BoundGate, tag="margin", kw_only=True):
+    over: Name
+
+
+class ComparisonGate(FigureGate, kw_only=True):
+    over: Name
+    utility: Name
+    figure_name: ClassVar[str]
+
+
+class PairedGate(ComparisonGate, tag="paired", kw_only=True):
+    figure_name = "wins minus losses"
+
+
+class SignTestGate(ComparisonGate, tag="sign_test", kw_only=True):
+    figure_name = "one-sided sign test p"
+
+
+class AgreementGate(ComparisonGate, tag="agreement", kw_only=True):
+    figure_name = "items that do not tie"
+
+
+Gate = FactGate | BoundGate | MarginGate | PairedGate | SignTestGate | AgreementGate
+
+
+class Claims(Shape):
+    """The wording of each outcome, fixed before any is known."""
+
+    admitted: str = "Every admission gate passed."
+    abstained: str = "The study abstains: no claim is established."
+    confirmed: str = "Every confirmation gate passed."
+    not_confirmed: str = "The result did not hold on the confirmation items."
+    boundary: str = ""
+
+
+class Declaration(Shape):
+    name: Name
+    partitions: Annotated[dict[Name, Partition], msgspec.Meta(max_length=20)]
+    arms: Annotated[dict[Name, Arm], msgspec.Meta(max_length=200)]
+    metrics: Annotated[dict[Name, MetricType], msgspec.Meta(min_length=1, max_length=50)]
+    gates: Annotated[tuple[Gate, ...], msgspec.Meta(max_length=200)]
+    title: str = ""
+    question: str = ""
+    follows: Name | None = None
+    """The study that becomes the parent, if the ledger holds it and no other is named."""
+    lesson: str = ""
+    utilities: dict[Name, tuple[Name, ...]] = {}
+    """Metrics compared in order; a leading minus means that less is better."""
+    instruments: tuple[Name, ...] = ()
+    """What the freeze binds besides the arms, such as the scorer."""
+    claims: Claims = msgspec.field(default_factory=Claims)
+    runner: dict[str, Any] = {}
+    """For the runner; the ledger only signs it. Empty where results come from outside."""
+
+    def partition_order(self) -> list[str]:
+        return sorted(self.partitions, key=lambda name: (phase(name), name))
+
+    def gates_of(self, partition: str) -> list[Gate]:
+        return [gate for gate in self.gates if gate.partition == partition]
+
+    def sequestered_arms(self) -> list[str]:
+        return sorted(name for name, arm in self.arms.items() if arm.sequestered)
+
+
+def phase(partition: str) -> int:
+    """0 for partitions that selection may see, 1 for admission, 2 for confirmation."""
+    return HELD_OUT.index(partition) + 1 if partition in HELD_OUT else 0
+
+
+def arms_of(gate: Gate) -> tuple[str, ...]:
+    if isinstance(gate, FactGate):
+        return ()
+    return (gate.arm, gate.over) if isinstance(gate, MarginGate | ComparisonGate) else (gate.arm,)

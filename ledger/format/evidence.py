@@ -1,0 +1,62 @@
+"""Evidence: tables of bulk data, cut into canonical batches that events cite by digest."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ledger.errors import BadInput
+from ledger.format import canonical
+
+PREFIX = b'{"evidence":'
+BATCH_ROWS = 10_000
+MAX_EVENT_EVIDENCE_BYTES = 256 << 20
+
+Table = dict[str, list[Any]]
+"""Columns of equal length, by name."""
+
+
+def table_of(rows: Sequence[Mapping[str, Any]]) -> Table:
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def rows_of(table: Table) -> Iterator[dict[str, Any]]:
+    return (dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True))
+
+
+def length(table: Table) -> int:
+    return len(next(iter(table.values()), ()))
+
+
+def pack(table: Table) -> list[bytes]:
+    rows = length(table)
+    return [
+        line
+        for start in range(0, rows, BATCH_ROWS)
+        for line in _pack_rows(table, start, min(start + BATCH_ROWS, rows))
+    ]
+
+
+def _pack_rows(table: Table, start: int, stop: int) -> list[bytes]:
+    line = canonical.encode(
+        {"evidence": {name: cells[start:stop] for name, cells in table.items()}}
+    )
+    if len(line) <= canonical.MAX_LINE_BYTES or stop - start == 1:
+        return [line]
+    middle = (start + stop) // 2
+    return _pack_rows(table, start, middle) + _pack_rows(table, middle, stop)
+
+
+def extend(table: Table, line: bytes) -> None:
+    """Adds one batch's rows to the table that it is part of."""
+    match canonical.decode(line):
+        case {"evidence": dict(batch), **rest} if not rest and _is_table(batch):
+            if table and table.keys() != batch.keys():
+                raise BadInput("the batches of one table have different columns")
+            for name, cells in batch.items():
+                table.setdefault(name, []).extend(cells)
+        case _:
+            raise BadInput("an evidence batch is not a table with columns of equal length")
+
+
+def _is_table(batch: dict[str, Any]) -> bool:
+    lengths = {len(cells) if isinstance(cells, list) else 0 for cells in batch.values()}
+    return len(lengths) == 1 and 0 not in lengths

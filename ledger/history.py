@@ -1,0 +1,89 @@
+"""A history: lines, checked and folded into state. Everything that reads a ledger comes here."""
+
+from collections.abc import Callable, Iterable
+
+from ledger.errors import Fault, LedgerError, Violation
+from ledger.format.bodies import Body, study_of
+from ledger.format.chain import Chain
+from ledger.format.events import Entry
+from ledger.rules.check import check
+from ledger.rules.evolve import evolve
+from ledger.rules.state import State
+
+Vouched = Callable[[int, bytes], bool]
+Progress = Callable[[int], None]
+
+
+def never_vouched(seq: int, leaf: bytes) -> bool:
+    return False
+
+
+def always_vouched(seq: int, leaf: bytes) -> bool:
+    return True
+
+
+class History:
+    def __init__(self) -> None:
+        self.chain = Chain()
+        self.state = State()
+        self.broken: Fault | None = None
+        self.unlawful: Fault | None = None
+        self.topics: list[tuple[str, str | None]] = []
+        """The kind and study of each event in the state, to find events without reading them."""
+        self._topics: dict[tuple[str, str | None], tuple[str, str | None]] = {}
+
+    @property
+    def fault(self) -> Fault | None:
+        faults = [fault for fault in (self.broken, self.unlawful) if fault]
+        return min(faults, key=lambda fault: fault.seq, default=None)
+
+    def admit(self, entry: Entry[Body]) -> None:
+        check(self.state, entry, self.chain)
+        evolve(self.state, entry)
+        topic = entry.body.kind, study_of(entry.body)
+        self.topics.append(self._topics.setdefault(topic, topic))
+
+    def read(
+        self,
+        lines: Iterable[bytes],
+        vouched: Vouched = never_vouched,
+        *,
+        until: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Reads on to the checkpoint, or the event `until`, noting the first fault of each kind.
+
+        After an unlawful event the state stays as it was, and only the chain is read further.
+        """
+        self.chain.reopen()
+        try:
+            try:
+                self._read(lines, vouched, until, progress)
+            finally:
+                # A forged signature explains whatever went wrong at or after it.
+                self.chain.check_signatures()
+        except Fault as fault:
+            self.broken = fault
+        if self.broken and self.unlawful and self.unlawful.seq >= self.broken.seq:
+            self.unlawful = None
+
+    def _read(
+        self, lines: Iterable[bytes], vouched: Vouched, until: int | None, progress: Progress | None
+    ) -> None:
+        if until == 0:
+            return
+        for line in lines:
+            entry = self.chain.read(line, vouched)
+            if entry is None:
+                continue
+            if self.unlawful is None:
+                try:
+                    self.admit(entry)
+                except LedgerError as error:
+                    reason = error.finding if isinstance(error, Violation) else str(error)
+                    self.unlawful = Fault("lawful", entry.seq, reason)
+            if entry.seq == until:
+                return
+            if progress and entry.seq % 1024 == 0:
+                progress(entry.seq)
+        self.chain.check_end()

@@ -1,0 +1,1 @@
+"""What a reader is told: verdicts with their context, events in a line, and the audit."""

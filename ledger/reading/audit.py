@@ -1,0 +1,108 @@
+"""The audit: four questions, answered separately, claiming no more than was checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.history import Progress
+from ledger.reading.verdict import Verdict, verdict
+from ledger.record import Record
+from ledger.store.home import Home
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    ok: bool | None
+    """None where the question was not, or could not be, answered."""
+    detail: str
+    event: int | None = None
+    """The first bad event."""
+
+    @property
+    def word(self) -> str:
+        return "not checked" if self.ok is None else "yes" if self.ok else "no"
+
+
+@dataclass(frozen=True)
+class Audit:
+    passed: bool
+    ledger: str | None
+    events: int
+    intact: Answer
+    lawful: Answer
+    witnessed: Answer
+    reproduced: Answer
+    remarks: list[str]
+    studies: list[Verdict]
+    """As they stood before the first bad event, if there is one."""
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        return self.intact, self.lawful, self.witnessed, self.reproduced
+
+
+def audit(path: Path, home: Home | None = None, *, progress: Progress | None = None) -> Audit:
+    record = Record(path, home, thorough=True, progress=progress)
+    witnessed = Answer(
+        "witnessed", False, "No outside key is trusted, so the author could have rewritten it."
+    )
+    return Audit(
+        passed=record.fault is None,
+        ledger=record.chain.ledger_id if record.chain.size else None,
+        events=record.state.size,
+        intact=_intact(record),
+        lawful=_lawful(record),
+        witnessed=witnessed,
+        reproduced=Answer(
+            "reproduced",
+            None,
+            "Only `replay` answers this. Episodes, facts and choices are the author's word here.",
+        ),
+        remarks=_remarks(record),
+        studies=[verdict(study) for study in record.state.studies.values()],
+    )
+
+
+def _intact(record: Record) -> Answer:
+    if fault := record.history.broken:
+        return Answer("intact", False, f"Event {fault.seq}: {fault.reason}", fault.seq)
+    chain = record.chain
+    pinned = ", and it agrees with this machine's pin" if record.pin and record.pin.size else ""
+    return Answer(
+        "intact",
+        True,
+        f"{chain.size:,} signed events and {chain.batches:,} batches of evidence"
+        f" match the checkpoint{pinned}.",
+    )
+
+
+def _lawful(record: Record) -> Answer:
+    if fault := record.history.unlawful:
+        return Answer("lawful", False, f"Event {fault.seq}: {fault.reason}", fault.seq)
+    if broken := record.history.broken:
+        return Answer("lawful", None, f"Nothing from event {broken.seq} on can be judged.")
+    studies = record.state.studies.values()
+    draws, gates, decisions = (
+        sum(len(getattr(study, part)) for study in studies)
+        for part in ("draws", "gates", "decisions")
+    )
+    return Answer(
+        "lawful",
+        True,
+        f"Every event keeps the rules. Recomputed: {draws} draws, {gates} gates,"
+        f" {decisions} decisions.",
+    )
+
+
+def _remarks(record: Record) -> list[str]:
+    remarks = [
+        f"Event {gap.seq} admits that events were lost, from a history of"
+        f" {gap.envelope.lost.seq}: {gap.body.why}"
+        for gap in record.state.gaps
+        if gap.envelope and gap.envelope.lost
+    ]
+    if record.events_behind and not record.fault:
+        remarks.append(
+            f"This is an older copy: this machine has written {record.events_behind} events since."
+        )
+    return remarks

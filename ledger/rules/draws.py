@@ -1,0 +1,81 @@
+"""Seals and draws: who is eligible, what a secret commits to, and which items it picks."""
+
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+
+from ledger.format import canonical
+from ledger.format.declaration import CONFIRMATION, Declaration, Partition
+from ledger.format.evidence import Table
+from ledger.rules.state import Study
+
+WITNESS = "witness"
+
+
+def partition_purpose(partition: str) -> str:
+    return f"partition:{partition}"
+
+
+def arm_purpose(arm: str) -> str:
+    return f"arm:{arm}"
+
+
+def sealed_purposes(declaration: Declaration) -> list[str]:
+    return [
+        *map(partition_purpose, declaration.partition_order()),
+        *map(arm_purpose, declaration.sequestered_arms()),
+    ]
+
+
+def requested_purposes(declaration: Declaration, partition: str | None) -> list[str]:
+    if partition is None:
+        return [WITNESS]
+    arms = declaration.sequestered_arms() if partition == CONFIRMATION else []
+    return [partition_purpose(partition), *map(arm_purpose, arms)]
+
+
+def rehearsal_secret(seed: int, study: str, purpose: str) -> str:
+    return canonical.digest_of(["relic-ledger rehearsal", seed, study, purpose])
+
+
+def commitment(secret: str, value: object = None) -> str:
+    """Binds a secret and, for a sequestered arm, the value that it salts."""
+    return canonical.digest_of(["relic-ledger seal", secret, value])
+
+
+def ranked(secret: str, items: Iterable[str]) -> list[str]:
+    # Both halves have a fixed length, so plain SHA-256 is a sound keyed hash here.
+    return sorted(items, key=lambda item: sha256((secret + item).encode()).digest())
+
+
+def in_splits(partition: Partition, catalogue: Table) -> list[str]:
+    if not partition.splits:
+        return catalogue["id"]
+    splits = zip(catalogue["id"], catalogue.get("split", ()), strict=False)
+    return [item for item, split in splits if split in partition.splits]
+
+
+def eligible_items(
+    declaration: Declaration, catalogue: Table, exposure: Mapping[str, object]
+) -> dict[str, list[str]]:
+    eligible = {}
+    for name, partition in declaration.partitions.items():
+        items = in_splits(partition, catalogue)
+        if partition.exposed == "never" and exposure:
+            items = [item for item in items if item not in exposure]
+        eligible[name] = items
+    return eligible
+
+
+def undrawn(study: Study, partition: str) -> list[str]:
+    items = study.eligible[partition]
+    for earlier in study.draws.values():
+        items = [item for item in items if item not in earlier.positions]
+    return items
+
+
+def draw(study: Study, partition: str, secret: str) -> list[str]:
+    declared = study.declaration.partitions[partition]
+    items = ranked(secret, undrawn(study, partition))
+    if declared.exposed == "first":
+        items.sort(key=lambda item: item not in study.exposed_before)
+    return items if declared.size == "all" else items[: declared.size]

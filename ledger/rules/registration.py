@@ -1,0 +1,127 @@
+"""Whether a study may be registered: rules 1, 6 and 7."""
+
+import re
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+
+from ledger.errors import BadInput, Violation
+from ledger.format.bodies import Registered
+from ledger.format.declaration import Declaration, phase
+from ledger.format.evidence import Table
+from ledger.rules.declarations import check_declaration
+from ledger.rules.draws import eligible_items
+from ledger.rules.results import MAX_RESULTS
+from ledger.rules.state import State
+
+MAX_ITEMS = 2_000_000
+
+_IDS = re.compile(r"[0-9a-f]*")
+_MORE_ITEMS = "Bring more items, or declare smaller partitions."
+
+
+def check_registration(state: State, body: Registered, catalogue: Table) -> None:
+    declaration = body.declaration
+    if taken := state.studies.get(body.study):
+        raise Violation(
+            1,
+            f"A study called {body.study!r} is already registered",
+            taken.registered.seq,
+            "Register this one under a new name, with that one as its parent.",
+        )
+    if declaration.name != body.study:
+        raise BadInput(f"The study {body.study!r} has the declaration of {declaration.name!r}.")
+    check_declaration(declaration)
+    check_ids(catalogue)
+    eligible = eligible_items(declaration, catalogue, state.exposure)
+    for items in eligible.values():
+        check_unreserved(state, items)
+    if body.parent and state.study(body.parent.study).as_parent() != body.parent:
+        raise BadInput(f"The study misquotes how its parent {body.parent.study!r} ended.")
+    if shortage := _shortage(declaration, eligible, state.exposure):
+        if _shortage(declaration, eligible_items(declaration, catalogue, {}), {}):
+            raise BadInput(f"{shortage}. {_MORE_ITEMS}")
+        raise Violation(
+            6,
+            f"{shortage}, because the others are exposed",
+            max(state.exposure[item][-1] for item in catalogue["id"] if item in state.exposure),
+            f'{_MORE_ITEMS} With exposed = "allowed" a partition reuses items, and says so.',
+        )
+    for name, partition in declaration.partitions.items():
+        size = len(eligible[name]) if partition.size == "all" else partition.size
+        if size * sum(declaration.arms[arm].repeats for arm in partition.arms) > MAX_RESULTS:
+            raise BadInput(f"Partition {name!r} would pass the limit of {MAX_RESULTS:,} results.")
+
+
+def check_ids(table: Table) -> None:
+    ids = table.get("id")
+    if not ids:
+        raise BadInput("There are no items.")
+    if len(ids) > MAX_ITEMS:
+        raise BadInput(f"There are {len(ids):,} items, and the limit is {MAX_ITEMS:,}.")
+    if (
+        set(map(type, ids)) != {str}
+        or set(map(len, ids)) != {64}
+        or not _IDS.fullmatch("".join(ids))
+    ):
+        raise BadInput("An item's id is not a SHA-256 digest in lower-case hex.")
+    if any(first >= second for first, second in pairwise(ids)):
+        raise BadInput("Items must be listed once each, in the order of their ids.")
+    if any(set(map(type, column)) != {str} for column in table.values()):
+        raise BadInput("What is recorded about an item must be text.")
+
+
+def check_unreserved(state: State, items: Collection[str]) -> None:
+    for other in state.studies.values():
+        if other.reserves_items and not other.usable.isdisjoint(items):
+            raise Violation(
+                7,
+                f"The unfinished study {other.name!r} may still draw"
+                f" {len(other.usable.intersection(items))} of these items",
+                other.registered.seq,
+                f"Finish or abandon {other.name!r} first."
+                if other.ending is None
+                else f"Record the evaluator's answer to {other.name!r} first.",
+            )
+
+
+def _shortage(
+    declaration: Declaration, eligible: Mapping[str, list[str]], exposure: Mapping[str, object]
+) -> str | None:
+    """The worst case in which a partition finds too few items left by those that open before it."""
+    worst = None
+    for name in declaration.partition_order():
+        size = declaration.partitions[name].size
+        needed = 1 if size == "all" else size
+        own = set(eligible[name])
+        for other in declaration.partitions:
+            if other != name and phase(other) <= phase(name):
+                needed += _most_taken(declaration, other, eligible[other], own, exposure)
+        if needed > len(own) and (worst is None or needed - len(own) > worst[0]):
+            splits = declaration.partitions[name].splits
+            where = f" in {', '.join(splits)}" if splits else ""
+            worst = (
+                needed - len(own),
+                f"Too few eligible items{where}: {name!r} and the partitions before it"
+                f" need {needed}, and {len(own)} were found",
+            )
+    return worst[1] if worst else None
+
+
+def _most_taken(
+    declaration: Declaration,
+    partition: str,
+    eligible: list[str],
+    wanted: set[str],
+    exposure: Mapping[str, object],
+) -> int:
+    declared = declaration.partitions[partition]
+    shared = len(wanted.intersection(eligible))
+    if declared.size == "all":
+        return shared
+    spared = 0
+    if declared.exposed == "first":
+        # It takes exposed items before any that are wanted, unless another partition got there.
+        reusing = [p for p in declaration.partitions.values() if p.exposed != "never"]
+        if len(reusing) == 1:
+            spared = sum(item in exposure for item in eligible)
+    return min(shared, max(0, declared.size - spared))

@@ -1,0 +1,1 @@
+"""Where bytes are kept: the DuckDB file, archives, and this machine's keys and pins."""

@@ -1,0 +1,79 @@
+"""An archive: a ledger's lines, each event followed by its evidence, and last the checkpoint."""
+
+import codecs
+import gzip
+import tempfile
+import weakref
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from io import BufferedIOBase
+from pathlib import Path
+
+from ledger.errors import BadInput, Fault
+from ledger.format import events
+from ledger.format.canonical import MAX_LINE_BYTES
+from ledger.store.files import replacing
+
+MAX_UNPACKED_BYTES = 4 << 30
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_lines(stream: BufferedIOBase) -> Iterator[bytes]:
+    """The lines of an archive, without the line ends or byte order mark that it was saved with."""
+    total = seq = 0
+    try:
+        # One that is too long arrives cut, but still long enough for the chain to refuse it.
+        while line := stream.readline(MAX_LINE_BYTES + 8):
+            if not total:
+                line = line.removeprefix(codecs.BOM_UTF8)
+            total += len(line)
+            if total > MAX_UNPACKED_BYTES:
+                raise BadInput(f"The archive unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB.")
+            seq += line.startswith(events.PREFIX)
+            yield line.removesuffix(b"\n").removesuffix(b"\r")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise Fault("intact", seq + 1, f"the compressed file is damaged: {error}") from None
+
+
+def write_archive(path: Path, lines: Iterable[bytes]) -> None:
+    with replacing(path) as made, made.open("wb") as file:
+        # No name or time in the gzip header, so that one ledger always exports the same bytes.
+        packed = path.suffix == ".gz"
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream:
+            for line in lines:
+                stream.write(line + b"\n")
+
+
+class Archive:
+    def __init__(self, path: Path, packed: bool) -> None:
+        self.path = path
+        self._packed = packed
+        self._offsets = array("Q", [0])
+
+    def changed(self) -> bool:
+        return False
+
+    def lines(self, events: int = 0, batches: int = 0) -> Iterator[bytes]:
+        assert not events, "an archive never grows"
+        with gzip.open(self.path) if self._packed else self.path.open("rb") as stream:
+            yield from read_lines(stream)
+
+    def event_lines(self, first: int, last: int) -> list[bytes]:
+        if len(self._offsets) == 1:
+            self._spool_events()
+        offsets = self._offsets[first - 1 : last + 1]
+        self._spool.seek(offsets[0])
+        return [self._spool.read(offsets[n] - offsets[n - 1]) for n in range(1, len(offsets))]
+
+    def _spool_events(self) -> None:
+        # gzip cannot seek, and a million events would not fit in memory.
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
+        try:
+            for line in self.lines():
+                if line.startswith(events.PREFIX):
+                    self._offsets.append(self._offsets[-1] + self._spool.write(line))
+        except Fault:
+            return

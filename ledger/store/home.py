@@ -1,0 +1,70 @@
+"""The user's own folder: keys, pins and local settings. None of it is ever in a ledger."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ledger.errors import BadInput
+from ledger.format.signing import Signer
+from ledger.store.files import replacing
+
+_SEED_BYTES = 32
+
+
+class Home:
+    def __init__(self, folder: Path | None = None) -> None:
+        if folder is None and os.environ.get("RELIC_HOME"):
+            folder = Path(os.environ["RELIC_HOME"])
+        if folder is None:
+            from platformdirs import user_data_path
+
+            folder = user_data_path("relic-ledger", appauthor=False)
+        self.folder = folder.expanduser().absolute()
+
+    def author(self) -> Signer:
+        """The key that new ledgers are created with."""
+        return Signer(self.secret("author.key"))
+
+    def signers(self) -> dict[str, Signer]:
+        """Every author's key that this machine holds, by public key. Makes none."""
+        paths = sorted((self.folder / "keys").glob("author*.key"))
+        signers = (Signer(self.secret(path.name)) for path in paths)
+        return {signer.key: signer for signer in signers}
+
+    def has_secret(self, name: str) -> bool:
+        return (self.folder / "keys" / name).exists()
+
+    def secret(self, name: str, seed: bytes | None = None) -> bytes:
+        """The secret of that name; on first use it is made, from `seed` or at random."""
+        path = self.folder / "keys" / name
+        if not path.exists():
+            self.subfolder("keys")
+            # Of two processes that race, the first one's secret stands.
+            with suppress(FileExistsError), replacing(path, private=True, overwrite=False) as made:
+                made.write_text((seed or secrets.token_bytes(_SEED_BYTES)).hex() + "\n")
+        with suppress(ValueError):
+            if len(found := bytes.fromhex(path.read_text())) == _SEED_BYTES:
+                return found
+        raise BadInput(f"{path} is damaged. Restore it from a backup.")
+
+    def subfolder(self, name: str) -> Path:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.folder / name).mkdir(mode=0o700, exist_ok=True)
+        return self.folder / name
+
+    def setting(self, name: str) -> dict[str, Any]:
+        path = self.folder / "settings" / f"{name}.json"
+        if not path.exists():
+            return {}
+        with suppress(orjson.JSONDecodeError):
+            if isinstance(found := orjson.loads(path.read_bytes()), dict):
+                return found
+        raise BadInput(f"{path} is not a JSON object. Mend or delete it.")
+
+    def save_setting(self, name: str, value: dict[str, Any]) -> None:
+        with replacing(self.subfolder("settings") / f"{name}.json", private=True) as made:
+            made.write_bytes(orjson.dumps(value, option=orjson.OPT_INDENT_2))
