@@ -28,17 +28,18 @@ def winning_plan(scene: Scene) -> tuple[str, ...]:
 class _Walk:
     def __init__(self, scene: Scene) -> None:
         self.commands: list[str] = []
-        self._spots = scene.room.spots
+        self._room = scene.room
         self._location = ""
         self._opened: set[Receptacle] = set()
 
     def first(self, kind: str) -> Receptacle:
-        return self._spots[kind][0].receptacle
+        return self._room.spots[kind][0].receptacle
 
     def name(self, receptacle: Receptacle) -> str:
         """ALFWorld numbers things of a kind in reverse order of their lower-case ids."""
-        ids = [spot.receptacle.id.lower() for spot in self._spots[receptacle.kind]]
-        return f"{receptacle.kind.lower()} {sum(other >= receptacle.id.lower() for other in ids)}"
+        noun, own = _noun(receptacle), receptacle.id.lower()
+        number = sum(r.id.lower() >= own for r in self._room.receptacles if _noun(r) == noun)
+        return f"{noun} {number}"
 
     def go_to(self, receptacle: Receptacle) -> None:
         if receptacle.location != self._location:
@@ -50,3 +51,8 @@ class _Walk:
         if receptacle.has_door and receptacle not in self._opened:
             self._opened.add(receptacle)
             self.commands.append(f"open {self.name(receptacle)}")
+
+
+def _noun(receptacle: Receptacle) -> str:
+    """From the id, not the kind: room 420 has a SinkBasin that ALFWorld calls a bathtubbasin."""
+    return receptacle.id.partition("_")[0].lower() + "basin" * receptacle.id.endswith("Basin")
