@@ -1,0 +1,61 @@
+import subprocess
+import sys
+from hashlib import sha256
+
+from relic_engine.games.engines import start_game
+from tiny_worlds import tiny_world
+
+from relic_engine.episodes import play
+from relic_engine.games.catalogue import open_catalogue
+from relic_engine.policy import Agent, Dqn, RandomPolicy
+from relic_engine.policy.dqn.network import WEIGHTS, Network, read_network, weights_digest
+from relic_engine.policy.dqn.train import train
+
+SIMPLE = "pick_and_place_simple"
+
+
+def wins(policy):
+    catalogue = open_catalogue(None)
+    files = [catalogue.game_file(world.id, SIMPLE) for world in catalogue.worlds([SIMPLE])[:30]]
+    return sum(play(start_game(file, "fast"), policy, 30).success for file in files)
+
+
+def test_the_network_takes_the_highest_value_and_the_first_of_equals():
+    network = Network(
+        {"verb go to": [2, 0], "names the destination": [0, 5], "verb look": [0, -9]},
+        bias=[0, -1],
+        output=[1, -1],
+    )
+    room = {"bed 1": [], "desk 1": ["mug 1"], "sofa 1": []}
+    game = start_game(tiny_world("put a mug in bed", room), "fast")
+    # The bed is worth 2 - 4; desk and sofa 2; look 0, as the rectifier cuts off its -10.
+    assert play(game, Agent(network.choose), 1).commands == ("go to desk 1",)
+
+
+def test_the_shipped_network_has_learned_something():
+    assert wins(Dqn()) >= wins(RandomPolicy()) + 10
+
+
+def test_the_digest_is_that_of_the_shipped_file():
+    assert weights_digest() == sha256(WEIGHTS.read_bytes().rstrip()).hexdigest()
+
+
+def test_playing_needs_no_numpy():
+    script = (
+        "import sys, relic_engine.episodes, relic_engine.policy as policy;"
+        "policy.Dqn().act(policy.view.first_view('Your task is to: put a cd in safe.', ('look',)));"
+        "sys.exit('numpy' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_command_trains_by_its_seed_and_overwrites_nothing(tmp_path):
+    out = tmp_path / "weights.json"
+    command = [sys.executable, "-m", "relic_engine.policy.dqn.train", "--out", out]
+    command += ["--rounds", "2", "--worlds", "10"]
+    subprocess.run(command, check=True)
+    assert read_network(out) == train(rounds=2, worlds=10) != train(rounds=2, seed=1, worlds=10)
+
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert again.returncode == 2
+    assert "new file" in again.stderr
