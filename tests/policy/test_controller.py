@@ -3,12 +3,12 @@ import pickle
 from hashlib import sha256
 
 import pytest
-from relic_engine.games.engines import start_game
 from tiny_worlds import tiny_world
 
 from ledger.errors import BadInput
 from relic_engine.episodes import play, replay_commands, transcript
 from relic_engine.games.catalogue import open_catalogue
+from relic_engine.games.engines import start_game
 from relic_engine.policy import Agent, Dqn, MissingStage, RandomPolicy, Searcher
 
 THOROUGH = Searcher(("openUnvisited", "goUnvisitedAny"))

@@ -2,11 +2,11 @@ import subprocess
 import sys
 from hashlib import sha256
 
-from relic_engine.games.engines import start_game
 from tiny_worlds import tiny_world
 
 from relic_engine.episodes import play
 from relic_engine.games.catalogue import open_catalogue
+from relic_engine.games.engines import start_game
 from relic_engine.policy import Agent, Dqn, RandomPolicy
 from relic_engine.policy.dqn.network import WEIGHTS, Network, read_network, weights_digest
 from relic_engine.policy.dqn.train import train

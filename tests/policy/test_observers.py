@@ -1,9 +1,9 @@
 from types import SimpleNamespace
 
-from relic_engine.games.engines import start_game
 from tiny_worlds import tiny_world
 
 from relic_engine.episodes import play_programs
+from relic_engine.games.engines import start_game
 from relic_engine.observers.quotient import quotient, second_member
 from relic_engine.observers.scout import blindfold, scout
 from relic_engine.policy.programs import programs

@@ -3,12 +3,12 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from relic_engine.games.engines import start_game
 from tiny_worlds import tiny_world
 
 from ledger.errors import BadInput
 from relic_engine.episodes import play, play_programs
 from relic_engine.games.catalogue import TASK_TYPES, practice_catalogue
+from relic_engine.games.engines import start_game
 from relic_engine.policy import BUILT_IN, STOPS, STUMBLES, Searcher
 from relic_engine.policy.programs import programs
 

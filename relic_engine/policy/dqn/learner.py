@@ -7,7 +7,7 @@ from relic_engine.policy.dqn.features import Features
 from relic_engine.policy.dqn.network import Network
 
 HIDDEN = 48
-MAX_FEATURES = 192
+MAX_FEATURES = 256
 MAX_CHOICES = 32
 BUFFER = 100_000
 BATCH = 128

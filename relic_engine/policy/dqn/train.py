@@ -23,12 +23,12 @@ from relic_engine.policy.dqn.network import Network, write_network
 from relic_engine.policy.policies import Agent
 from relic_engine.policy.view import View
 
-ROUNDS = 800
-WORLDS = 1500
+ROUNDS = 1600
+WORLDS = 2400
 HORIZON = 50
 EPISODES_PER_ROUND = 20
 UPDATES_PER_ROUND = 64
-ROUNDS_PER_CHECK = 40
+ROUNDS_PER_CHECK = 100
 
 
 class _Step(NamedTuple):
