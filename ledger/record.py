@@ -74,6 +74,21 @@ class Record:
         """How many more events this machine has written to this ledger than the file holds."""
         return max(0, self.pin.size - self.chain.size) if self.pin else 0
 
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader should know about the ledger as a whole."""
+        remarks = [
+            f"Event {gap.seq} admits that events were lost, from a history of"
+            f" {gap.envelope.lost.seq}: {gap.body.why}"
+            for gap in self.state.gaps
+            if gap.envelope and gap.envelope.lost
+        ]
+        if self.events_behind and not self.fault:
+            remarks.append(
+                f"This is an older copy: this machine wrote {self.events_behind} events since."
+            )
+        return remarks
+
     def require_sound(self) -> None:
         if self.fault:
             raise self.fault

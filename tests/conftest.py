@@ -1,7 +1,12 @@
+import json
 import os
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from tui.cli import run
 
 SHARED_GAMES = Path(__file__).parents[2] / "shared" / "alfworld" / "games.zip"
 
@@ -21,3 +26,44 @@ def official_games():
     if not path.exists():
         pytest.skip("no official games here; set RELIC_TEST_GAMES to a release zip")
     return path
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def relic(tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, in the test's own folder, and checks its status."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words, status=0):
+        capsys.readouterr()
+        outcome = Outcome(run([str(word) for word in words]), *capsys.readouterr())
+        assert status is None or outcome.status == status, outcome
+        return outcome
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def finished_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RELIC_HOME", str(folder / "home"))
+        assert run(["demo", "--json", "--ledger", str(folder / "relic.duckdb")]) == 0
+    return folder
+
+
+@pytest.fixture
+def demo_ledger(finished_demo, tmp_path, home):
+    """The default demo's ledger as this test's relic.duckdb, with the keys that wrote it."""
+    shutil.copytree(finished_demo / "home" / "keys", home / "keys")
+    return Path(shutil.copy(finished_demo / "relic.duckdb", tmp_path))

@@ -1,6 +1,6 @@
 """What an event says happened. Bodies hold no time, path, key or sequence number."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
@@ -182,6 +182,7 @@ Body = (
     | Note
     | Abandoned
 )
+KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Body))
 
 
 def study_of(body: Body) -> str | None:

@@ -58,7 +58,7 @@ def audit(path: Path, home: Home | None = None, *, progress: Progress | None = N
             None,
             "Only `replay` answers this. Episodes, facts and choices are the author's word here.",
         ),
-        remarks=_remarks(record),
+        remarks=record.remarks,
         studies=[verdict(study) for study in record.state.studies.values()],
     )
 
@@ -92,17 +92,3 @@ def _lawful(record: Record) -> Answer:
         f"Every event keeps the rules. Recomputed: {draws} draws, {gates} gates,"
         f" {decisions} decisions.",
     )
-
-
-def _remarks(record: Record) -> list[str]:
-    remarks = [
-        f"Event {gap.seq} admits that events were lost, from a history of"
-        f" {gap.envelope.lost.seq}: {gap.body.why}"
-        for gap in record.state.gaps
-        if gap.envelope and gap.envelope.lost
-    ]
-    if record.events_behind and not record.fault:
-        remarks.append(
-            f"This is an older copy: this machine has written {record.events_behind} events since."
-        )
-    return remarks

@@ -1,11 +1,15 @@
 """Events, each in one line."""
 
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence
 from typing import assert_never
 
 from ledger.format import bodies
 from ledger.format.bodies import Body
+from ledger.format.events import Event
 from ledger.record import Record
+
+_STRETCH = 4096
 
 
 def matching(
@@ -20,6 +24,16 @@ def matching(
             for seq, (kind, subject) in enumerate(record.history.topics, 1)
             if study in (None, subject) and (not kinds or kind in kinds)
         ]
+
+
+def read_events(record: Record, seqs: Sequence[int]) -> Iterator[Event]:
+    """Those events, in ascending order, read from the file a stretch at a time."""
+    at = 0
+    while at < len(seqs):
+        stop = bisect_left(seqs, seqs[at] + _STRETCH, at)
+        stretch = record.events(seqs[at], seqs[stop - 1])
+        yield from (stretch[seq - seqs[at]] for seq in seqs[at:stop])
+        at = stop
 
 
 def summary(body: Body) -> str:

@@ -1,0 +1,1 @@
+"""Gets episodes played: which games, by whose code, and in which process."""

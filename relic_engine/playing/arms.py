@@ -1,0 +1,90 @@
+"""What an arm can be, as it is written in a declaration and bound by a freeze."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from ledger.format.canonical import Digest, Name, Shape
+
+Ordinal = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class BaseArm(Shape, tag_field="kind"):
+    pass
+
+
+class ProgramArm(BaseArm, tag="program"):
+    fragments: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1)]
+    stop: Name = "witness"
+
+
+class MissingStageArm(BaseArm, tag="missing_stage"):
+    pass
+
+
+class DqnArm(BaseArm, tag="dqn"):
+    weights: Digest | None = None
+    """Filled in by the freeze."""
+
+
+class RandomArm(BaseArm, tag="random"):
+    seed: int = 0
+
+
+class ExpertArm(BaseArm, tag="expert"):
+    """ALFWorld's hand-coded expert, which sees hidden state."""
+
+
+class PlannerArm(BaseArm, tag="planner"):
+    """ALFWorld's planner, which sees hidden state."""
+
+
+class AgentArm(BaseArm, tag="agent"):
+    """The user's function. It may be slow or random, so every attempt goes on record."""
+
+    function: Name
+    source: Digest | None = None
+    """Filled in by the freeze."""
+    asserted: dict[str, Any] = {}
+    """What no digest can bind, such as a hosted model's name, prompt and settings."""
+    timeout_seconds: Ordinal | None = None
+    on_error: dict[Name, bool | int] | None = None
+    """The metrics that an error or a timeout scores. Without it, either stops the run."""
+
+
+class ProposedArm(BaseArm, tag="proposed"):
+    """A program that selection has yet to choose."""
+
+    proposal: Name
+    rank: Ordinal = 1
+    member: Ordinal = 1
+    reversed: bool = False
+    stop: Name | None = None
+
+
+FrozenArm = ProgramArm | MissingStageArm | DqnArm | RandomArm | ExpertArm | PlannerArm | AgentArm
+DeclaredArm = FrozenArm | ProposedArm
+
+
+def describe_arm(bound: object) -> str:
+    """One line for what a freeze bound, whichever kind of study it belongs to."""
+    match bound:
+        case None:
+            return "does not exist"
+        case {"kind": "program", "fragments": [*names]}:
+            assert isinstance(bound, dict)
+            stop = f", stopping at {bound['stop']}" if "stop" in bound else ""
+            return " > ".join(map(str, names)) + stop
+        case {"sealed": str(commitment)}:
+            return f"sealed by the evaluator as {commitment[:12]}"
+        case {"kind": "missing_stage"}:
+            return "no search stage"
+        case dict():
+            return ", ".join(_describe_field(name, value) for name, value in bound.items())
+    return str(bound)
+
+
+def _describe_field(name: str, value: object) -> str:
+    if name == "kind":
+        return str(value)
+    return f"{name} {value[:12] if isinstance(value, str) and len(value) == 64 else value}"

@@ -1,0 +1,53 @@
+"""Agents that may be slow or random: an attempt is on record before it starts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ledger import steps
+from ledger.format import bodies
+from ledger.format.events import Draft
+from ledger.rules.state import Study
+from ledger.writer import Writer
+from relic_engine.episodes import Episode
+from relic_engine.playing import jobs
+from relic_engine.playing.arms import AgentArm
+from relic_engine.playing.lab import Lab
+from relic_engine.studies.parts import require_frozen_agent
+from relic_engine.studies.plan import plan_of
+from relic_engine.studies.runner import unfinished_arms
+from relic_engine.studies.selection import conditions_of, episode_columns
+
+
+def attempt_all(writer: Writer, study: Study, lab: Lab) -> None:
+    """Plays every episode that an agent still owes, and records each as it ends."""
+    partition: Any = study.undecided
+    conditions = conditions_of(plan_of(study.declaration), lab)
+    agents = {n: arm for n, arm in unfinished_arms(study).items() if isinstance(arm, AgentArm)}
+    for agent in agents.values():
+        require_frozen_agent(study, agent, lab.code)
+    owed = [
+        bodies.Attempted(partition, name, item, repeat, study=study.name)
+        for name in agents
+        for item, repeat in study.sheets[partition][name].missing_cells()
+    ]
+
+    def calls() -> Iterator[tuple[bodies.Attempted, tuple[Any, ...]]]:
+        for attempt in owed:
+            file = lab.game_file(study, attempt.item)
+            writer.append([Draft(attempt)])
+            yield attempt, (conditions, file, agents[attempt.arm])
+
+    for attempt, (episode, failure) in lab.run(jobs.attempt, calls(), len(owed)):
+        writer.append([agent_result(study, attempt, agents[attempt.arm], episode, failure)])
+
+
+def agent_result(
+    study: Study, attempt: bodies.Attempted, agent: AgentArm, episode: Episode, failure: str
+) -> Draft:
+    table = episode_columns([episode], study.declaration.metrics)
+    table |= {"item": [attempt.item], "failure": [failure]}
+    if failure:
+        table |= {metric: [value] for metric, value in (agent.on_error or {}).items()}
+    if study.declaration.arms[attempt.arm].repeats > 1:
+        table["repeat"] = [attempt.repeat]
+    return steps.results(study, attempt.partition, attempt.arm, table)

@@ -1,0 +1,116 @@
+"""Takes a study through its steps on a real ledger. It keeps no state: the ledger has it all."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+
+from ledger import operations, steps
+from ledger.errors import BadInput, Stale
+from ledger.evaluator import client
+from ledger.format.declaration import Declaration
+from ledger.format.events import Draft
+from ledger.format.evidence import table_of
+from ledger.operations import Registration
+from ledger.provenance import provenance
+from ledger.rules.check import check_unfrozen
+from ledger.rules.state import State, Study
+from ledger.writer import Writer
+from relic_engine.evaluator_only import KEPT
+from relic_engine.playing.lab import Lab
+from relic_engine.studies.attempts import attempt_all
+from relic_engine.studies.parts import built_in_parts, own_parts
+from relic_engine.studies.plan import check_plan
+from relic_engine.studies.runner import Step, derive, next_step
+
+
+def registration(
+    declaration: Declaration,
+    lab: Lab,
+    *,
+    parent: str | None = None,
+    seed: int | None = None,
+    source: str | None = None,
+) -> Registration:
+    """Reads the catalogue and the user's code now, so that the ledger is not held meanwhile."""
+    plan, source = check_plan(declaration), source or lab.source
+    parts = built_in_parts(plan, source) | own_parts(plan, lab.code)
+    worlds = lab.catalogue(source).worlds(plan.settings.task_types)
+    if not worlds:
+        kinds = ", ".join(plan.settings.task_types)
+        raise BadInput(f"{lab.data} holds no {kinds} games. `relic-ledger data` shows what it has.")
+    catalogue = table_of([asdict(world) for world in worlds])
+    return lambda state: steps.registration(
+        state, declaration, catalogue, source=source, parts=parts, parent=parent, seed=seed
+    )
+
+
+def register(writer: Writer, drafted: Registration, lab: Lab, evaluator: str | None = None) -> str:
+    try:
+        origin = {"engine": lab.engine}
+        return operations.register(writer, drafted, KEPT, evaluator=evaluator, origin=origin)
+    finally:
+        lab.remember_data(writer)
+
+
+def take_step(
+    writer: Writer, name: str, lab: Lab, starting: Callable[[Step], None] = lambda step: None
+) -> Step | None:
+    """Takes the next step and returns it, or None if the study has ended."""
+    while True:
+        with writer.lock:
+            writer.refresh()
+            writer.require_writable()
+            study = writer.state.study(name)
+            step, decided_on = next_step(study), study.moved_at
+        if step is None:
+            client.witness(writer, name, KEPT)
+            return None
+        starting(step)
+        try:
+            _take(writer, study, step, decided_on, lab)
+        except Stale:
+            continue
+        client.witness(writer, name, KEPT)
+        return step
+
+
+def run(
+    writer: Writer, name: str, lab: Lab, starting: Callable[[Step], None] = lambda step: None
+) -> Iterator[Step]:
+    """Takes every remaining step, and yields each once it is on record."""
+    return iter(lambda: take_step(writer, name, lab, starting), None)
+
+
+def freeze(writer: Writer, name: str, lab: Lab) -> None:
+    """That step by name."""
+    writer.refresh()
+    study = writer.state.study(name)
+    check_unfrozen(study)
+    if (due := next_step(study)) and due.action != "freeze":
+        raise BadInput(f"{name!r} has nothing to freeze yet. Its next step is to {due.words}.")
+    take_step(writer, name, lab)
+
+
+def _take(writer: Writer, study: Study, step: Step, decided_on: int, lab: Lab) -> None:
+    if step.action == "answer":
+        client.settle(writer, study.name, KEPT)
+        return
+    if not study.declaration.runner and step.action in ("freeze", "record"):
+        raise BadInput(
+            f"The results of {study.name!r} come from outside, so the next step is yours:"
+            f" {step.words}, with `relic-ledger {step.action}`."
+        )
+    if step.action == "attempt":
+        attempt_all(writer, study, lab)
+        return
+    drafts = derive(study, step, lab)
+    if step.action == "freeze":
+        drafts = [draft.carrying(provenance=provenance()) for draft in drafts]
+
+    def unless_moved(state: State) -> list[Draft]:
+        if state.study(study.name).moved_at != decided_on:
+            raise Stale
+        return drafts
+
+    writer.append(unless_moved)
+    lab.remember_data(writer)
+    client.settle(writer, study.name, KEPT)

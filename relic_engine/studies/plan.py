@@ -1,0 +1,144 @@
+"""The part of a declaration that the runner reads: its `[runner]` table and each arm's policy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from ledger.errors import BadInput
+from ledger.format.canonical import Name, Shape
+from ledger.format.declaration import HELD_OUT, Declaration, FactGate
+from ledger.rules.declarations import require_known
+from ledger.toml import convert
+from relic_engine.games.worlds import SPLITS, TASK_TYPES
+from relic_engine.playing import arms
+from relic_engine.playing.arms import DeclaredArm, Ordinal
+from relic_engine.policy import BUILT_IN, DEFAULT_STUMBLE, STOPS, STUMBLES
+from relic_engine.policy.programs import programs
+from relic_engine.policy.stages import LOCATE_TARGET, VOCABULARY
+
+NONREALIZABLE = "nonrealizable"
+MAX_HORIZON = 1000
+METRICS = {
+    "success": "truth",
+    "contract": "truth",
+    "violations": "whole",
+    "invalid": "whole",
+    "search_steps": "whole",
+    "steps": "whole",
+}
+
+
+class Sample(Shape):
+    name: Name
+    partition: Name
+    choose: Literal["disagreement", "uniform"]
+    size: Ordinal
+
+
+class Proposal(Shape):
+    name: Name
+    on: Name
+    """A sample, or a whole partition."""
+    ranks: Literal["programs", "classes"]
+    utility: Name
+
+
+class Settings(Shape):
+    task_types: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1, max_length=6)]
+    horizon: Annotated[int, msgspec.Meta(ge=1, le=MAX_HORIZON)]
+    withheld: tuple[Name, ...] = (LOCATE_TARGET.name,)
+    fragments: tuple[Name, ...] = tuple(BUILT_IN)
+    program_length: Ordinal = 3
+    stop: Name = "witness"
+    stumble: Name = DEFAULT_STUMBLE
+    samples: tuple[Sample, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    arms: dict[str, DeclaredArm]
+    """All but the sequestered ones."""
+
+    def own_functions(self) -> list[str]:
+        """The fragments and stop predicates that the user has to bring."""
+        fragments, stops = [*self.settings.fragments], [self.settings.stop]
+        for arm in self.arms.values():
+            if isinstance(arm, arms.ProgramArm):
+                fragments += arm.fragments
+            if isinstance(arm, arms.ProgramArm | arms.ProposedArm) and arm.stop:
+                stops.append(arm.stop)
+        return sorted((set(fragments) - BUILT_IN.keys()) | (set(stops) - STOPS.keys()))
+
+
+def plan_of(declaration: Declaration) -> Plan:
+    declared: Any = DeclaredArm
+    return Plan(
+        convert(declaration.runner, Settings, "runner"),
+        {
+            name: convert(arm.policy, declared, f"arms.{name}.policy")
+            for name, arm in declaration.arms.items()
+            if not arm.sequestered
+        },
+    )
+
+
+def check_plan(declaration: Declaration) -> Plan:
+    """Refuses, before anything is signed, whatever would stop the study halfway."""
+    plan = plan_of(declaration)
+    settings = plan.settings
+    for name, known, who, what in _references(declaration, plan):
+        require_known(name, known, who, what)
+    for metric, kind in declaration.metrics.items():
+        if METRICS[metric] != kind:
+            raise BadInput(f"The metric {metric!r} is of type {METRICS[metric]!r}, not {kind!r}.")
+    if declaration.instruments:
+        raise BadInput("The runner scores its own episodes, so it freezes no instruments.")
+    for listed in (settings.samples, settings.proposals):
+        if len({each.name for each in listed}) != len(listed):
+            raise BadInput("Each sample, and each proposal, needs a name of its own.")
+    for sample in settings.samples:
+        size = declaration.partitions[sample.partition].size
+        if size == "all" or sample.size > size:
+            raise BadInput(
+                f"The sample {sample.name!r} takes {sample.size} games, so {sample.partition!r}"
+                " needs a size of at least that."
+            )
+    for name, arm in declaration.arms.items():
+        if arm.repeats > 1 and not isinstance(plan.arms.get(name), arms.AgentArm):
+            raise BadInput(f"The arm {name!r} always plays alike, so it takes no repeats.")
+    if settings.samples or settings.proposals:
+        programs(settings.fragments, settings.program_length)
+    return plan
+
+
+def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any, str, str]]:
+    """Each name that the plan uses, what it must be one of, who uses it, and what it names."""
+    settings, runner = plan.settings, "The runner"
+    selection = declaration.partitions.keys() - set(HELD_OUT)
+    yield from ((name, TASK_TYPES, runner, "task type") for name in settings.task_types)
+    yield from ((name, [s.name for s in VOCABULARY], runner, "stage") for name in settings.withheld)
+    yield settings.stumble, STUMBLES, runner, "stumbling rule"
+    yield from ((name, METRICS, runner, "metric") for name in declaration.metrics)
+    for name, partition in declaration.partitions.items():
+        yield from ((split, SPLITS, f"Partition {name!r}", "split") for split in partition.splits)
+    for sample in settings.samples:
+        yield sample.partition, selection, f"Sample {sample.name!r}", "selection partition"
+    for proposal in settings.proposals:
+        games = selection | {sample.name for sample in settings.samples}
+        yield proposal.on, games, f"Proposal {proposal.name!r}", "sample or selection partition"
+        yield proposal.utility, declaration.utilities, f"Proposal {proposal.name!r}", "utility"
+    for name, arm in plan.arms.items():
+        if isinstance(arm, arms.ProposedArm):
+            yield arm.proposal, [p.name for p in settings.proposals], f"Arm {name!r}", "proposal"
+        if isinstance(arm, arms.AgentArm):
+            for metric in arm.on_error or ():
+                yield metric, declaration.metrics, f"Arm {name!r}", "metric"
+                given = "truth" if isinstance((arm.on_error or {})[metric], bool) else "whole"
+                yield given, [METRICS.get(metric)], f"on_error of {name!r}", f"{metric} of type"
+    for gate in declaration.gates:
+        if isinstance(gate, FactGate):
+            yield gate.fact, [NONREALIZABLE], f"Gate {gate.name!r}", "fact"

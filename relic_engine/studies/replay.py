@@ -1,0 +1,187 @@
+"""Replay: takes a record's inputs, derives every other body afresh, and compares the bytes."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ledger.evaluator.answers import embedding
+from ledger.format import bodies, canonical, checkpoint, events
+from ledger.format.bodies import Body
+from ledger.format.chain import Chain
+from ledger.format.events import Draft, Entry, Event
+from ledger.format.evidence import length, rows_of
+from ledger.history import History, always_vouched
+from ledger.operations import require_replaceable
+from ledger.record import Record
+from ledger.rules.state import Study
+from ledger.store.archive import write_archive
+from relic_engine.playing import jobs
+from relic_engine.playing.arms import AgentArm
+from relic_engine.playing.lab import Lab
+from relic_engine.studies.attempts import agent_result
+from relic_engine.studies.differences import Differs, first_difference
+from relic_engine.studies.plan import check_plan, plan_of
+from relic_engine.studies.runner import derive, own_step, unfinished_arms
+from relic_engine.studies.selection import conditions_of
+
+_CHOICES = bodies.Fact | bodies.Acquired | bodies.Proposed | bodies.Frozen | bodies.Results
+
+
+@dataclass
+class Replayed:
+    events: int = 0
+    derived: int = 0
+    episodes: int = 0
+    by_recorded_commands: Counter[str] = field(default_factory=Counter)
+    """By study, the episodes of agents, which are not asked again."""
+    outside: list[str] = field(default_factory=list)
+    """Studies whose results come from outside."""
+    result_digests: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def headline(self) -> str:
+        """Claims no more than was done."""
+        if self.outside or self.by_recorded_commands:
+            return "Reproduced, as far as the record allows"
+        return "Reproduced"
+
+    @property
+    def sentences(self) -> list[str]:
+        said = [
+            f"{self.derived:,} of {self.events:,} events were derived afresh from the rest, with"
+            f" {self.episodes:,} distinct episodes played again, and every byte is the same."
+        ]
+        said += [
+            f"{name}: {count} episodes of agents were replayed by giving the game their recorded"
+            " commands. The agents were not asked again."
+            for name, count in self.by_recorded_commands.items()
+        ]
+        said += [
+            f"{name}: its results come from outside. Draws, gates and decisions were recomputed"
+            " from the record; the experiment was not run again."
+            for name in self.outside
+        ]
+        return said
+
+
+def replay(
+    record: Record,
+    lab: Lab,
+    out: Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Replayed:
+    """Raises `Differs` at the first event that does not come out the same."""
+    if out:
+        require_replaceable(out)
+    replaying = _Replay(lab)
+    lines = replaying.lines(record, progress)
+    if out:
+        write_archive(out, lines)
+    else:
+        deque(lines, maxlen=0)
+    return replaying.report
+
+
+class _Replay:
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self.report = Replayed()
+        self._history = History()
+        self._ahead: dict[str, deque[Draft]] = {}
+
+    def lines(self, record: Record, progress: Callable[[int, int], None]) -> Iterator[bytes]:
+        """The derived archive. Its chain is read as it grows, so the checkpoint must fit it."""
+        recorded, chain, held = Chain(), self._history.chain, []
+        for line in record.lines():
+            held.append(line)
+            if line.startswith(checkpoint.PREFIX):
+                chain.read(line, always_vouched)
+                yield line
+            elif entry := recorded.read(line, always_vouched):
+                for derived in self._event_lines(entry, held):
+                    again = chain.read(derived, always_vouched)
+                    yield derived
+                assert again is not None
+                self._history.admit(again)
+                progress(entry.seq, record.state.size)
+                held = []
+        studies = self._history.state.studies.values()
+        self.report.events = chain.size
+        self.report.outside = [study.name for study in studies if not study.declaration.runner]
+        self.report.result_digests = {study.name: study.result_digest for study in studies}
+
+    def _event_lines(self, entry: Entry[Body], recorded: list[bytes]) -> list[bytes]:
+        draft = self._derive(entry)
+        if draft is None:
+            return recorded
+        if canonical.digest_of(draft.body) != entry.digest:
+            study = self._history.state.study(bodies.study_of(entry.body) or "")
+            raise first_difference(entry, draft, lambda item: self._game(study, item))
+        self.report.derived += 1
+        played = (table for table in draft.tables.values() if "transcript" in table)
+        self.report.episodes += sum(map(length, played))
+        copied = events.parse_event(recorded[0])
+        line = canonical.encode(Event(draft.body, copied.envelope, copied.signature))
+        return [line, *draft.batches]
+
+    def _derive(self, entry: Entry[Body]) -> Draft | None:
+        """What should stand in this event's place, or None if the event is an input."""
+        body = entry.body
+        if isinstance(body, bodies.Registered) and body.declaration.runner:
+            check_plan(body.declaration)
+        if not isinstance(body, _CHOICES | bodies.Opened | bodies.GateOutcome | bodies.Decided):
+            return None
+        study = self._history.state.study(body.study)
+        if isinstance(body, bodies.Opened):
+            assert study.waiting is not None
+            values = dict.fromkeys(study.waiting.purposes, body.secret)
+            return embedding(study, values, {})[0]
+        if isinstance(body, _CHOICES) and not study.declaration.runner:
+            return None
+        if isinstance(body, bodies.Results):
+            agent = unfinished_arms(study)[body.arm]
+            if isinstance(agent, AgentArm):
+                return self._replay_agent(study, entry, body, agent)
+        return self._from_runner(study, entry)
+
+    def _from_runner(self, study: Study, entry: Entry[Body]) -> Draft:
+        if not self._ahead.get(study.name):
+            step = own_step(study)
+            if step is None or step.action in ("open", "attempt", "record"):
+                due = step.words if step else "none"
+                raise Differs(entry.seq, "the next step", entry.body.kind, due)
+            self._ahead[study.name] = deque(derive(study, step, self.lab, _agent_sources(entry)))
+        return self._ahead[study.name].popleft()
+
+    def _replay_agent(
+        self, study: Study, entry: Entry[Body], body: bodies.Results, agent: AgentArm
+    ) -> Draft:
+        row: dict[str, Any] = next(rows_of(entry.tables["results"]))
+        attempt = bodies.Attempted(
+            body.partition, body.arm, row["item"], row.get("repeat", 0), study=study.name
+        )
+        sheet = study.sheets[body.partition][body.arm]
+        if not sheet.attempts[sheet.cell(attempt.item, attempt.repeat)]:
+            raise Differs(
+                entry.seq, "the next step", "a result", "the attempt that comes before it"
+            )
+        commands = row.get("commands")
+        episode = jobs.play_recorded(
+            conditions_of(plan_of(study.declaration), self.lab),
+            self.lab.game_file(study, attempt.item),
+            [str(command) for command in commands] if isinstance(commands, list) else [],
+        )
+        self.report.by_recorded_commands[study.name] += 1
+        failure = str(row.get("failure", "")) if agent.on_error is not None else ""
+        return agent_result(study, attempt, agent, episode, failure)
+
+    def _game(self, study: Study, item: str) -> str:
+        return f"{item[:12]} ({self.lab.world(study, item).get('task')})"
+
+
+def _agent_sources(entry: Entry[Body]) -> dict[str, str]:
+    """An agent is not run again, so the digest of its code is an input like any other."""
+    arms = entry.body.arms if isinstance(entry.body, bodies.Frozen) else {}
+    return {name: (bound or {}).get("source", "") for name, bound in arms.items()}

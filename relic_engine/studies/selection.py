@@ -1,0 +1,133 @@
+"""The steps before the freeze: the obstruction, acquiring worlds, ranking, and choosing arms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+
+import msgspec
+
+from ledger import steps
+from ledger.format import bodies, canonical
+from ledger.format.events import Draft, citing
+from ledger.format.evidence import Table, length, table_of
+from ledger.rules import draws
+from ledger.rules.gates import utility_key
+from ledger.rules.state import Study
+from relic_engine.episodes import Episode
+from relic_engine.observers.quotient import quotient
+from relic_engine.playing import arms, jobs
+from relic_engine.playing.lab import Lab
+from relic_engine.policy.dqn.network import weights_digest
+from relic_engine.policy.stages import obstruction
+from relic_engine.studies.plan import NONREALIZABLE, Plan, Proposal, Sample
+
+
+def conditions_of(plan: Plan, lab: Lab) -> jobs.Conditions:
+    return jobs.Conditions(lab.engine, plan.settings.horizon, plan.settings.stumble, lab.code)
+
+
+def grammar_of(plan: Plan) -> jobs.Grammar:
+    return jobs.Grammar(plan.settings.fragments, plan.settings.program_length, plan.settings.stop)
+
+
+def episode_columns(episodes: Sequence[Episode], metrics: Iterable[str]) -> Table:
+    names = (*metrics, "commands", "stages", "transcript")
+    return {name: [getattr(episode, name) for episode in episodes] for name in names}
+
+
+def prove_obstruction(study: Study, plan: Plan) -> Draft:
+    proofs = {kind: obstruction(kind, plan.settings.withheld) for kind in plan.settings.task_types}
+    holds = not any(proof.realizable for proof in proofs.values())
+    detail = {kind: asdict(proof) for kind, proof in proofs.items()}
+    return Draft(bodies.Fact(NONREALIZABLE, holds, detail, study=study.name))
+
+
+def acquire(study: Study, plan: Plan, sample: Sample, lab: Lab) -> Draft:
+    pool = study.draws[sample.partition]
+
+    def acquired(items: list[str]) -> bodies.Acquired:
+        chosen = tuple(items[: sample.size])
+        return bodies.Acquired(sample.name, sample.partition, chosen, study=study.name)
+
+    if sample.choose == "uniform":
+        # Not the pool's own order, which may put exposed worlds first.
+        secret = canonical.digest_of([pool.secret, sample.name])
+        return Draft(acquired(draws.ranked(secret, pool.items)))
+    conditions, grammar = conditions_of(plan, lab), grammar_of(plan)
+    found = lab.each_game(study, pool.items, jobs.scout_game, conditions, grammar)
+    scores = dict(zip(pool.items, found, strict=True))
+    table = table_of([{"item": item, **score._asdict()} for item, score in scores.items()])
+    return citing(acquired(sorted(scores, key=scores.__getitem__, reverse=True)), scores=table)
+
+
+def propose(study: Study, plan: Plan, proposal: Proposal, lab: Lab) -> Draft:
+    sample = study.acquisitions.get(proposal.on)
+    items = sample.body.items if sample else study.draws[proposal.on].items
+    grammar, metrics = grammar_of(plan), study.declaration.metrics
+    games = lab.each_game(study, items, jobs.play_grammar, conditions_of(plan, lab), grammar)
+    played = _alike(games, len(grammar.programs))
+    totals = {
+        group: {metric: sum(getattr(e, metric) for e in episodes) for metric in metrics}
+        for group, episodes in played.items()
+    }
+    if proposal.ranks == "classes":
+        units = [(sorted(sum(same, ())), totals[same[0]]) for same in quotient(played)]
+    else:
+        units = [([program], totals[group]) for group in played for program in group]
+        units.sort(key=lambda unit: unit[0])
+    utility = study.declaration.utilities[proposal.utility]
+    units.sort(key=lambda unit: utility_key(utility, unit[1].__getitem__), reverse=True)
+    detail = {
+        "programs": len(grammar.programs),
+        "ranked": len(units),
+        "selected": grammar.programs[units[0][0][0]],
+    }
+    distinct = [(item, *each) for item, game in zip(items, games, strict=True) for each in game]
+    return citing(
+        bodies.Proposed(proposal.name, detail, study=study.name),
+        ranking=table_of([{"programs": members, **sums} for members, sums in units]),
+        episodes={
+            "item": [item for item, _, _ in distinct],
+            "programs": [programs for _, _, programs in distinct],
+            **episode_columns([episode for _, episode, _ in distinct], metrics),
+        },
+    )
+
+
+def freeze(study: Study, plan: Plan, lab: Lab, agent_sources: Mapping[str, str]) -> Draft:
+    bound: dict[str, arms.FrozenArm | None] = {}
+    for name, arm in plan.arms.items():
+        if isinstance(arm, arms.ProposedArm):
+            bound[name] = _chosen(study, plan, arm)
+        elif isinstance(arm, arms.AgentArm):
+            source = agent_sources.get(name) or lab.code.source_of(arm.function).digest
+            bound[name] = msgspec.structs.replace(arm, source=source)
+        else:
+            bound[name] = arms.DqnArm(weights_digest()) if isinstance(arm, arms.DqnArm) else arm
+    return steps.freeze(study, msgspec.to_builtins(bound))
+
+
+def _alike(games: Sequence[jobs.Behaviours], count: int) -> dict[tuple[int, ...], list[Episode]]:
+    """Programs that played every game identically, in the order of their first, with episodes."""
+    played = [[0] * count for _ in games]
+    for choices, behaviours in zip(played, games, strict=True):
+        for which, (_, programs) in enumerate(behaviours):
+            for program in programs:
+                choices[program] = which
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for program, behaviour in enumerate(zip(*played, strict=True)):
+        groups.setdefault(behaviour, []).append(program)
+    return {
+        tuple(programs): [game[which][0] for game, which in zip(games, behaviour, strict=True)]
+        for behaviour, programs in groups.items()
+    }
+
+
+def _chosen(study: Study, plan: Plan, arm: arms.ProposedArm) -> arms.ProgramArm | None:
+    ranking = study.proposals[arm.proposal].tables["ranking"]
+    if arm.rank > length(ranking):
+        return None
+    # A class that is too small gives its last member again.
+    program = grammar_of(plan).programs[ranking["programs"][arm.rank - 1][: arm.member][-1]]
+    return arms.ProgramArm(
+        program[::-1] if arm.reversed else program, arm.stop or plan.settings.stop
+    )

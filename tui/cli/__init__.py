@@ -1,0 +1,133 @@
+"""The command line. Each command's module is imported only when that command is wanted."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from ledger.errors import LedgerError
+from tui.text import plain
+
+SECTIONS = {
+    "Start here": {
+        "demo": ("demo", "Rehearse the whole ladder, then verify and replay it."),
+        "tui": ("tui", "Open the terminal UI, as relic-ledger alone does."),
+    },
+    "Run a study": {
+        "new": ("new", "Write a commented declaration to edit."),
+        "rehearse": ("rehearse", "Estimate a study's chances over many draws."),
+        "register": ("register", "Register a declaration, and seal its partitions."),
+        "step": ("steps", "Take a study's next step."),
+        "run": ("steps", "Take all of a study's remaining steps."),
+        "freeze": ("freeze", "Bind a study's arms before any held-out item is seen."),
+        "open": ("steps", "Open a partition, and print the items drawn."),
+        "record": ("record", "Record results that come from outside."),
+        "note": ("steps", "Add a note, which changes no verdict."),
+        "abandon": ("steps", "Give a study up, on the record."),
+    },
+    "Read": {
+        "status": ("status", "Show where each study stands."),
+        "log": ("log", "List the events."),
+        "show": ("log", "Show one event in full."),
+        "sql": ("sql", "Query the verified events."),
+        "report": ("report", "Write one page for a reviewer."),
+    },
+    "Check and share": {
+        "verify": ("verify", "Audit a ledger or an archive."),
+        "replay": ("replay", "Derive every result afresh, and compare the bytes."),
+        "export": ("archives", "Write the ledger as an archive."),
+        "import": ("archives", "Make a ledger from an archive."),
+        "checkpoint": ("checkpoint", "Print the lines that pin this history down."),
+        "prove": ("checkpoint", "Prove one event, or that one history extends another."),
+    },
+    "Keys and witnesses": {
+        "key": ("keys", "Show this machine's keys, or join a new one to a ledger."),
+        "admit-gap": ("keys", "Go on from a ledger that has lost events."),
+        "evaluator": ("evaluator", "Set up an outside evaluator, or pass files to and from one."),
+        "evaluate": ("evaluator", "Act as the evaluator: answer one request."),
+        "timestamp": ("timestamp", "Have an RFC 3161 authority date the key events."),
+    },
+    "Games": {
+        "data": ("data", "Show the games that are found, or download the official ones."),
+        "play": ("play", "Play one game, by hand or through a pipe."),
+    },
+}
+_COMMANDS = {name: found for section in SECTIONS.values() for name, found in section.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, summary = _COMMANDS[cmd_name]
+        found = vars(import_module(f"tui.cli.commands.{module}")).values()
+        command = next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+        command.short_help = summary
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            raise click.NoSuchCommand(args[0], possibilities=_COMMANDS, ctx=ctx)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), said) for name, (_, said) in section.items()])
+
+
+@click.group(
+    "relic-ledger",
+    cls=LazyGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 fine, 1 a check failed, 2 bad input, 3 refused by the protocol.",
+)
+@click.version_option(package_name="relic-ledger", message="%(prog)s %(version)s")
+@click.pass_context
+def group(ctx: click.Context) -> None:
+    """A signed, append-only ledger for preregistered studies.
+
+    Options follow the command. `relic-ledger COMMAND --help` shows them, with an example.
+    """
+    if ctx.invoked_subcommand is None:
+        command = group.get_command(ctx, "tui")
+        assert command is not None
+        with command.make_context("tui", [], parent=ctx) as inner:
+            command.invoke(inner)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Runs one command line, and returns its exit status."""
+    try:
+        status = group.main(arguments, "relic-ledger", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return _complain("Stopped. Whatever was reported as done is on record.", 130)
+    except LedgerError as error:
+        return _complain(error, error.exit_status)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        return _complain(f"{error.filename}: {error.strerror}." if error.filename else error, 2)
+    return status if isinstance(status, int) else 0
+
+
+def main() -> None:
+    sys.exit(run())
+
+
+def _complain(message: object, status: int) -> int:
+    label = {1: "Failed: ", 2: "Error: ", 3: "Refused: "}.get(status, "")
+    click.echo(click.style(label, fg="red", bold=True) + plain(message), err=True)
+    return status

@@ -1,0 +1,26 @@
+"""What to do next with a study, as a command that works as printed."""
+
+from pathlib import Path
+
+from ledger.record import Record
+from ledger.rules.state import Study
+from relic_engine.studies.runner import next_step
+from tui.cli.options import command_line
+from tui.cli.output import say
+
+
+def print_next(record: Record, path: Path, study: Study) -> None:
+    step = next_step(study)
+    if step is None:
+        return
+    declaration, words = study.declaration, ["run", study.name]
+    if not declaration.runner and step.action == "freeze":
+        bound = [arm for arm in declaration.arms if not declaration.arms[arm].sequestered]
+        words = ["freeze", study.name, *(f"{n}=PATH" for n in (*bound, *declaration.instruments))]
+    elif not declaration.runner and step.action == "open":
+        words = ["open", study.name, step.subject]
+    elif step.action == "record":
+        words = ["record", study.name, "RESULTS.csv"]
+    say()
+    say(f"Next for {study.name}: {step.words}.")
+    say(command_line(path, *words), indent=2, wrap=False)

@@ -1,0 +1,1 @@
+"""One module for each command or close family. The group imports only the one that is run."""

@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import click
+import msgspec
+
+from ledger.format.bodies import KINDS, study_of
+from ledger.reading.timeline import matching, read_events, summary
+from tui.cli.options import json_option, ledger_option, open_record
+from tui.cli.output import print_json, say
+from tui.text import plain, plain_lines
+
+
+@click.command()
+@click.argument("study", required=False)
+@click.option("--kind", "kinds", type=click.Choice(KINDS), multiple=True, help="Only this kind.")
+@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@ledger_option
+@json_option
+def log(
+    study: str | None, kinds: tuple[str, ...], last: int | None, path: Path, as_json: bool
+) -> None:
+    """List the events, oldest first. Times are the author's clock.
+
+    \b
+    Example:
+      relic-ledger log b5 --kind gate --ledger relic-demo.duckdb
+    """
+    record = open_record(path)
+    if study:
+        record.state.study(study)
+    rows = (
+        {
+            "seq": event.envelope.seq,
+            "time": event.envelope.time,
+            "study": study_of(event.body),
+            "kind": event.body.kind,
+            "summary": summary(event.body),
+        }
+        for event in read_events(record, matching(record, study, kinds)[-last if last else 0 :])
+    )
+    if as_json:
+        print_json({"events": list(rows)})
+        return
+    digits = len(str(record.state.size))
+    width = max(map(len, record.state.studies), default=0)
+    for row in rows:
+        subject = f"{row['study'] or '':{width}}  {row['kind']:11}"
+        print(plain(f"{row['seq']:{digits}}  {row['time']}  {subject}  {row['summary']}"))
+
+
+@click.command()
+@click.argument("seq", type=int)
+@ledger_option
+@json_option
+def show(seq: int, path: Path, as_json: bool) -> None:
+    """Show one event in full: its body, envelope and signature.
+
+    \b
+    Example:
+      relic-ledger show 2 --ledger relic-demo.duckdb
+    """
+    record = open_record(path)
+    [event] = record.events(seq, seq)
+    if as_json:
+        print_json(event)
+        return
+    say(f"Event {seq}, {event.body.kind}: {summary(event.body)}", bold=True)
+    say(f"Hash {record.chain.tree.leaf(seq).hex()}", wrap=False)
+    click.echo(plain_lines(msgspec.json.format(msgspec.json.encode(event)).decode()))

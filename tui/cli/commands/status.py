@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import click
+
+from ledger.reading.verdict import verdict
+from ledger.record import Record
+from tui.cli.options import command_line, json_option, ledger_option, open_record
+from tui.cli.output import print_json, say
+from tui.cli.verdicts import print_briefly, print_in_full
+
+
+@click.command()
+@click.argument("study", required=False)
+@ledger_option
+@json_option
+def status(study: str | None, path: Path, as_json: bool) -> None:
+    """Show where each study stands, or one study in full: arms, gates and decision.
+
+    \b
+    Example:
+      relic-ledger status b5.2 --ledger relic-demo.duckdb
+    """
+    print_status(open_record(path), path, study, as_json)
+
+
+def print_status(record: Record, path: Path, name: str | None, as_json: bool) -> None:
+    studies = [record.state.study(name)] if name else list(record.state.studies.values())
+    verdicts = [verdict(study) for study in studies]
+    if as_json:
+        print_json(
+            {"ledger": record.chain.ledger_id, "events": record.state.size, "studies": verdicts}
+        )
+        return
+    say(f"{path}: {record.state.size:,} events, {len(record.state.studies)} studies")
+    for remark in record.remarks:
+        say(remark)
+    if name:
+        print_in_full(verdicts[0])
+    else:
+        print_briefly(verdicts)
+    for study in studies:
+        if not record.is_archive and (study.waiting or not study.ending):
+            from tui.cli.advice import print_next
+
+            print_next(record, path, study)
+    if verdicts and not name:
+        say()
+        say(f"For arms and gates: {command_line(path, 'status', verdicts[-1].name)}", wrap=False)

@@ -1,0 +1,147 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from ledger import operations
+from ledger.reading.verdict import item_names, verdict
+from ledger.rules.state import Study
+from relic_engine.evaluator_only import KEPT
+from relic_engine.playing.lab import Lab
+from relic_engine.studies import conduct
+from relic_engine.studies.runner import Step
+from tui.cli.advice import print_next
+from tui.cli.commands.status import print_status
+from tui.cli.options import json_option, ledger_option, open_writer
+from tui.cli.output import print_json, progress_bar, say, tell
+from tui.cli.playing import lab_options
+from tui.cli.verdicts import print_briefly
+from tui.text import plain
+
+
+@contextmanager
+def showing_steps(lab: Lab, study: str) -> Iterator[Callable[[Step], None]]:
+    with progress_bar(study) as update:
+        lab.progress = update
+        yield lambda step: update(0, label=f"{study}: {step.words}")
+
+
+@click.command()
+@click.argument("study")
+@ledger_option
+@json_option
+@lab_options
+def step(study: str, path: Path, as_json: bool, lab: Lab) -> None:
+    """Take a study's next step, and say what comes after it.
+
+    \b
+    Example:
+      relic-ledger step b5
+    """
+    writer = open_writer(path)
+    lab.recall_data(writer)
+    before = writer.state.size
+    with showing_steps(lab, study) as starting:
+        taken = conduct.take_step(writer, study, lab, starting)
+    now = writer.state.study(study)
+    if as_json:
+        print_json({"step": taken and taken.words, "studies": [verdict(now)]})
+        return
+    if taken:
+        say(f"Done: {taken.words}. Events {before + 1} to {writer.state.size} are on record.")
+    else:
+        say(f"{study} has ended, so there is no step to take.")
+    if taken is None or taken.action == "decision":
+        print_briefly([verdict(now)])
+    print_next(writer, path, now)
+
+
+@click.command()
+@click.argument("study")
+@ledger_option
+@json_option
+@lab_options
+def run(study: str, path: Path, as_json: bool, lab: Lab) -> None:
+    """Take all of a study's remaining steps. If it is stopped, run it again and it goes on.
+
+    \b
+    Example:
+      relic-ledger run b5
+    """
+    writer = open_writer(path)
+    lab.recall_data(writer)
+    with showing_steps(lab, study) as starting:
+        for taken in conduct.run(writer, study, lab, starting):
+            tell(f"{study}: {taken.words}: on record up to event {writer.state.size}")
+    print_status(writer, path, study, as_json)
+
+
+@click.command("open")
+@click.argument("study")
+@click.argument("partition")
+@ledger_option
+@json_option
+def open_(study: str, partition: str, path: Path, as_json: bool) -> None:
+    """Open a partition, and print its items, one a line. They are exposed from then on.
+
+    \b
+    Example:
+      relic-ledger open b5 admission
+    """
+    writer = open_writer(path)
+    operations.open_partition(writer, study, partition, KEPT)
+    print_items(writer.state.study(study), partition, as_json)
+
+
+def print_items(study: Study, partition: str, as_json: bool) -> None:
+    drawn, names = study.draws[partition], item_names(study)
+    named = "name" in study.registered.tables["catalogue"]
+    items = [names[item] if named else item for item in drawn.items]
+    if as_json:
+        print_json({"study": study.name, "partition": partition, "items": items})
+        return
+    tell(f"{partition}: {len(items)} drawn of {drawn.eligible} eligible, at event {drawn.seq}")
+    click.echo("\n".join(map(plain, items)))
+
+
+@click.command()
+@click.argument("study")
+@click.argument("text")
+@click.option("--exploratory", is_flag=True, help="Mark it as an analysis that was not registered.")
+@ledger_option
+@json_option
+def note(study: str, text: str, exploratory: bool, path: Path, as_json: bool) -> None:
+    """Add a note to a study. It is signed like any event, and changes no verdict.
+
+    \b
+    Example:
+      relic-ledger note b5 "The reversed program ties on most games."
+    """
+    writer = open_writer(path)
+    operations.note(writer, study, text, exploratory=exploratory)
+    if as_json:
+        print_json({"seq": writer.state.size})
+    else:
+        say(f"Noted, as event {writer.state.size}.")
+
+
+@click.command()
+@click.argument("study")
+@click.option("--why", required=True, help="The reason, which stays on record.")
+@ledger_option
+@json_option
+def abandon(study: str, why: str, path: Path, as_json: bool) -> None:
+    """Give a study up. It stays on record with how far it got, and frees its undrawn items.
+
+    \b
+    Example:
+      relic-ledger abandon b5 --why "Registered on the wrong games."
+    """
+    writer = open_writer(path)
+    operations.abandon(writer, study, why, KEPT)
+    ended = verdict(writer.state.study(study))
+    if as_json:
+        print_json({"studies": [ended]})
+    else:
+        print_briefly([ended])

@@ -1,0 +1,56 @@
+"""The options that many commands share, and the ledger that they name."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from ledger.errors import BadInput
+from ledger.record import Record
+from ledger.writer import Writer
+
+DEFAULT_LEDGER = Path("relic.duckdb")
+PATH = click.Path(path_type=Path)
+
+ledger_option = click.option(
+    "--ledger",
+    "path",
+    type=PATH,
+    metavar="FILE",
+    default=DEFAULT_LEDGER,
+    envvar="RELIC_LEDGER",
+    help="The ledger; by default RELIC_LEDGER, or relic.duckdb.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on stdout.")
+file_argument = click.argument("file", type=PATH, required=False)
+
+
+def existing(path: Path) -> Path:
+    if not path.exists():
+        nearby = sorted(str(found) for found in path.parent.glob("*.duckdb"))
+        advice = (
+            f"Ledgers in that folder: {', '.join(nearby)}. Name one with --ledger."
+            if nearby
+            else "Start one with `relic-ledger register`, or try `relic-ledger demo`."
+        )
+        raise BadInput(f"There is no ledger at {path}. {advice}")
+    return path
+
+
+def open_record(path: Path) -> Record:
+    """A ledger or an archive, every event of which has passed the check."""
+    record = Record(existing(path))
+    record.require_sound()
+    return record
+
+
+def open_writer(path: Path) -> Writer:
+    writer = Writer(existing(path))
+    writer.require_writable()
+    return writer
+
+
+def command_line(path: Path, *words: object) -> str:
+    """A command on this ledger that works as printed."""
+    ledger = () if path == DEFAULT_LEDGER else ("--ledger", path)
+    return shlex.join(map(str, ("relic-ledger", *words, *ledger)))

@@ -1,0 +1,95 @@
+"""Results go to stdout, and progress to stderr. All text passes through `plain`."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from tui.text import plain
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_GOOD = ("yes", "passed", "admitted", "confirmed", "admitted, confirmed")
+_BAD = ("no", "failed")
+_UNWRAPPED = 10_000
+
+
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)))
+
+
+def say(text: object = "", *, bold: bool = False, indent: int = 0, wrap: bool = True) -> None:
+    line, margin = plain(text), " " * indent
+    if wrap and line and sys.stdout.isatty():
+        line = click.wrap_text(line, _console().width - 1, margin, margin)
+    elif line:
+        line = margin + line
+    click.echo(click.style(line, bold=True) if bold and _console().color_system else line)
+
+
+def tell(text: object) -> None:
+    """Progress and asides, which a pipe should not see."""
+    click.echo(plain(text), err=True)
+
+
+def table(
+    headers: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    numbers_from: int | None = None,
+    indent: int = 2,
+) -> None:
+    from rich.padding import Padding
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, show_header=any(headers), pad_edge=False, header_style="bold")
+    for position, header in enumerate(headers):
+        numeric = numbers_from is not None and position >= numbers_from
+        grid.add_column(
+            Text(plain(header)), justify="right" if numeric else "left", overflow="fold"
+        )
+    for row in rows:
+        grid.add_row(*(Text(plain(cell), _colour(cell)) for cell in row))
+    console = _console()
+    with console.capture() as drawn:
+        console.print(Padding(grid, (0, 0, 0, indent), expand=False))
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[..., None]]:
+    """Gives `update(done, total=None, label=None)`. Draws only at a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda *_, **__: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(plain(label), total=None)
+
+        def update(done: int, total: int | None = None, label: str | None = None) -> None:
+            bar.update(task, completed=done, total=total, description=label and plain(label))
+
+        yield update
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+
+
+def _colour(cell: object) -> str:
+    return "green" if cell in _GOOD else "red" if cell in _BAD else ""

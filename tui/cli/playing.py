@@ -1,0 +1,69 @@
+"""The options of every command that plays games, gathered into a `Lab`."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from relic_engine.games.catalogue import installed_games
+from relic_engine.games.interface import EngineName
+from relic_engine.playing.executors import open_workers
+from relic_engine.playing.lab import Lab
+from relic_engine.playing.usercode import UserCode
+from tui.cli.options import PATH
+from tui.cli.output import tell
+
+data_option = click.option(
+    "--data",
+    type=PATH,
+    help="Official games: the release zip, or a folder. A ledger's are remembered.",
+)
+engine_option = click.option(
+    "--engine",
+    type=click.Choice(["fast", "alfworld"]),
+    default="fast",
+    show_default=True,
+    help="alfworld is the slow reference. Both give the same bytes.",
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(-(2**53) + 1, 2**53 - 1),
+    metavar="N",
+    help="Draw from this public number, which makes it a rehearsal.",
+)
+code_option = click.option(
+    "--code",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    help="A Python file with your own fragments or agents. It is run. Repeatable.",
+)
+
+
+def lab_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    @data_option
+    @engine_option
+    @code_option
+    @click.option("--jobs", type=click.IntRange(1, 256), help="Local processes to play games in.")
+    @click.option("--scheduler", metavar="ADDRESS", help="Play games on this Dask cluster.")
+    @wraps(command)
+    def with_lab(
+        data: Path | None,
+        engine: EngineName,
+        code: tuple[Path, ...],
+        jobs: int | None,
+        scheduler: str | None,
+        **options: Any,
+    ) -> Any:
+        with open_workers(engine, jobs, scheduler) as workers:
+            return command(lab=Lab(data, engine, UserCode.read(code), workers), **options)
+
+    return with_lab
+
+
+def point_out_official_games(lab: Lab) -> None:
+    if lab.data is None and (installed := installed_games()):
+        tell(
+            f"Using generated worlds. For the official games that are installed: --data {installed}"
+        )

@@ -1,0 +1,86 @@
+"""A study, printed. The outcome always comes with its context."""
+
+from collections.abc import Iterable, Sequence
+
+from ledger.format.declaration import ADMISSION, CONFIRMATION
+from ledger.reading.gates import GateView
+from ledger.reading.verdict import PartitionView, Verdict
+from tui.cli.output import say, table
+
+
+def print_briefly(verdicts: Iterable[Verdict]) -> None:
+    for verdict in verdicts:
+        say()
+        failed = _failed([*verdict.gates, *verdict.confirmation_gates])
+        say(f"{verdict.name}: {verdict.outcome}{failed}", bold=True)
+        _print_context(verdict)
+
+
+def print_in_full(verdict: Verdict) -> None:
+    from relic_engine.playing.arms import describe_arm
+
+    say()
+    say(" - ".join(filter(None, [verdict.name, verdict.title])), bold=True)
+    if verdict.frozen:
+        say()
+        rows = [(name, describe_arm(bound)) for name, bound in verdict.frozen.items()]
+        table(["Frozen", ""], rows)
+    judged = {ADMISSION: verdict.gates, CONFIRMATION: verdict.confirmation_gates}
+    for partition in verdict.partitions:
+        say()
+        if partition.state == "open":
+            say(f"{partition.name.capitalize()}: {partition.draw_words}", indent=2)
+            _print_arms(verdict, partition)
+        else:
+            state = {"asked": "asked for, so it counts as open", "unsealed": "not sealed yet"}
+            size = f"{partition.size} of {partition.eligible} eligible items"
+            say(
+                f"{partition.name.capitalize()}: {state.get(partition.state, 'sealed')}; {size}",
+                indent=2,
+            )
+        pending = [gate for gate in verdict.pending_gates if gate.partition == partition.name]
+        if gates := judged.get(partition.name) or (
+            pending if verdict.decision != "abstained" else []
+        ):
+            say()
+            print_gates(gates)
+    say()
+    failed = _failed([*verdict.gates, *verdict.confirmation_gates])
+    say(f"Decision: {verdict.outcome}{failed}. {verdict.claim}", bold=True, indent=2)
+    _print_context(verdict)
+    say(f"Result digest {verdict.result_digest}", indent=2, wrap=False)
+
+
+def print_gates(gates: Sequence[GateView]) -> None:
+    if all(gate.passed is None for gate in gates):
+        table(["Gate", "Measures", "Needs"], [(g.name, g.measure, g.threshold) for g in gates])
+        return
+    rows = [(g.name, g.figure, g.threshold, g.word, g.comparison) for g in gates]
+    table(["Gate", "Figure", "Needs", "Outcome", ""], rows)
+
+
+def _print_arms(verdict: Verdict, partition: PartitionView) -> None:
+    def cell(metric: str, totals: dict[str, str], means: dict[str, str]) -> str:
+        if verdict.metrics[metric] == "truth":
+            return f"{totals[metric]}/{partition.drawn}"
+        return f"{totals[metric]} (mean {means[metric]})" if totals[metric] != "0" else "0"
+
+    if complete := [arm for arm in partition.arms if not arm.missing]:
+        say()
+        rows = [[a.name, *(cell(m, a.totals, a.means) for m in verdict.metrics)] for a in complete]
+        table(["Arm", *verdict.metrics], rows, numbers_from=1)
+    for arm in partition.arms:
+        if arm.missing:
+            more = ", ..." if arm.missing > len(arm.first_missing) else ""
+            listed = ", ".join(arm.first_missing) + more
+            say(f"{arm.name} lacks {arm.missing} results: {listed}", indent=4)
+
+
+def _print_context(verdict: Verdict) -> None:
+    for sentence in verdict.context:
+        say(sentence, indent=2)
+
+
+def _failed(gates: Sequence[GateView]) -> str:
+    failed = [f"{g.name} ({g.figure}, needs {g.threshold})" for g in gates if g.passed is False]
+    return f", because it failed {' and '.join(failed)}" if failed else ""

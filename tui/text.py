@@ -1,0 +1,15 @@
+"""Text from users and from strangers' ledgers stays text."""
+
+import re
+
+# Control characters, line separators, direction overrides and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """One line, in which whatever a terminal would act on is spelled out instead."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def plain_lines(text: str) -> str:
+    return "\n".join(map(plain, text.split("\n")))
