@@ -1,5 +1,6 @@
 """Reads the TOML that people write into typed data, and says what is wrong where it cannot."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -63,6 +64,23 @@ def convert(fields: object, shape: type[T], where: str = "") -> T:
         if problem.startswith("Expected `str` matching regex"):
             problem = 'Expected a whole number, a decimal, or a fraction such as "2/3"'
         raise BadInput(f"{problem}{inside}.") from None
+
+
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
+
+
+def toml_value(value: object) -> str:
+    """Signed data as one line of TOML, which reads back as the same data."""
+    match value:
+        case {"decimal": str(text), **rest} if not rest and re.fullmatch(r"-?\d+\.\d+", text):
+            return text
+        case dict():
+            pairs = (f"{toml_key(key)} = {toml_value(inner)}" for key, inner in value.items())
+            return f"{{ {', '.join(pairs)} }}"
+        case list() | tuple():
+            return f"[{', '.join(map(toml_value, value))}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _decimal_text(text: str) -> str:
