@@ -10,7 +10,7 @@ from ledger import steps
 from ledger.errors import BadInput, LedgerError, Waiting
 from ledger.evaluator import client
 from ledger.evaluator.answers import Kept, kept_value
-from ledger.format import bodies
+from ledger.format import bodies, canonical
 from ledger.format.events import Draft
 from ledger.history import History
 from ledger.provenance import provenance
@@ -21,6 +21,7 @@ from ledger.store.archive import Archive, write_archive
 from ledger.store.database import Database
 from ledger.store.home import Home
 from ledger.store.locks import write_lock
+from ledger.toml import convert
 from ledger.writer import Writer
 
 Registration = Callable[[State], Draft]
@@ -36,6 +37,7 @@ def preview(
         record.require_sound()
         state = record.state
     draft = registration(state)
+    convert(canonical.decode(canonical.encode(draft.body)), bodies.Registered)
     check_body(state, draft.body, draft.tables)
     return state, draft
 

@@ -124,4 +124,6 @@ def _most_taken(
         reusing = [p for p in declaration.partitions.values() if p.exposed != "never"]
         if len(reusing) == 1:
             spared = sum(item in exposure for item in eligible)
-    return min(shared, max(0, declared.size - spared))
+    taken = max(0, declared.size - spared)
+    # Where it has no other items to take, all that it needs counts, so that the message is whole.
+    return taken if shared == len(eligible) else min(shared, taken)
