@@ -1,6 +1,6 @@
 """Everything on this machine that playing a study's games needs. None of it affects a result."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -97,12 +97,16 @@ class Lab:
         items: Sequence[str],
         job: Callable[..., Result],
         conditions: jobs.Conditions,
-        grammar: jobs.Grammar,
+        subject: object,
+        occasion: Hashable = None,
     ) -> list[Result]:
-        """`job(conditions, game, grammar)` for each of these games, in their order."""
-        results = self._known(job, conditions, grammar)
+        """`job(conditions, game, subject)` for each of these games, in their order.
+
+        What was remembered on one `occasion` is not used on another.
+        """
+        results = self._known(job, conditions, repr(subject), occasion)
         due = [item for item in items if item not in results]
-        calls = ((item, (conditions, self.game_file(study, item), grammar)) for item in due)
+        calls = ((item, (conditions, self.game_file(study, item), subject)) for item in due)
         results.update(self.run(job, calls, len(due)))
         return [results[item] for item in items]
 

@@ -1,0 +1,35 @@
+"""Rehearsing on games that a study could draw shows how it would fall, and so exposes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ledger.format import bodies
+from ledger.format.declaration import Declaration
+from ledger.format.events import Draft, citing
+from ledger.rules.check import check_body
+from ledger.rules.draws import eligible_items
+from ledger.rules.state import State
+from relic_engine.playing.lab import Lab
+from relic_engine.studies import conduct
+
+
+@dataclass(frozen=True)
+class Exposure:
+    draft: Draft
+    """To be on record before the first draw."""
+    games: int
+    fresh: int
+    """How many of them the ledger could still have held out."""
+
+
+def exposure(state: State, declarations: Sequence[Declaration], lab: Lab, source: str) -> Exposure:
+    """Every game that a draw could take, as none is known beforehand. Refuses reserved games."""
+    games: set[str] = set()
+    for declaration in declarations:
+        registered = conduct.registration(declaration, lab, source=source)(State())
+        games.update(*eligible_items(declaration, registered.tables["catalogue"], {}).values())
+    names = ", ".join(declaration.name for declaration in declarations)
+    why = f"A rehearsal of {names} played these {source} games."
+    draft = citing(bodies.Exposed(why), items={"id": sorted(games)})
+    check_body(state, draft.body, draft.tables)
+    return Exposure(draft, len(games), len(games - state.exposure.keys()))

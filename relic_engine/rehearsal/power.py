@@ -1,0 +1,113 @@
+"""The chance of admission with other numbers of admission games."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from random import Random
+from typing import Any
+
+from ledger.format import canonical
+from ledger.format.declaration import ADMISSION
+from ledger.reading.breakdown import wilson
+from ledger.rules.state import Study
+from ledger.toml import convert
+from relic_engine.playing.arms import AgentArm, FrozenArm
+from relic_engine.playing.lab import Lab
+from relic_engine.rehearsal.forecast import Size
+from relic_engine.rehearsal.whatif import Scores, admission_scores, failed_gates, scaled
+from relic_engine.studies.plan import plan_of
+from relic_engine.studies.selection import conditions_of
+
+FACTORS = (0.5, 1, 1.5, 2, 3, 4, 6, 8, 16)
+TRIALS = 500
+"""For each size, however few draws there were."""
+MAX_GAMES = 2000
+"""No larger size is tried, but for the declared one."""
+
+
+class PowerCurve:
+    """Each trial takes what one draw froze, and games with replacement from all the draws' games.
+
+    So a size may exceed the catalogue: it stands for more games like these.
+    """
+
+    def __init__(self) -> None:
+        self._frozen: dict[str, Study] = {}
+        self._draws: list[str] = []
+        self._games: set[str] = set()
+        self._agents: dict[tuple[str, str, str], Any] = {}
+
+    def add(self, study: Study) -> None:
+        assert study.freeze is not None
+        items = study.draws[ADMISSION].items
+        self._games.update(items)
+        if len(self._draws) < TRIALS:
+            self._draws.append(key := canonical.digest_of(study.freeze.body.arms))
+            self._frozen.setdefault(key, study)
+        for name, scores in admission_scores(study).items():
+            if isinstance(_arm(study, name), AgentArm):
+                for metric, values in scores.items():
+                    keys = ((name, metric, item) for item in items)
+                    self._agents.update(zip(keys, values, strict=True))
+
+    def sizes(self, lab: Lab, tick: Callable[[], None]) -> Iterator[Size]:
+        first, scores = self._frozen[self._draws[0]], self._scores(lab)
+        declared, games = len(first.draws[ADMISSION].items), range(len(self._games))
+        sizes = {max(1, round(declared * factor)) for factor in FACTORS}
+        for size in sorted(n for n in sizes if n <= max(MAX_GAMES, declared)):
+            gates = [
+                scaled(gate, Fraction(size, declared))
+                for gate in first.declaration.gates_of(ADMISSION)
+            ]
+            chance, admitted, failures = Random(f"{first.name} {size}"), 0, Counter[str]()
+            for trial in range(TRIALS):
+                key, picks = self._draws[trial % len(self._draws)], chance.choices(games, k=size)
+                picked = {
+                    arm: {m: list(map(values.__getitem__, picks)) for m, values in own.items()}
+                    for arm, own in scores[key].items()
+                }
+                failed = failed_gates(self._frozen[key], gates, picked)
+                admitted += not failed
+                failures.update(failed)
+            failing = {name: count / TRIALS for name, count in failures.most_common()}
+            # Trials that share a draw's selection are not independent.
+            yield Size(size, wilson(admitted / TRIALS, len(self._draws)), failing)
+            tick()
+
+    def _scores(self, lab: Lab) -> dict[str, dict[str, Scores]]:
+        """For each freeze, what its arms score on every game."""
+        first, games = self._frozen[self._draws[0]], sorted(self._games)
+        metrics, conditions = (
+            first.declaration.metrics,
+            conditions_of(plan_of(first.declaration), lab),
+        )
+        arms = {
+            key: {name: _arm(study, name) for name in study.sheets[ADMISSION]}
+            for key, study in self._frozen.items()
+        }
+        playable = {
+            repr(arm): arm
+            for frozen in arms.values()
+            for arm in frozen.values()
+            if not isinstance(arm, AgentArm)
+        }
+        episodes = lab.each_arm(first, games, conditions, list(playable.values()))
+        played: dict[str, Scores] = {
+            label: {metric: [getattr(episode, metric) for episode in own] for metric in metrics}
+            for label, own in zip(playable, episodes, strict=True)
+        }
+        return {
+            key: {
+                name: played.get(repr(arm))
+                or {m: [self._agents[name, m, game] for game in games] for m in metrics}
+                for name, arm in frozen.items()
+            }
+            for key, frozen in arms.items()
+        }
+
+
+def _arm(study: Study, name: str) -> FrozenArm:
+    assert study.freeze is not None
+    frozen: Any = FrozenArm
+    arm: FrozenArm = convert(study.freeze.body.arms[name], frozen, f"the frozen arm {name}")
+    return arm
