@@ -4,6 +4,11 @@ import re
 
 # Control characters, line separators, direction overrides and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_TONES = {
+    **dict.fromkeys(("yes", "passed", "admitted", "confirmed", "admitted, confirmed"), "good"),
+    **dict.fromkeys(("no", "failed", "not confirmed", "admitted, not confirmed"), "bad"),
+    **dict.fromkeys(("abstained", "abandoned", "withdrawn unseen"), "wary"),
+}
 
 
 def plain(text: object) -> str:
@@ -13,3 +18,8 @@ def plain(text: object) -> str:
 
 def plain_lines(text: str) -> str:
     return "\n".join(map(plain, text.split("\n")))
+
+
+def tone(word: object) -> str:
+    """Whether a status word is good, bad or wary news; for other text, nothing."""
+    return _TONES.get(str(word), "")

@@ -42,7 +42,11 @@ class Audit:
 
 
 def audit(path: Path, home: Home | None = None, *, progress: Progress | None = None) -> Audit:
-    record = Record(path, home, thorough=True, progress=progress)
+    return audit_record(Record(path, home, thorough=True, progress=progress))
+
+
+def audit_record(record: Record) -> Audit:
+    """The answers for a record that was opened with `thorough`."""
     witnessed = Answer(
         "witnessed", False, "No outside key is trusted, so the author could have rewritten it."
     )

@@ -43,6 +43,13 @@ class PartitionView:
     arms: tuple[ArmView, ...] = ()
 
     @property
+    def words(self) -> str:
+        if self.state == "open":
+            return self.draw_words
+        state = {"asked": "asked for, so it counts as open", "unsealed": "not sealed yet"}
+        return f"{state.get(self.state, 'sealed')}; {self.size} of {self.eligible} eligible items"
+
+    @property
     def draw_words(self) -> str:
         distinct = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in self.distinct)
         words = f"{self.drawn} drawn of {self.eligible} eligible"

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from tui.text import plain
+from tui.text import plain, tone
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-_GOOD = ("yes", "passed", "admitted", "confirmed", "admitted, confirmed")
-_BAD = ("no", "failed")
+_COLOURS = {"good": "green", "bad": "red", "wary": "yellow"}
 _UNWRAPPED = 10_000
 
 
@@ -54,7 +53,7 @@ def table(
             Text(plain(header)), justify="right" if numeric else "left", overflow="fold"
         )
     for row in rows:
-        grid.add_row(*(Text(plain(cell), _colour(cell)) for cell in row))
+        grid.add_row(*(Text(plain(cell), _COLOURS.get(tone(cell), "")) for cell in row))
     console = _console()
     with console.capture() as drawn:
         console.print(Padding(grid, (0, 0, 0, indent), expand=False))
@@ -89,7 +88,3 @@ def _console() -> "Console":
     from rich.console import Console
 
     return Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
-
-
-def _colour(cell: object) -> str:
-    return "green" if cell in _GOOD else "red" if cell in _BAD else ""

@@ -6,6 +6,7 @@ from ledger.format.declaration import ADMISSION, CONFIRMATION
 from ledger.reading.gates import GateView
 from ledger.reading.verdict import PartitionView, Verdict
 from tui.cli.output import say, table
+from tui.tables import arm_rows
 
 
 def print_briefly(verdicts: Iterable[Verdict]) -> None:
@@ -28,16 +29,8 @@ def print_in_full(verdict: Verdict) -> None:
     judged = {ADMISSION: verdict.gates, CONFIRMATION: verdict.confirmation_gates}
     for partition in verdict.partitions:
         say()
-        if partition.state == "open":
-            say(f"{partition.name.capitalize()}: {partition.draw_words}", indent=2)
-            _print_arms(verdict, partition)
-        else:
-            state = {"asked": "asked for, so it counts as open", "unsealed": "not sealed yet"}
-            size = f"{partition.size} of {partition.eligible} eligible items"
-            say(
-                f"{partition.name.capitalize()}: {state.get(partition.state, 'sealed')}; {size}",
-                indent=2,
-            )
+        say(f"{partition.name.capitalize()}: {partition.words}", indent=2)
+        _print_arms(verdict, partition)
         pending = [gate for gate in verdict.pending_gates if gate.partition == partition.name]
         if gates := judged.get(partition.name) or (
             pending if verdict.decision != "abstained" else []
@@ -60,14 +53,8 @@ def print_gates(gates: Sequence[GateView]) -> None:
 
 
 def _print_arms(verdict: Verdict, partition: PartitionView) -> None:
-    def cell(metric: str, totals: dict[str, str], means: dict[str, str]) -> str:
-        if verdict.metrics[metric] == "truth":
-            return f"{totals[metric]}/{partition.drawn}"
-        return f"{totals[metric]} (mean {means[metric]})" if totals[metric] != "0" else "0"
-
-    if complete := [arm for arm in partition.arms if not arm.missing]:
+    if rows := arm_rows(verdict, partition):
         say()
-        rows = [[a.name, *(cell(m, a.totals, a.means) for m in verdict.metrics)] for a in complete]
         table(["Arm", *verdict.metrics], rows, numbers_from=1)
     for arm in partition.arms:
         if arm.missing:
@@ -83,4 +70,4 @@ def _print_context(verdict: Verdict) -> None:
 
 def _failed(gates: Sequence[GateView]) -> str:
     failed = [f"{g.name} ({g.figure}, needs {g.threshold})" for g in gates if g.passed is False]
-    return f", because it failed {' and '.join(failed)}" if failed else ""
+    return f", because it failed: {'; '.join(failed)}" if failed else ""

@@ -1,0 +1,106 @@
+"""One study's part of a report."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from ledger.format.declaration import HELD_OUT
+from ledger.reading.breakdown import breakdowns
+from ledger.reading.gates import GateView
+from ledger.reading.verdict import PartitionView, Verdict, item_names
+from ledger.rules.state import Study
+from relic_engine.playing.arms import describe_arm
+from tui.report.blocks import Bar, Bars, Block, Code, Grid, Heading, Outcome, Paragraph, Table
+from tui.report.settings import settings
+from tui.tables import arm_rows
+from tui.text import plain
+
+_GRID_ITEMS = 40
+_LARGEST_PLOTTED = 10**300
+
+
+def outcome_block(verdict: Verdict) -> Outcome:
+    return Outcome(verdict.outcome, verdict.claim, verdict.context)
+
+
+def study_blocks(study: Study, verdict: Verdict) -> Iterator[Block]:
+    declaration = study.declaration
+    yield Heading(2, ": ".join(filter(None, [verdict.name, verdict.title])))
+    if declaration.question:
+        yield Paragraph(declaration.question)
+    yield outcome_block(verdict)
+    if declaration.claims.boundary:
+        yield Paragraph(f"Boundary. {declaration.claims.boundary}")
+    if verdict.parent and declaration.lesson:
+        yield Paragraph(f"After {verdict.parent.study}. {declaration.lesson}")
+    if study.freeze:
+        yield Heading(3, f"Frozen, at event {study.freeze.seq}")
+        about = {name: arm.about for name, arm in declaration.arms.items()}
+        rows = [(n, describe_arm(bound), about.get(n, "")) for n, bound in verdict.frozen.items()]
+        yield Table(["Name", "Bound as", "Role"], rows)
+    for partition in verdict.partitions:
+        if partition.name in HELD_OUT:
+            yield from _held_out(study, verdict, partition)
+    yield Code(
+        "\n".join(plain(f"{key}: {value}") for key, value in settings(declaration).items()),
+        f"The declaration, as signed at event {study.registered.seq}",
+    )
+    yield Code(f"declaration {verdict.declaration_digest}\nresult      {verdict.result_digest}")
+
+
+def _held_out(study: Study, verdict: Verdict, partition: PartitionView) -> Iterator[Block]:
+    yield Heading(3, partition.name.capitalize())
+    yield Paragraph(f"{partition.words.capitalize()}.")
+    judged = [*verdict.gates, *verdict.confirmation_gates, *verdict.pending_gates]
+    gates = [gate for gate in judged if gate.partition == partition.name]
+    if rows := arm_rows(verdict, partition):
+        yield Table(["Arm", *verdict.metrics], rows, numbers_from=1)
+        yield from _grid(study, verdict, partition)
+        yield from _by_kind(study, verdict, partition)
+    if all(gate.passed is None for gate in gates):
+        yield Table(
+            ["Gate", "Measures", "Needs"], [(g.name, g.measure, g.threshold) for g in gates]
+        )
+        return
+    rows = [[g.name, g.word, g.figure, g.threshold, g.measure, g.comparison] for g in gates]
+    yield Table(["Gate", "Outcome", "Figure", "Needs", "Measures", "Item by item"], rows)
+    if bars := [_gate_bar(gate) for gate in gates if gate.exact is not None]:
+        yield Bars("Each figure against its threshold, the upright mark.", bars, shared_scale=False)
+
+
+def _by_kind(study: Study, verdict: Verdict, partition: PartitionView) -> Iterator[Block]:
+    metric, kind = next(iter(verdict.metrics.items()))
+    for found in breakdowns(study):
+        if found.partition == partition.name:
+            yield Paragraph(f"{metric}, by {found.by}. {found.method}")
+            rows = [
+                [arm, *(group.arms[arm][metric].words(kind == "truth") for group in found.groups)]
+                for arm in found.groups[0].arms
+            ]
+            headers = [f"{group.name} ({group.items})".replace("_", " ") for group in found.groups]
+            yield Table(["Arm", *headers], rows)
+
+
+def _gate_bar(gate: GateView) -> Bar:
+    thresholds = [_plotted(limit) for limit in (gate.at_least, gate.at_most) if limit is not None]
+    return Bar(gate.name, _plotted(gate.exact or "0"), gate.figure, thresholds, gate.word)
+
+
+def _plotted(exact: str) -> float:
+    return float(max(-_LARGEST_PLOTTED, min(_LARGEST_PLOTTED, Fraction(exact))))
+
+
+def _grid(study: Study, verdict: Verdict, partition: PartitionView) -> Iterator[Block]:
+    metric, kind = next(iter(verdict.metrics.items()))
+    sheets = {n: sheet for n, sheet in study.sheets[partition.name].items() if not sheet.missing}
+    if (
+        kind == "truth"
+        and partition.drawn <= _GRID_ITEMS
+        and all(s.repeats == 1 for s in sheets.values())
+    ):
+        names = item_names(study)
+        items = [names[item] for item in study.draws[partition.name].items]
+        rows = [(arm, sheet.columns[metric]) for arm, sheet in sheets.items()]
+        yield Grid(f"{metric}, on each item in the order drawn.", items, rows)
+    else:
+        means = [(arm.name, arm.means[metric]) for arm in partition.arms if not arm.missing]
+        yield Bars(f"Mean of {metric}.", [Bar(arm, _plotted(mean), mean) for arm, mean in means])
