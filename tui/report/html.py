@@ -41,7 +41,8 @@ def _block(block: Block) -> str:
         case blocks.Outcome():
             context = "".join(f"<li>{_text(sentence)}</li>" for sentence in block.context)
             return (
-                f'<section class="outcome {tone(block.words)}"><strong>{_text(block.words)}</strong>'
+                f'<section class="outcome {tone(block.words)}">'
+                f"<strong>{_text(block.words)}</strong>"
                 f"<p>{_text(block.claim)}</p><ul>{context}</ul></section>"
             )
         case blocks.Table():

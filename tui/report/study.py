@@ -15,7 +15,7 @@ from tui.tables import arm_rows
 from tui.text import plain
 
 _GRID_ITEMS = 40
-_LARGEST_PLOTTED = 10**300
+_LARGEST_PLOTTED = Fraction(10**300)
 
 
 def outcome_block(verdict: Verdict) -> Outcome:
