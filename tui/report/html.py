@@ -9,6 +9,7 @@ from tui.report import blocks
 from tui.report.blocks import MARK, Block
 from tui.text import plain, plain_lines, tone
 
+_SHORT_CELL = 24
 _STYLE = Path(__file__).with_name("report.css")
 
 
@@ -65,8 +66,11 @@ def _table(table: blocks.Table) -> str:
         drawn = ""
         for at, cell in enumerate(cells):
             numeric = table.numbers_from is not None and at >= table.numbers_from
-            kind = "number" if numeric else tone(cell) or ("long" if len(cell) > 32 else "")
-            drawn += f"<{tag}{f' class={kind}' * bool(kind)}>{_text(cell)}</{tag}>"
+            kind = "number" if numeric else "long" if len(cell) > _SHORT_CELL else "short"
+            label = _text(table.headers[at]) if at else ""
+            drawn += (
+                f'<{tag} class="{kind} {tone(cell)}" data-label="{label}">{_text(cell)}</{tag}>'
+            )
         return f"<tr>{drawn}</tr>"
 
     rows = [row("th", table.headers), *(row("td", cells) for cells in table.rows)]

@@ -15,6 +15,7 @@ from tui.tables import arm_rows
 from tui.text import plain
 
 _GRID_ITEMS = 40
+_PLOTTED_METRICS = 2
 _LARGEST_PLOTTED = Fraction(10**300)
 
 
@@ -54,8 +55,9 @@ def _held_out(study: Study, verdict: Verdict, partition: PartitionView) -> Itera
     gates = [gate for gate in judged if gate.partition == partition.name]
     if rows := arm_rows(verdict, partition):
         yield Table(["Arm", *verdict.metrics], rows, numbers_from=1)
-        yield from _grid(study, verdict, partition)
-        yield from _by_kind(study, verdict, partition)
+        for metric, kind in list(verdict.metrics.items())[:_PLOTTED_METRICS]:
+            yield _plot(study, partition, metric, kind)
+            yield from _by_kind(study, partition, metric, kind)
     if all(gate.passed is None for gate in gates):
         yield Table(
             ["Gate", "Measures", "Needs"], [(g.name, g.measure, g.threshold) for g in gates]
@@ -67,8 +69,7 @@ def _held_out(study: Study, verdict: Verdict, partition: PartitionView) -> Itera
         yield Bars("Each figure against its threshold, the upright mark.", bars, shared_scale=False)
 
 
-def _by_kind(study: Study, verdict: Verdict, partition: PartitionView) -> Iterator[Block]:
-    metric, kind = next(iter(verdict.metrics.items()))
+def _by_kind(study: Study, partition: PartitionView, metric: str, kind: str) -> Iterator[Block]:
     for found in breakdowns(study):
         if found.partition == partition.name:
             yield Paragraph(f"{metric}, by {found.by}. {found.method}")
@@ -89,8 +90,7 @@ def _plotted(exact: str) -> float:
     return float(max(-_LARGEST_PLOTTED, min(_LARGEST_PLOTTED, Fraction(exact))))
 
 
-def _grid(study: Study, verdict: Verdict, partition: PartitionView) -> Iterator[Block]:
-    metric, kind = next(iter(verdict.metrics.items()))
+def _plot(study: Study, partition: PartitionView, metric: str, kind: str) -> Block:
     sheets = {n: sheet for n, sheet in study.sheets[partition.name].items() if not sheet.missing}
     if (
         kind == "truth"
@@ -100,7 +100,6 @@ def _grid(study: Study, verdict: Verdict, partition: PartitionView) -> Iterator[
         names = item_names(study)
         items = [names[item] for item in study.draws[partition.name].items]
         rows = [(arm, sheet.columns[metric]) for arm, sheet in sheets.items()]
-        yield Grid(f"{metric}, on each item in the order drawn.", items, rows)
-    else:
-        means = [(arm.name, arm.means[metric]) for arm in partition.arms if not arm.missing]
-        yield Bars(f"Mean of {metric}.", [Bar(arm, _plotted(mean), mean) for arm, mean in means])
+        return Grid(f"{metric}, on each item in the order drawn.", items, rows)
+    means = [(arm.name, arm.means[metric]) for arm in partition.arms if not arm.missing]
+    return Bars(f"Mean of {metric}.", [Bar(arm, _plotted(mean), mean) for arm, mean in means])
