@@ -9,7 +9,7 @@ from ledger.format import bodies
 from ledger.format.events import Answer, Draft, Head, Statement, citing, now
 from ledger.format.signing import Signer
 from ledger.rules import draws
-from ledger.rules.state import Study
+from ledger.rules.state import State, Study
 from ledger.store.home import Home
 
 Kept = Mapping[str, Any]
@@ -28,8 +28,14 @@ class EvaluatorKeys:
         self._kept = kept
 
     @staticmethod
-    def exist_in(home: Home) -> bool:
-        return home.has_secret(_KEY_FILE)
+    def key_in(home: Home) -> str | None:
+        """That home's evaluator key, without making one."""
+        return Signer(home.secret(_KEY_FILE)).key if home.has_secret(_KEY_FILE) else None
+
+    def sealed_in(self, state: State, answered: Study) -> int:
+        """How many studies of one ledger it has sealed, once it has answered this one."""
+        own = (study for study in state.studies.values() if study.evaluator == self.signer.key)
+        return sum(bool(study.seals) or study is answered for study in own)
 
     def answer(self, study: Study, head: Head, sealed: int) -> Statement:
         """Answers the request that the study waits on, which the check has admitted."""

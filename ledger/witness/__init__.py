@@ -1,0 +1,1 @@
+"""What a stranger can hold the author to: checkpoints, proofs, timestamps and trusted keys."""
