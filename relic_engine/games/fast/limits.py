@@ -1,0 +1,55 @@
+"""What the fast engine accepts, and how it says no."""
+
+from collections.abc import Sized
+from typing import TypeVar
+
+PROBLEM_CHARACTERS = 2_000_000
+RULES_CHARACTERS = 500_000
+EXPRESSION_CHARACTERS = 500
+OBJECTS = 10_000
+TYPES = 100
+SIGNATURES = 5_000
+NESTING = 40
+"""Parentheses in PDDL, and symbols within symbols in a grammar."""
+VARIABLES = 16
+"""In one precondition, effect, goal or grammar condition."""
+LITERALS = 64
+ALTERNATIVES = 256
+"""Of one condition, once every `or` is multiplied out."""
+OPERATORS = 1_000
+"""Alternatives of all preconditions together."""
+TEXT_PIECES = 10_000
+"""Of all commands and feedback, once every symbol is expanded."""
+BINDINGS = 200_000
+"""Assignments of objects to variables that one step may try."""
+REACHABILITY_BINDINGS = 500_000
+
+Rows = TypeVar("Rows", bound=Sized)
+
+
+class Unplayable(Exception):
+    """The cause of a refusal; whoever knows the game's name adds it."""
+
+
+def enforce(amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise Unplayable(f"it is past the limit of {limit:,} {what}")
+
+
+class Meter:
+    """Counts bindings, so that a huge grounding is refused before it is carried out."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._spent = 0
+
+    def restart(self) -> None:
+        self._spent = 0
+
+    def charge(self, bindings: int) -> None:
+        self._spent += bindings
+        enforce(self._spent, self._limit, "variable bindings in grounding")
+
+    def counted(self, rows: Rows) -> Rows:
+        self.charge(len(rows))
+        return rows
