@@ -5,23 +5,19 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from math import fsum, sqrt
 from statistics import NormalDist
-from typing import NamedTuple
 
 from ledger.errors import BadInput
 from ledger.rules.declarations import hint
 from ledger.rules.state import Study
 
 EVERYTHING = "all"
-METHOD = (
-    "95% intervals, clustered by {cluster}: items of one {cluster} count as related. They inform,"
-    " and no gate uses them."
-)
 
 _CLUSTERINGS = ("task", "group")
 _Z = NormalDist().inv_cdf(0.975)
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True)
+class Estimate:
     """A mean and its 95% interval, which one cluster alone cannot give."""
 
     mean: float
@@ -59,7 +55,16 @@ class Breakdown:
 
     @property
     def method(self) -> str:
-        return METHOD.format(cluster=self.cluster)
+        return f"95% intervals, clustered by {self.cluster}. They inform, and no gate uses them."
+
+    def table(self, metric: str, share: bool) -> tuple[list[str], list[list[str]]]:
+        """Headers and rows: an arm to a row, and a kind, with its size, to a column."""
+        headers = [f"{group.name.replace('_', ' ')} ({group.items})" for group in self.groups]
+        rows = [
+            [arm, *(group.arms[arm][metric].words(share) for group in self.groups)]
+            for arm in self.groups[0].arms
+        ]
+        return ["Arm", *headers], rows
 
 
 def breakdowns(study: Study, by: str = "task_type") -> list[Breakdown]:

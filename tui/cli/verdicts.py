@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ledger.format.declaration import ADMISSION, CONFIRMATION
+from ledger.reading.breakdown import Breakdown
 from ledger.reading.gates import GateView
 from ledger.reading.verdict import PartitionView, Verdict
 from tui.cli.output import say, table
@@ -42,6 +43,15 @@ def print_in_full(verdict: Verdict) -> None:
     say(f"Decision: {verdict.outcome}{failed}. {verdict.claim}", bold=True, indent=2)
     _print_context(verdict)
     say(f"Result digest {verdict.result_digest}", indent=2, wrap=False)
+
+
+def print_breakdown(verdict: Verdict, found: Breakdown) -> None:
+    """The study's first metric; --json has them all."""
+    metric, kind = next(iter(verdict.metrics.items()))
+    say()
+    say(f"{found.partition.capitalize()}: {metric} by {found.by}. {found.method}", indent=2)
+    say()
+    table(*found.table(metric, kind == "truth"), numbers_from=1)
 
 
 def print_gates(gates: Sequence[GateView]) -> None:

@@ -73,12 +73,7 @@ def _by_kind(study: Study, partition: PartitionView, metric: str, kind: str) -> 
     for found in breakdowns(study):
         if found.partition == partition.name:
             yield Paragraph(f"{metric}, by {found.by}. {found.method}")
-            rows = [
-                [arm, *(group.arms[arm][metric].words(kind == "truth") for group in found.groups)]
-                for arm in found.groups[0].arms
-            ]
-            headers = [f"{group.name} ({group.items})".replace("_", " ") for group in found.groups]
-            yield Table(["Arm", *headers], rows)
+            yield Table(*found.table(metric, kind == "truth"))
 
 
 def _gate_bar(gate: GateView) -> Bar:

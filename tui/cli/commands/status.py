@@ -2,11 +2,13 @@ from pathlib import Path
 
 import click
 
+from ledger.evaluator.waits import instructions
+from ledger.reading.breakdown import breakdowns
 from ledger.reading.verdict import verdict
 from ledger.record import Record
 from tui.cli.options import command_line, json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
-from tui.cli.verdicts import print_briefly, print_in_full
+from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full
 
 
 @click.command()
@@ -26,20 +28,24 @@ def status(study: str | None, path: Path, as_json: bool) -> None:
 def print_status(record: Record, path: Path, name: str | None, as_json: bool) -> None:
     studies = [record.state.study(name)] if name else list(record.state.studies.values())
     verdicts = [verdict(study) for study in studies]
+    by_kind = breakdowns(studies[0]) if name else []
     if as_json:
-        print_json(
-            {"ledger": record.chain.ledger_id, "events": record.state.size, "studies": verdicts}
-        )
+        found = {"ledger": record.chain.ledger_id, "events": record.state.size, "studies": verdicts}
+        print_json(found | ({"breakdowns": by_kind} if by_kind else {}))
         return
     say(f"{path}: {record.state.size:,} events, {len(record.state.studies)} studies")
     for remark in record.remarks:
         say(remark)
     if name:
         print_in_full(verdicts[0])
+        for each in by_kind:
+            print_breakdown(verdicts[0], each)
     else:
         print_briefly(verdicts)
     for study in studies:
-        if not record.is_archive and (study.waiting or not study.ending):
+        if not record.is_archive and (
+            study.waiting or not study.ending or instructions(record, study)
+        ):
             from tui.cli.advice import print_next
 
             print_next(record, path, study)
