@@ -12,7 +12,7 @@ def start_game(file: GameFile, engine: EngineName = "fast") -> Game:
 
         return start_fast_game(file)
     if engine == "alfworld":
-        from relic_engine.games.reference import start_reference_game
+        from relic_engine.games.reference import ReferenceGame
 
-        return start_reference_game(file)
+        return ReferenceGame(file)
     raise BadInput(f"There is no engine {engine!r}. Choose fast or alfworld.")
