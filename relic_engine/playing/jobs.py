@@ -1,5 +1,6 @@
 """The work on one game. A job is a plain function of plain values, so it can run anywhere."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, assert_never
 
+from ledger.toml import with_floats
 from relic_engine import episodes
 from relic_engine.episodes import Episode
 from relic_engine.games.engines import start_game
@@ -17,7 +19,6 @@ from relic_engine.observers.scout import Score, blindfold, scout
 from relic_engine.playing import arms
 from relic_engine.playing.usercode import UserCode, UserCodeFailed
 from relic_engine.policy import BUILT_IN, STOPS, Agent, Dqn, MissingStage, RandomPolicy, Searcher
-from relic_engine.policy.named import as_command
 from relic_engine.policy.policies import Policy
 from relic_engine.policy.programs import Program, programs
 from relic_engine.policy.view import View
@@ -49,7 +50,7 @@ Behaviours = list[tuple[Episode, list[int]]]
 
 
 def scout_game(conditions: Conditions, file: GameFile, grammar: Grammar) -> Score:
-    fragments = _parts(BUILT_IN, grammar.fragments, conditions.code)
+    fragments = _parts(BUILT_IN, grammar.fragments, conditions.code.fragment)
     game = blindfold(_game(file, conditions.engine))
     return scout(game, grammar.programs, conditions.horizon, fragments)
 
@@ -59,8 +60,8 @@ def play_grammar(conditions: Conditions, file: GameFile, grammar: Grammar) -> Be
         _game(file, conditions.engine),
         grammar.programs,
         conditions.horizon,
-        _parts(BUILT_IN, grammar.fragments, conditions.code),
-        _parts(STOPS, [grammar.stop], conditions.code),
+        _parts(BUILT_IN, grammar.fragments, conditions.code.fragment),
+        _parts(STOPS, [grammar.stop], conditions.code.stop),
         conditions.stumble,
         grammar.stop,
     )
@@ -78,28 +79,29 @@ def play_arms(
 
 def attempt(conditions: Conditions, file: GameFile, arm: arms.AgentArm) -> tuple[Episode, str]:
     """An agent's episode, and "error" or "timeout" if that is what ended it."""
-    act = conditions.code.function(arm.function)
+    act = conditions.code.fragment(arm.function, with_floats(arm.asserted))
+    game = _game(file, conditions.engine)
     deadline = None if arm.timeout_seconds is None else time.monotonic() + arm.timeout_seconds
     failure = ""
 
     def guarded(view: View) -> str | None:
         nonlocal failure
         try:
-            return as_command(_before(deadline, lambda: act(view, **arm.asserted)), arm.function)
+            return _before(deadline, lambda: act(view))
         except TimeoutError:
-            failure = "timeout"
-            if arm.on_error is None:
-                raise UserCodeFailed(
-                    f"{arm.function} took more than {arm.timeout_seconds} s on {file.label}."
-                ) from None
-        except UserCodeFailed:
-            failure = "error"
-            if arm.on_error is None:
-                raise
+            failure, cause = "timeout", f"{arm.function} took more than {arm.timeout_seconds} s"
+        except UserCodeFailed as error:
+            failure, cause = "error", str(error)
+        if arm.on_error is None:
+            raise UserCodeFailed(
+                f"{cause} (on {file.label}). The arm declares no on_error, so the attempt stays"
+                " unfinished. Run the study again to go on."
+            )
+        # The cause is not recorded, since an error's text may hold a key or a path.
+        logging.getLogger(__name__).warning("Scored as on_error declares: %r", cause)
         return None
 
-    episode = episodes.play(_game(file, conditions.engine), Agent(guarded), conditions.horizon)
-    return episode, failure
+    return episodes.play(game, Agent(guarded), conditions.horizon), failure
 
 
 def play_recorded(conditions: Conditions, file: GameFile, commands: Sequence[str]) -> Episode:
@@ -112,8 +114,8 @@ def _play_arm(conditions: Conditions, file: GameFile, arm: arms.FrozenArm) -> Ep
     match arm:
         case arms.ProgramArm():
             policy = Searcher(arm.fragments, arm.stop)
-            fragments = _parts(BUILT_IN, arm.fragments, conditions.code)
-            stops = _parts(STOPS, [arm.stop], conditions.code)
+            fragments = _parts(BUILT_IN, arm.fragments, conditions.code.fragment)
+            stops = _parts(STOPS, [arm.stop], conditions.code.stop)
         case arms.MissingStageArm():
             policy = MissingStage()
         case arms.DqnArm():
@@ -134,14 +136,16 @@ def _play_arm(conditions: Conditions, file: GameFile, arm: arms.FrozenArm) -> Ep
     return episodes.play(game, policy, conditions.horizon, fragments, stops, conditions.stumble)
 
 
-def _parts(built_in: Any, names: Sequence[str], code: UserCode) -> dict[str, Any]:
-    return {name: built_in.get(name) or code.function(name) for name in names}
+def _parts(built_in: Any, names: Sequence[str], own: Callable[[str], Any]) -> dict[str, Any]:
+    return {name: built_in.get(name) or own(name) for name in names}
 
 
-def _before(deadline: float | None, call: Callable[[], object]) -> object:
+def _before(deadline: float | None, call: Callable[[], str | None]) -> str | None:
     if deadline is None:
         return call()
-    answer: Future[object] = Future()
+    if time.monotonic() >= deadline:
+        raise TimeoutError
+    answer: Future[str | None] = Future()
 
     def work() -> None:
         try:
@@ -155,13 +159,10 @@ def _before(deadline: float | None, call: Callable[[], object]) -> object:
 
 
 def _game(file: GameFile, engine: EngineName) -> Game:
-    return _loaded(file, engine).copy()
+    return _LOADED[engine](file, engine).copy()
 
 
-@lru_cache(maxsize=32)
-def _loaded(file: GameFile, engine: EngineName) -> Game:
-    """A pool is scouted and then played, and loading a game costs more than an episode."""
-    return start_game(file, engine)
-
-
+# Loading a game costs more than an episode, and a rehearsal comes back to hundreds of them. A fast
+# game takes 0.2 MB; a reference game keeps every state that it has seen.
+_LOADED = {"fast": lru_cache(700)(start_game), "alfworld": lru_cache(32)(start_game)}
 _programs = lru_cache(maxsize=8)(programs)

@@ -34,6 +34,9 @@ class Rehearsal:
                     f"The results of {declaration.name!r} come from outside, so there is nothing"
                     " here to rehearse."
                 )
+            for arm in plan_of(declaration).arms.values():
+                if isinstance(arm, AgentArm):
+                    lab.code.source_of(arm.function)
         self.lab = replace(lab, remembered={}) if lab.remembered is None else lab
         self._registrations = [
             conduct.registration(declaration, self.lab, source=source)
