@@ -4,6 +4,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from ledger.advice import command_on
 from ledger.errors import BadInput, Refused, Violation, Waiting
 from ledger.evaluator import messages, remotes, waits
 from ledger.evaluator.answers import EvaluatorKeys, Kept, embedding
@@ -184,9 +185,10 @@ def _ask(writer: Writer, name: str, remote: Remote) -> None:
                 raise BadInput("its answer is to another request")
             _record(writer, name, statement)
         except BadInput as error:
+            again = command_on(writer, "evaluator", "send", name)
             raise Waiting(
                 f"The evaluator {remote.name} has not answered event {asked.seq}: {error}. {name}"
-                f" is unchanged, and waits. Ask again with `relic-ledger evaluator send {name}`."
+                f" is unchanged, and waits. To ask again: `{again}`."
             ) from None
 
 

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from ledger.advice import command_on
 from ledger.evaluator import remotes
 from ledger.evaluator.remotes import Remote
 from ledger.record import Record
@@ -24,12 +25,12 @@ def instructions(record: Record, study: Study) -> list[Instruction]:
         return []
     if (event := authority.undated(study)) and (named := authority.of_ledger(record)):
         waits = f"{study.name} is waiting for {named.url} to date event {event.seq}. Ask again:"
-        return [Instruction(waits, _command(record, "timestamp"))]
+        return [Instruction(waits, command_on(record, "timestamp"))]
     remote = remotes.with_key(record.home, study.evaluator)
     if remote is None or not (study.waiting or lacks_cosignature(study)):
         return []
     waits = f"{study.name} is waiting for the evaluator {remote.name}."
-    send = _command(record, "evaluator", "send", study.name)
+    send = command_on(record, "evaluator", "send", study.name)
     if remote.command:
         return [Instruction(f"{waits} Ask again:", send)]
     if not study.waiting or not (file := request_file(record, first_due(record, study))).exists():
@@ -42,7 +43,7 @@ def instructions(record: Record, study: Study) -> list[Instruction]:
         ),
         Instruction(
             "When the answer comes back, record it:",
-            _command(record, "evaluator", "receive", answer),
+            command_on(record, "evaluator", "receive", answer),
         ),
     ]
 
@@ -75,7 +76,3 @@ def first_due(record: Record, study: Study) -> Study:
 def request_file(record: Record, study: Study) -> Path:
     assert study.waiting is not None
     return record.path.with_name(f"{record.path.stem}.request-{study.waiting.entry.seq}.jsonl")
-
-
-def _command(record: Record, *words: str) -> str:
-    return shlex.join(["relic-ledger", *words, "--ledger", os.path.relpath(record.path)])

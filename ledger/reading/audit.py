@@ -7,6 +7,7 @@ from ledger.history import Progress
 from ledger.reading.verdict import Verdict, verdict
 from ledger.record import Record
 from ledger.store.home import Home
+from ledger.witness.trust import StudyWitness, Trust, studies_elsewhere, weigh
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,33 @@ class Audit:
     remarks: list[str]
     studies: list[Verdict]
     """As they stood before the first bad event, if there is one."""
+    witnesses: list[StudyWitness]
 
     @property
     def answers(self) -> tuple[Answer, ...]:
         return self.intact, self.lawful, self.witnessed, self.reproduced
 
 
-def audit(path: Path, home: Home | None = None, *, progress: Progress | None = None) -> Audit:
-    return audit_record(Record(path, home, thorough=True, progress=progress))
+def audit(
+    path: Path,
+    home: Home | None = None,
+    *,
+    trust: Trust | None = None,
+    progress: Progress | None = None,
+) -> Audit:
+    return audit_record(Record(path, home, thorough=True, progress=progress), trust)
 
 
-def audit_record(record: Record) -> Audit:
+def audit_record(record: Record, trust: Trust | None = None) -> Audit:
     """The answers for a record that was opened with `thorough`."""
+    trust = trust or Trust()
+    weighed = weigh(record, trust)
+    passed = record.fault is None and not weighed.failures
     witnessed = Answer(
-        "witnessed", False, "No outside key is trusted, so the author could have rewritten it."
+        "witnessed", passed and bool(trust.keys), " ".join(weighed.failures + weighed.findings)
     )
     return Audit(
-        passed=record.fault is None,
+        passed=passed,
         ledger=record.chain.ledger_id if record.chain.size else None,
         events=record.state.size,
         intact=_intact(record),
@@ -62,8 +73,9 @@ def audit_record(record: Record) -> Audit:
             None,
             "Only `replay` answers this. Episodes, facts and choices are the author's word here.",
         ),
-        remarks=record.remarks,
+        remarks=[*record.remarks, *studies_elsewhere(record.state)],
         studies=[verdict(study) for study in record.state.studies.values()],
+        witnesses=weighed.studies,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from ledger.advice import command_on
 from ledger.errors import BadInput, Waiting
 from ledger.format import bodies, canonical
 from ledger.format.bodies import Body
@@ -64,8 +65,8 @@ def stamp(writer: Writer, name: str) -> None:
     except BadInput as error:
         raise Waiting(
             f"{authority.url} gave no timestamp for event {event.seq}: {error}. {name} waits, as"
-            " that date cannot be had later. Ask again with `relic-ledger timestamp`, or go on"
-            " without dates after `relic-ledger timestamp --off`."
+            " only a timestamp from before its next step can show that this event came first."
+            f" To ask again: `{command_on(writer, 'timestamp')}`. With --off, it goes on undated."
         ) from None
     dated = Timestamp(Head(event.seq, event.hash), b64encode(token).decode())
 

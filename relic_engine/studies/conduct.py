@@ -13,12 +13,13 @@ from ledger.operations import Registration
 from ledger.provenance import provenance
 from ledger.rules.check import check_unfrozen
 from ledger.rules.state import State, Study
+from ledger.witness import authority
 from ledger.writer import Writer
 from relic_engine.evaluator_only import KEPT
 from relic_engine.playing.lab import Lab
 from relic_engine.studies.attempts import attempt_all
-from relic_engine.studies.parts import built_in_parts, own_parts
-from relic_engine.studies.plan import check_plan
+from relic_engine.studies.parts import built_in_parts, own_parts, require_bound_code
+from relic_engine.studies.plan import check_plan, plan_of
 from relic_engine.studies.runner import Step, derive, next_step
 
 
@@ -65,6 +66,7 @@ def take_step(
             client.witness(writer, name, KEPT)
             return None
         starting(step)
+        authority.stamp(writer, name)
         try:
             _take(writer, study, step, decided_on, lab)
         except Stale:
@@ -102,9 +104,12 @@ def _take(writer: Writer, study: Study, step: Step, decided_on: int, lab: Lab) -
     if step.action == "attempt":
         attempt_all(writer, study, lab)
         return
+    if step.action == "open" and study.declaration.runner:
+        # No item is exposed for a study that could not then be played.
+        require_bound_code(study, plan_of(study.declaration), lab.code)
     drafts = derive(study, step, lab)
     if step.action == "freeze":
-        drafts = [draft.carrying(provenance=provenance()) for draft in drafts]
+        drafts = [draft.carrying(provenance=provenance(writer.path)) for draft in drafts]
 
     def unless_moved(state: State) -> list[Draft]:
         if state.study(study.name).moved_at != decided_on:

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from ledger.errors import LedgerError
+from ledger.errors import LedgerError, Waiting
 from tui.text import plain
 
 SECTIONS = {
@@ -113,6 +113,9 @@ def run(arguments: list[str] | None = None) -> int:
         return error.exit_code
     except click.Abort:
         return _complain("Stopped. Whatever was reported as done is on record.", 130)
+    except Waiting as wait:
+        click.echo(click.style("Waiting: ", fg="yellow", bold=True) + plain(wait), err=True)
+        return wait.exit_status
     except LedgerError as error:
         return _complain(error, error.exit_status)
     except BrokenPipeError:

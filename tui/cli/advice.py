@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ledger.evaluator.waits import instructions
 from ledger.record import Record
 from ledger.rules.state import Study
 from relic_engine.studies.runner import next_step
@@ -10,6 +11,12 @@ from tui.cli.output import say
 
 
 def print_next(record: Record, path: Path, study: Study) -> None:
+    if waiting := instructions(record, study):
+        say()
+        for sentence, command in waiting:
+            say(sentence)
+            say(command, indent=2, wrap=False)
+        return
     step = next_step(study)
     if step is None:
         return

@@ -1,7 +1,9 @@
 """The options that many commands share, and the ledger that they name."""
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -23,6 +25,17 @@ ledger_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on stdout.")
 file_argument = click.argument("file", type=PATH, required=False)
+
+
+def timeout_option(default: float) -> Callable[[Any], Any]:
+    return click.option(
+        "--timeout",
+        type=click.IntRange(1, 86_400),
+        default=int(default),
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for each reply.",
+    )
 
 
 def existing(path: Path) -> Path:

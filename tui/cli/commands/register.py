@@ -1,30 +1,43 @@
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 import msgspec
 
 from ledger import operations
+from ledger.errors import BadInput, LedgerError, Violation
 from ledger.format.bodies import Registered
-from ledger.format.events import Draft
+from ledger.format.declaration import Declaration
+from ledger.outside import conduct as outside
 from ledger.reading.gates import gate_view
+from ledger.reading.teeth import Eligible, toothless_gates
 from ledger.record import Record
 from ledger.rules.draws import eligible_items
-from ledger.rules.state import State
+from ledger.store.home import Home
 from ledger.writer import Writer
 from relic_engine.declarations import load_declaration
+from relic_engine.evaluator_only import KEPT
 from relic_engine.playing.lab import Lab
 from relic_engine.studies import conduct
+from relic_engine.studies.ranges import toothless_runner_gates
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
-from tui.cli.options import json_option, ledger_option
-from tui.cli.output import print_json, say, table
+from tui.cli.options import PATH, json_option, ledger_option
+from tui.cli.output import print_json, say, table, tell
 from tui.cli.playing import lab_options, point_out_official_games, seed_option
 from tui.cli.verdicts import print_gates
 
 
 @click.command()
 @click.argument("declared", metavar="b5|b5.1|b5.2|FILE.toml")
+@click.option(
+    "--items",
+    type=PATH,
+    metavar="FILE",
+    help="For outside results: a table with a column `id`, and each item's content.",
+)
 @click.option("--as", "name", metavar="NAME", help="Register it under this name.")
 @click.option("--parent", metavar="STUDY", help="The study whose outcome it answers.")
 @seed_option
@@ -36,6 +49,7 @@ from tui.cli.verdicts import print_gates
 @lab_options
 def register(
     declared: str,
+    items: Path | None,
     name: str | None,
     parent: str | None,
     seed: int | None,
@@ -52,50 +66,112 @@ def register(
     Examples:
       relic-ledger register b5
       relic-ledger register b5.2 --check
+      relic-ledger register mine.toml --items items.csv
     """
     declaration = load_declaration(declared)
     if name is not None:
         declaration = msgspec.structs.replace(declaration, name=name)
-    if path.exists():
-        lab.recall_data(Record(path))
-    point_out_official_games(lab)
-    registration = conduct.registration(declaration, lab, parent=parent, seed=seed)
-    state, draft = operations.preview(path, registration)
+    if items is None and not declaration.runner:
+        outside.require_outside(declaration)
+        if not check_only:
+            raise BadInput(f"{declared} has no [runner] table, so name its items with --items.")
+        _print_check(declaration, None, {}, list(toothless_gates(declaration, {})), as_json)
+        return
+    registration: operations.Registration
+    if items is None:
+        if path.exists():
+            lab.recall_data(Record(path))
+        point_out_official_games(lab)
+        registration = conduct.registration(declaration, lab, parent=parent, seed=seed)
+    else:
+        registration = outside.registration(
+            declaration, items, path, Home(), parent=parent, seed=seed
+        )
+    with _saying_where_games_are(lab, declaration):
+        state, draft = operations.preview(path, registration)
+    assert isinstance(draft.body, Registered)
+    eligible = eligible_items(declaration, draft.tables["catalogue"], state.exposure)
+    if isinstance(registration, outside.Registration):
+        warnings = registration.warnings(state)
+    else:
+        warnings = list(toothless_runner_gates(declaration, eligible))
     if check_only:
-        if as_json:
-            print_json({"valid": True, "declaration": declaration})
-        else:
-            _print_preview(state, draft)
-            say("It can be registered. Nothing was signed.")
+        _print_check(declaration, draft.body.source, eligible, warnings, as_json)
         return
     if not (yes or as_json) and sys.stdin.isatty():
-        _print_preview(state, draft)
+        _print_preview(declaration, draft.body.source, eligible, warnings)
         if not click.confirm("Register it? It can never be changed or removed"):
             say("Nothing was signed.")
             return
+    else:
+        for warning in warnings:
+            tell(f"Warning: {warning}")
     writer = Writer.create_if_missing(path)
-    study = conduct.register(writer, registration, lab, evaluator)
+    if isinstance(registration, outside.Registration):
+        study = outside.register(writer, registration, KEPT, evaluator)
+    else:
+        study = conduct.register(writer, registration, lab, evaluator)
     if as_json:
         print_status(writer, path, study, as_json)
         return
     registered = writer.state.study(study)
-    say(f"Registered {study} as event {registered.registered.seq} of {path}, and sealed it.")
+    sealed = ", and sealed it" if registered.seals else ""
+    say(f"Registered {study} as event {registered.registered.seq} of {path}{sealed}.")
     print_next(writer, path, registered)
 
 
-def _print_preview(state: State, draft: Draft) -> None:
-    assert isinstance(draft.body, Registered)
-    declaration = draft.body.declaration
-    eligible = eligible_items(declaration, draft.tables["catalogue"], state.exposure)
+@contextmanager
+def _saying_where_games_are(lab: Lab, declaration: Declaration) -> Iterator[None]:
+    try:
+        yield
+    except LedgerError as error:
+        if not declaration.runner or not str(error).startswith("Too few"):
+            raise
+        advice = (
+            "`relic-ledger data download` fetches all of the official games, and a new ledger"
+            " without --data uses generated worlds."
+            if lab.data
+            else "`relic-ledger data download` fetches the official games, for --data."
+        )
+        if isinstance(error, Violation):
+            instead = f"{error.instead} {advice}"
+            raise Violation(error.rule, error.reason, error.since, instead) from None
+        raise BadInput(f"{error} {advice}") from None
+
+
+def _print_check(
+    declaration: Declaration,
+    source: str | None,
+    eligible: Eligible,
+    warnings: list[str],
+    as_json: bool,
+) -> None:
+    if as_json:
+        print_json({"valid": True, "warnings": warnings, "declaration": declaration})
+        return
+    _print_preview(declaration, source, eligible, warnings)
+    found = "It can be registered." if source else "It is valid. Add --items to check those too."
+    say(f"{found} Nothing was signed.")
+
+
+def _print_preview(
+    declaration: Declaration, source: str | None, eligible: Eligible, warnings: list[str]
+) -> None:
     uses = {"never": "fresh items", "first": "exposed items first", "allowed": "any items"}
+    counts = {name: len(items) for name, items in eligible.items()}
     say(" - ".join(filter(None, [declaration.name, declaration.title])), bold=True)
-    say(f"On {draft.body.source} items. Each item that it draws is exposed for good.")
+    say(f"On {source or 'outside'} items. Each item that it draws is exposed for good.")
     say()
     partitions = [(name, declaration.partitions[name]) for name in declaration.partition_order()]
     table(
         ["Partition", "Draws", "Of eligible", "Takes", "Arms"],
-        [(n, p.size, len(eligible[n]), uses[p.exposed], ", ".join(p.arms)) for n, p in partitions],
+        [
+            (n, p.size, counts.get(n, "?"), uses[p.exposed], ", ".join(p.arms))
+            for n, p in partitions
+        ],
     )
     say()
     print_gates([gate_view(gate) for gate in declaration.gates])
     say()
+    for warning in warnings:
+        say(f"Warning: {warning}", bold=True)

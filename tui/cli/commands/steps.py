@@ -5,15 +5,16 @@ from pathlib import Path
 import click
 
 from ledger import operations
-from ledger.reading.verdict import item_names, verdict
-from ledger.rules.state import Study
+from ledger.evaluator.client import AwaitingFile
+from ledger.reading.verdict import verdict
+from ledger.writer import Writer
 from relic_engine.evaluator_only import KEPT
 from relic_engine.playing.lab import Lab
 from relic_engine.studies import conduct
 from relic_engine.studies.runner import Step
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
-from tui.cli.options import json_option, ledger_option, open_writer
+from tui.cli.options import existing, json_option, ledger_option, open_writer
 from tui.cli.output import print_json, progress_bar, say, tell
 from tui.cli.playing import lab_options
 from tui.cli.verdicts import print_briefly
@@ -42,8 +43,12 @@ def step(study: str, path: Path, as_json: bool, lab: Lab) -> None:
     writer = open_writer(path)
     lab.recall_data(writer)
     before = writer.state.size
-    with showing_steps(lab, study) as starting:
-        taken = conduct.take_step(writer, study, lab, starting)
+    try:
+        with showing_steps(lab, study) as starting:
+            taken = conduct.take_step(writer, study, lab, starting)
+    except AwaitingFile:
+        _print_wait(writer, path, study, as_json)
+        return
     now = writer.state.study(study)
     if as_json:
         print_json({"step": taken and taken.words, "studies": [verdict(now)]})
@@ -71,10 +76,22 @@ def run(study: str, path: Path, as_json: bool, lab: Lab) -> None:
     """
     writer = open_writer(path)
     lab.recall_data(writer)
-    with showing_steps(lab, study) as starting:
-        for taken in conduct.run(writer, study, lab, starting):
-            tell(f"{study}: {taken.words}: on record up to event {writer.state.size}")
+    try:
+        with showing_steps(lab, study) as starting:
+            for taken in conduct.run(writer, study, lab, starting):
+                tell(f"{study}: {taken.words}: on record up to event {writer.state.size}")
+    except AwaitingFile:
+        _print_wait(writer, path, study, as_json)
+        return
     print_status(writer, path, study, as_json)
+
+
+def _print_wait(writer: Writer, path: Path, name: str, as_json: bool) -> None:
+    if as_json:
+        print_status(writer, path, name, as_json)
+        return
+    print_briefly([verdict(writer.state.study(name))])
+    print_next(writer, path, writer.state.study(name))
 
 
 @click.command("open")
@@ -85,21 +102,22 @@ def run(study: str, path: Path, as_json: bool, lab: Lab) -> None:
 def open_(study: str, partition: str, path: Path, as_json: bool) -> None:
     """Open a partition, and print its items, one a line. They are exposed from then on.
 
+    Asked again, it prints the same items, and records nothing.
+
     \b
     Example:
       relic-ledger open b5 admission
     """
-    writer = open_writer(path)
-    operations.open_partition(writer, study, partition, KEPT)
-    print_items(writer.state.study(study), partition, as_json)
+    from ledger.outside import conduct as outside
 
-
-def print_items(study: Study, partition: str, as_json: bool) -> None:
-    drawn, names = study.draws[partition], item_names(study)
-    named = "name" in study.registered.tables["catalogue"]
-    items = [names[item] if named else item for item in drawn.items]
+    writer = Writer(existing(path))
+    writer.require_sound()
+    for warning in outside.open_partition(writer, study, partition, KEPT):
+        tell(f"Warning: {warning}")
+    opened = writer.state.study(study)
+    drawn, items = opened.draws[partition], outside.drawn_names(opened, partition)
     if as_json:
-        print_json({"study": study.name, "partition": partition, "items": items})
+        print_json({"study": study, "partition": partition, "items": items})
         return
     tell(f"{partition}: {len(items)} drawn of {drawn.eligible} eligible, at event {drawn.seq}")
     click.echo("\n".join(map(plain, items)))
@@ -145,3 +163,4 @@ def abandon(study: str, why: str, path: Path, as_json: bool) -> None:
         print_json({"studies": [ended]})
     else:
         print_briefly([ended])
+        print_next(writer, path, writer.state.study(study))
