@@ -45,6 +45,9 @@ class Lab:
             self._catalogues[source] = reopen_catalogue(source, self.data)
         return self._catalogues[source]
 
+    def use_data(self, data: Path | None) -> None:
+        self.data, self._catalogues = data, {}
+
     def recall_data(self, record: Record) -> None:
         """Takes the games that this ledger was last played with, unless others were named."""
         if self.data is None and record.chain.size:
