@@ -134,6 +134,13 @@ class Study:
 
     @property
     def result_digest(self) -> str:
+        if not self.declaration.runner:
+            # Outside results come in any batches, so it is the filled sheets that count.
+            sheets = {
+                partition: {arm: canonical.digest_of(sheet.columns) for arm, sheet in arms.items()}
+                for partition, arms in self.sheets.items()
+            }
+            return canonical.digest_of([self.step_digests, sheets])
         # Results are sorted, so the order in which workers finish makes no difference.
         return canonical.digest_of([self.step_digests, sorted(self.result_digests)])
 
