@@ -191,6 +191,13 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
         context.append("Its confirmation is unfinished.")
     if attempts := sum(arm.unfinished_attempts for view in partitions for arm in view.arms):
         context.append(f"Attempts that were started and never finished: {attempts}.")
+    for partition, sheets in study.sheets.items() if study.declaration.runner else ():
+        for arm, sheet in sheets.items():
+            if failures := sum(map(bool, sheet.columns.get("failure", ()))):
+                context.append(
+                    f"Episodes of {arm} on {partition} that ended in an error or a timeout, and"
+                    f" were scored as declared: {failures}."
+                )
     if asserted := [name for name, bound in _frozen(study).items() if _is_asserted(bound)]:
         context.append(f"Frozen on the author's word, not by content: {', '.join(asserted)}.")
     for seq in study.gaps_before:
