@@ -50,10 +50,10 @@ def register(
     evaluator: str | None = None,
     origin: Mapping[str, Any] | None = None,
 ) -> str:
-    """Registers a study and has it sealed. Returns its name."""
+    """Registers a study and has it sealed, or writes the file that asks to. Returns its name."""
     envelope = {
         "evaluator": client.evaluator_key(writer.home, evaluator),
-        "provenance": {**provenance(), **(origin or {})},
+        "provenance": {**provenance(writer.path), **(origin or {})},
     }
     names = []
 
@@ -69,8 +69,7 @@ def register(
         return [draft.carrying(**envelope)]
 
     writer.append(drafts)
-    client.settle(writer, names[0], kept)
-    client.witness(writer, names[0], kept)
+    client.catch_up(writer, names[0], kept)
     return names[0]
 
 
@@ -103,8 +102,7 @@ def abandon(writer: Writer, name: str, why: str, kept: Kept) -> None:
     writer.append([Draft(bodies.Abandoned(why, study=name))])
     # The study is abandoned whether or not its evaluator can be reached; the status shows a wait.
     with suppress(Waiting):
-        client.settle(writer, name, kept)
-        client.witness(writer, name, kept)
+        client.catch_up(writer, name, kept)
 
 
 def export(record: Record, path: Path) -> None:
@@ -126,9 +124,10 @@ def require_replaceable(path: Path) -> None:
 
 def import_archive(archive: Path, path: str | os.PathLike[str], home: Home | None = None) -> Record:
     """Makes a ledger from an archive, once all of the archive has passed the audit."""
+    target = Path(path).resolve()
+    Database(target).require_free()
     record = Record(archive, home, thorough=True)
     record.require_sound()
-    target = Path(path).resolve()
     with write_lock(target):
         Database(target).create(record.lines())
     return record

@@ -1,39 +1,75 @@
 """Where an event was made: the commit and the package versions, and nothing private."""
 
+import os
 import platform
+import re
 import subprocess
+import sys
 from contextlib import suppress
-from functools import cache
-from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from ledger.format import canonical
 
-_PACKAGES = ("relic-ledger", "duckdb")
+_INSTALLED = re.compile(r"([\w.]+)-(\d[\w.!+]*?)(?:-py[\d.]+)?\.(?:dist|egg)-info", re.ASCII)
+_READ_BYTES = 32 << 20
+# The fields before the path, in a changed, an unmerged and an untracked entry of `git status`.
+_FIELDS = {b"1": 8, b"u": 10, b"?": 1}
 
 
-def provenance() -> dict[str, Any]:
+def provenance(ledger: Path | None = None) -> dict[str, Any]:
+    """Of the current folder and Python. The ledger's own files do not count as changes."""
     found: dict[str, Any] = {"python": platform.python_version(), "packages": _versions()}
-    if commit := _git("rev-parse", "HEAD"):
-        found["commit"] = commit.decode().strip()
-        # Only a digest, since a diff could hold anything.
-        if changes := _git("diff", "--no-ext-diff", "--no-textconv", "HEAD"):
-            found["uncommitted"] = canonical.digest(changes)
+    if not (root := _git("rev-parse", "--show-toplevel").removesuffix(b"\n")):
+        return found
+    status = ["status", "--porcelain=v2", "-z", "--branch", "--untracked-files=all", "--no-renames"]
+    own = [Path(f"{ledger}{ending}") for ending in ("", ".wal", ".lock")]
+    changes = {}
+    for entry in _git(*status).split(b"\0"):
+        if commit := re.fullmatch(rb"# branch\.oid ([0-9a-f]+)", entry):
+            found["commit"] = commit[1].decode()
+        elif fields := _FIELDS.get(entry[:1]):
+            name = entry.split(b" ", fields)[-1]
+            if (path := Path(os.fsdecode(root), os.fsdecode(name))) not in own:
+                changes[name] = path
+    if changes:
+        # Only a digest and a count, since a file's name or text could hold anything.
+        found |= {"uncommitted": _digest(changes), "uncommitted_files": len(changes)}
     return found
 
 
-@cache
+def _digest(changes: dict[bytes, Path]) -> str:
+    """Of names and contents. A file that would take the reading past 32 MiB counts by its size."""
+    parts, allowance = [], _READ_BYTES
+    for name, path in sorted(changes.items()):
+        content = "absent"
+        with suppress(OSError):
+            content = str(size := path.stat().st_size)
+            # Closing a database file would drop this process's lock on it.
+            if path.is_file() and size <= allowance and path.suffix != ".duckdb":
+                allowance -= max(size, 4096)
+                content = canonical.digest(path.read_bytes())
+        parts.append([name.hex(), content])
+    return canonical.digest_of(parts)
+
+
 def _versions() -> dict[str, str]:
+    """All that is installed, since the command line cannot know what an experiment imports.
+
+    The names of the metadata folders say it, a hundred times faster than their contents.
+    """
     versions = {}
-    for name in _PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
+    for folder in reversed(sys.path):
+        with suppress(OSError):
+            for entry in Path(folder).iterdir():
+                if found := _INSTALLED.fullmatch(entry.name):
+                    versions[re.sub(r"[_.]+", "-", found[1]).lower()] = found[2]
     return versions
 
 
 def _git(*arguments: str) -> bytes:
     try:
-        command = ["git", "-c", "core.fsmonitor=false", *arguments]
+        command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
         return subprocess.run(command, capture_output=True, check=True, timeout=20).stdout
     except (OSError, subprocess.SubprocessError):
         return b""

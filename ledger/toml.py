@@ -1,22 +1,27 @@
 """Reads the TOML that people write into typed data, and says what is wrong where it cannot."""
 
-import json
+import numbers
 import re
 import tomllib
-from collections.abc import Iterator
-from decimal import Decimal
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import msgspec.inspect
+from msgspec import inspect
 
 from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.declaration import Declaration
 from ledger.rules.declarations import check_declaration, hint
 
-MAX_DECLARATION_BYTES = 1 << 20
+MAX_TEXT_BYTES = 1 << 20
+_CREDENTIAL = re.compile(
+    r"(.*[_-])?(api[_-]?key|secret|password|authorization)|((api|access|auth|hf)[_-]?)?token", re.I
+)
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 T = TypeVar("T")
 
@@ -25,24 +30,84 @@ def read_declaration(path: Path) -> Declaration:
     return parse_declaration(read_text(path), str(path))
 
 
-def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_DECLARATION_BYTES:
-        raise BadInput(f"{path} is larger than the limit of 1 MiB for a declaration.")
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        # A pipe has no size to ask for.
+        if (size := path.stat().st_size) <= limit:
+            with path.open(encoding="utf-8-sig") as file:
+                size = len(text := file.read() if path.is_file() else file.read(limit + 1))
     except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text, which TOML must be.") from None
+        raise BadInput(f"{path} is not UTF-8 text. Save it as that.") from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.") from None
+    if size > limit:
+        raise BadInput(f"{path} is larger than the limit of {limit >> 20:,} MiB.")
+    return text
+
+
+def parse_toml(text: str, label: str) -> dict[str, Any]:
+    text = unicodedata.normalize("NFC", text)
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        shown = ""
+        if place := re.search(r"at line (\d+)", str(error)):
+            shown = f": {text.split(chr(10))[int(place[1]) - 1][:100]!r}"
+        raise BadInput(f"{label} is not valid TOML. {error}{shown}") from None
 
 
 def parse_declaration(text: str, label: str) -> Declaration:
+    return declaration_of(parse_toml(text, label), label)
+
+
+def declaration_of(fields: Mapping[str, Any], label: str) -> Declaration:
     try:
-        fields = tomllib.loads(text, parse_float=_decimal_text)
         # What is returned is exactly what a reader of the signed bytes will see.
-        declaration = convert(canonical.decode(canonical.encode(fields)), Declaration)
+        signed = canonical.decode(canonical.encode(_without_floats(fields, str)))
+        declaration = convert(signed, Declaration)
         check_declaration(declaration)
-    except (ValueError, ArithmeticError, RecursionError, BadInput) as error:
+    except (RecursionError, BadInput) as error:
         raise BadInput(f"{label}: {error}") from None
     return declaration
+
+
+def signable(settings: Mapping[str, Any]) -> Any:
+    """Asserted settings with each float as `{"decimal": text}`, which tells 0.7 from "0.7"."""
+    return _without_floats(settings, _tagged)
+
+
+def with_floats(value: Any) -> Any:
+    """Settings as they were before `signable`."""
+    match value:
+        case {"decimal": str(text), **rest} if not rest and _DECIMAL.fullmatch(text):
+            return float(text)
+        case dict():
+            return {key: with_floats(inner) for key, inner in value.items()}
+        case list() | tuple():
+            return [with_floats(inner) for inner in value]
+    return value
+
+
+def toml_key(name: str) -> str:
+    import tomlkit
+
+    return tomlkit.key(name).as_string()
+
+
+def toml_value(value: Any) -> str:
+    """Signed data as one line of TOML, which reads back as the same data."""
+    import tomlkit
+
+    match value:
+        case {"decimal": str(text), **rest} if not rest and _DECIMAL.fullmatch(text):
+            return text
+        case dict():
+            pairs = (f"{toml_key(key)} = {toml_value(inner)}" for key, inner in value.items())
+            return f"{{ {', '.join(pairs)} }}"
+        case list() | tuple():
+            return f"[{', '.join(map(toml_value, value))}]"
+    # TOML has no null, which settings that were frozen from Python may hold.
+    return "null" if value is None else tomlkit.item(value).as_string()
 
 
 def convert(fields: object, shape: type[T], where: str = "") -> T:
@@ -50,60 +115,83 @@ def convert(fields: object, shape: type[T], where: str = "") -> T:
     try:
         return msgspec.convert(fields, shape)
     except msgspec.ValidationError as error:
+        if mistake := next(_mistakes(fields, inspect.type_info(shape), where), None):
+            raise BadInput(mistake) from None
         problem, _, place = str(error).partition(" - at ")
-        place = (where + place.strip("`").removeprefix("$")).lstrip(".")
-        inside = f" in {place}" if place else ""
-        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-            keys = set(_keys(msgspec.inspect.type_info(shape))) - {unknown[1]}
-            raise BadInput(
-                f"Unknown key {unknown[1]!r}{inside}. {hint(unknown[1], keys)}"
-            ) from None
-        if wrong := re.fullmatch(r"Invalid (?:enum )?value '(.*)'", problem, re.DOTALL):
-            words = set(_words(msgspec.inspect.type_info(shape)))
-            raise BadInput(f"Unknown value {wrong[1]!r}{inside}. {hint(wrong[1], words)}") from None
-        if problem.startswith("Expected `str` matching regex"):
+        if problem.startswith("Expected `str` matching regex") and "at_" in place:
             problem = 'Expected a whole number, a decimal, or a fraction such as "2/3"'
-        raise BadInput(f"{problem}{inside}.") from None
+        problem = problem.replace("Object missing required field", "Missing key")
+        place = re.sub(r"\[(\d+)\]", lambda at: f" no. {int(at[1]) + 1}", place.strip("`"))
+        raise BadInput(f"{problem}{_inside(where + place.removeprefix('$'))}.") from None
 
 
-def toml_key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
+def _without_floats(value: Any, decimal: Callable[[str], Any]) -> Any:
+    if isinstance(value, Mapping):
+        for key in map(str, value):
+            if decimal is _tagged and _CREDENTIAL.fullmatch(key):
+                raise BadInput(
+                    f"The setting {key!r} looks like a credential, and a ledger is for others to"
+                    " read, for good. Have your code take it from the environment."
+                )
+        return {
+            str(key): _without_floats(inner, _tagged if key == "asserted" else decimal)
+            for key, inner in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_without_floats(inner, decimal) for inner in value]
+    if isinstance(value, numbers.Number) and not isinstance(value, numbers.Integral):
+        return decimal(_decimal_text(str(value)))
+    if hasattr(value, "tolist"):
+        return _without_floats(value.tolist(), decimal)
+    return value
 
 
-def toml_value(value: object) -> str:
-    """Signed data as one line of TOML, which reads back as the same data."""
-    match value:
-        case {"decimal": str(text), **rest} if not rest and re.fullmatch(r"-?\d+\.\d+", text):
-            return text
-        case dict():
-            pairs = (f"{toml_key(key)} = {toml_value(inner)}" for key, inner in value.items())
-            return f"{{ {', '.join(pairs)} }}"
-        case list() | tuple():
-            return f"[{', '.join(map(toml_value, value))}]"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _tagged(text: str) -> dict[str, str]:
+    return {"decimal": text if "." in text or "/" in text else f"{text}.0"}
 
 
 def _decimal_text(text: str) -> str:
-    number = Decimal(text)
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return text  # A fraction.
     if not number.is_finite() or abs(number.adjusted()) > 40:
         raise BadInput(f"{text} is not a number that a study can use.")
     return format(number, "f")
 
 
-def _types(kind: Any) -> Iterator[Any]:
-    yield kind
-    inner = [field.type for field in getattr(kind, "fields", ())] + [*getattr(kind, "types", ())]
-    inner += [getattr(kind, name) for name in ("item_type", "value_type") if hasattr(kind, name)]
-    for each in inner:
-        yield from _types(each)
+def _mistakes(value: Any, kind: Any, place: str) -> Iterator[str]:
+    """Each mistyped key or word, with its place and what could stand there."""
+    choices = getattr(kind, "types", [kind])
+    structs = [each for each in choices if isinstance(each, inspect.StructType)]
+    if structs and isinstance(value, dict):
+        tag = structs[0].tag_field
+        chosen = [each for each in structs if each.tag == value.get(tag)]
+        if not chosen and tag in value:
+            yield _unknown("value", value[tag], f"{place}.{tag}", [str(s.tag) for s in structs])
+        fields = {field.name: field.type for each in chosen or structs for field in each.fields}
+        keys = [*fields, *filter(None, [tag])]
+        for key, inner in value.items():
+            if key not in keys:
+                yield _unknown("key", key, place, keys)
+            elif key != tag:
+                yield from _mistakes(inner, fields[key], f"{place}.{key}")
+    elif isinstance(kind, inspect.DictType) and isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _mistakes(inner, kind.value_type, f"{place}.{key}")
+    elif isinstance(kind, inspect.VarTupleType) and isinstance(value, list):
+        for number, inner in enumerate(value, 1):
+            yield from _mistakes(inner, kind.item_type, f"{place} no. {number}")
+    elif isinstance(kind, inspect.LiteralType) and value not in kind.values:
+        yield _unknown("value", value, place, list(map(str, kind.values)))
 
 
-def _keys(kind: Any) -> Iterator[str]:
-    return (field.encode_name for each in _types(kind) for field in getattr(each, "fields", ()))
+def _unknown(what: str, word: object, place: str, known: list[str]) -> str:
+    advice = hint(str(word).lower(), known)
+    if what == "key" and word in Declaration.__struct_fields__ and word not in known:
+        advice = "It belongs at the top of the file, above the first table."
+    return f"Unknown {what} {word!r}{_inside(place)}. {advice}"
 
 
-def _words(kind: Any) -> Iterator[str]:
-    for each in _types(kind):
-        yield from map(str, getattr(each, "values", ()))
-        if getattr(each, "tag", None):
-            yield each.tag
+def _inside(place: str) -> str:
+    return f" in {place.lstrip('.')}" if place else ""

@@ -14,6 +14,7 @@ from ledger.toml import toml_key, toml_value
 from relic_engine.declarations import shipped
 
 _CHECK = "Check it with `relic-ledger register FILE --check`. Once registered, it never changes."
+_LESSON = 'lesson = ""   # what the parent taught, and what this study changes because of it'
 _ABOUT = {
     "claims": "The wording of each outcome, fixed before any is known.",
     "metrics": 'What is recorded for each arm on each item: "truth", "whole" or "decimal".',
@@ -92,13 +93,10 @@ def blank_text(name: str) -> str:
 
 def shipped_text(study: str, name: str) -> str:
     """A shipped study under a new name, as its successor if the ledger comes to hold it."""
-    text = shipped()[study].read_text(encoding="utf-8")
-    body = re.sub(r"(?m)^(name|follows|lesson) = .*\n", "", text[: text.index("\n\n") + 1])
-    head = f"name = {toml_value(name)}\nfollows = {toml_value(study)}\n"
-    return (
-        f'# A copy of {study}.\n# {_CHECK}\n{head}lesson = ""\n{body}'
-        + text[text.index("\n\n") + 1 :]
-    )
+    top, _, tables = shipped()[study].read_text(encoding="utf-8").partition("\n\n")
+    kept = [line for line in top.splitlines() if not re.match("(name|follows|lesson) =", line)]
+    own = [f"name = {toml_value(name)}", f"follows = {toml_value(study)}", _LESSON]
+    return "\n".join([f"# A copy of {study}.", f"# {_CHECK}", *kept, *own, "", tables])
 
 
 def successor_text(study: Study, name: str | None = None) -> str:
@@ -118,7 +116,7 @@ def successor_text(study: Study, name: str | None = None) -> str:
 def _lines(declaration: Declaration, remarks: Mapping[str, str]) -> Iterator[str]:
     fields = msgspec.to_builtins(declaration)
     yield from _pairs({k: v for k, v in fields.items() if k not in (*_ABOUT, "lesson")})
-    yield 'lesson = ""   # what the parent taught, and what this study changes because of it'
+    yield _LESSON
     order = declaration.partition_order()
     arms = [arm for name in order for arm in declaration.partitions[name].arms]
     for section, about in _ABOUT.items():
@@ -147,4 +145,7 @@ def _with_lists_of_tables(section: str, table: Mapping[str, Any]) -> Iterator[tu
 
 def _pairs(table: Mapping[str, Any]) -> Iterator[str]:
     for key in sorted(table, key=lambda key: key != "name"):
-        yield f"{toml_key(key)} = {toml_value(table[key])}"
+        value = table[key]
+        if key in ("at_least", "at_most") and "." in str(value):
+            value = {"decimal": value}
+        yield f"{toml_key(key)} = {toml_value(value)}"

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ledger.format.canonical import Digest, Name, Shape
+from ledger.toml import toml_value
 
 Ordinal = Annotated[int, msgspec.Meta(ge=1)]
 
@@ -47,7 +48,8 @@ class AgentArm(BaseArm, tag="agent"):
     """Filled in by the freeze."""
     asserted: dict[str, Any] = {}
     """What no digest can bind, such as a hosted model's name, prompt and settings."""
-    timeout_seconds: Ordinal | None = None
+    timeout_seconds: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
+    """For a whole episode."""
     on_error: dict[Name, bool | int] | None = None
     """The metrics that an error or a timeout scores. Without it, either stops the run."""
 
@@ -80,11 +82,15 @@ def describe_arm(bound: object) -> str:
         case {"kind": "missing_stage"}:
             return "no search stage"
         case dict():
-            return ", ".join(_describe_field(name, value) for name, value in bound.items())
+            fields = sorted(bound.items(), key=lambda field: field[0] != "kind")
+            return ", ".join(_describe_field(name, value) for name, value in fields)
     return str(bound)
 
 
 def _describe_field(name: str, value: object) -> str:
     if name == "kind":
         return str(value)
+    if isinstance(value, dict):
+        text = toml_value(value)
+        return f"{name} {text[:200]}{'...' * (len(text) > 200)}"
     return f"{name} {value[:12] if isinstance(value, str) and len(value) == 64 else value}"

@@ -6,13 +6,13 @@ from typing import Any
 from ledger import steps
 from ledger.format import bodies
 from ledger.format.events import Draft
-from ledger.rules.state import Study
+from ledger.rules.state import State, Study
 from ledger.writer import Writer
 from relic_engine.episodes import Episode
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import AgentArm
 from relic_engine.playing.lab import Lab
-from relic_engine.studies.parts import require_frozen_agent
+from relic_engine.studies.parts import require_bound_code
 from relic_engine.studies.plan import plan_of
 from relic_engine.studies.runner import unfinished_arms
 from relic_engine.studies.selection import conditions_of, episode_columns
@@ -21,24 +21,36 @@ from relic_engine.studies.selection import conditions_of, episode_columns
 def attempt_all(writer: Writer, study: Study, lab: Lab) -> None:
     """Plays every episode that an agent still owes, and records each as it ends."""
     partition: Any = study.undecided
-    conditions = conditions_of(plan_of(study.declaration), lab)
+    plan = plan_of(study.declaration)
+    require_bound_code(study, plan, lab.code)
     agents = {n: arm for n, arm in unfinished_arms(study).items() if isinstance(arm, AgentArm)}
-    for agent in agents.values():
-        require_frozen_agent(study, agent, lab.code)
     owed = [
         bodies.Attempted(partition, name, item, repeat, study=study.name)
         for name in agents
         for item, repeat in study.sheets[partition][name].missing_cells()
     ]
 
+    def append_if_owed(attempt: bodies.Attempted, draft: Draft) -> bool:
+        """Another process may be running the same study, and the first result stands."""
+        appended = []
+
+        def drafts(state: State) -> list[Draft]:
+            sheet = state.study(study.name).sheets[partition][attempt.arm]
+            if sheet.row(attempt.item, attempt.repeat) is None:
+                appended.append(draft)
+            return appended
+
+        writer.append(drafts)
+        return bool(appended)
+
     def calls() -> Iterator[tuple[bodies.Attempted, tuple[Any, ...]]]:
         for attempt in owed:
             file = lab.game_file(study, attempt.item)
-            writer.append([Draft(attempt)])
-            yield attempt, (conditions, file, agents[attempt.arm])
+            if append_if_owed(attempt, Draft(attempt)):
+                yield attempt, (conditions_of(plan, lab), file, agents[attempt.arm])
 
     for attempt, (episode, failure) in lab.run(jobs.attempt, calls(), len(owed)):
-        writer.append([agent_result(study, attempt, agents[attempt.arm], episode, failure)])
+        append_if_owed(attempt, agent_result(study, attempt, agents[attempt.arm], episode, failure))
 
 
 def agent_result(

@@ -5,7 +5,7 @@ from ledger.rules.state import Study
 from relic_engine.observers import scout
 from relic_engine.playing.arms import AgentArm, DqnArm
 from relic_engine.playing.usercode import UserCode
-from relic_engine.policy import controller, fragments
+from relic_engine.policy import BUILT_IN, controller, fragments
 from relic_engine.policy.dqn.network import weights_digest
 from relic_engine.studies.plan import Plan
 
@@ -29,7 +29,10 @@ def built_in_parts(plan: Plan, source: str) -> dict[str, str]:
 
 
 def own_parts(plan: Plan, code: UserCode) -> dict[str, str]:
-    return {f"code:{name}": code.source_of(name).digest for name in plan.own_functions()}
+    if shadowed := [name for name in BUILT_IN if code.defines(name)]:
+        path = code.source_of(shadowed[0]).path
+        raise BadInput(f"{shadowed[0]!r} is built in, so give the one in {path} another name.")
+    return {f"code:{name}": code.digest_of(name) for name in plan.own_functions()}
 
 
 def require_registered_parts(study: Study, plan: Plan, code: UserCode) -> None:
@@ -40,23 +43,39 @@ def require_registered_parts(study: Study, plan: Plan, code: UserCode) -> None:
                 f"{study.name!r} was registered with {name} {registered.parts.get(name)}, and this"
                 f" release has {revision}. Use the release that it was registered with."
             )
-    for name in plan.own_functions():
-        _require_unchanged(
-            code, name, registered.parts.get(f"code:{name}"), 1, study.registered.seq
-        )
+    bound = {name: registered.parts.get(f"code:{name}") for name in plan.own_functions()}
+    _require_unchanged(code, bound, 1, study.registered.seq)
 
 
-def require_frozen_agent(study: Study, arm: AgentArm, code: UserCode) -> None:
-    assert study.freeze is not None
-    _require_unchanged(code, arm.function, arm.source, 4, study.freeze.seq)
+def require_bound_code(study: Study, plan: Plan, code: UserCode) -> None:
+    """All that the registration and the freeze bind, agents included."""
+    if study.freeze:
+        frozen = study.freeze.body.arms
+        bound = {
+            arm.function: (frozen[name] or {}).get("source")
+            for name, arm in plan.arms.items()
+            if isinstance(arm, AgentArm)
+        }
+        _require_unchanged(code, bound, 4, study.freeze.seq)
+    require_registered_parts(study, plan, code)
 
 
-def _require_unchanged(code: UserCode, name: str, bound: str | None, rule: int, seq: int) -> None:
-    file = code.source_of(name)
-    if file.digest != bound:
-        raise Violation(
-            rule,
-            f"{file.path}, which defines {name}, has changed since it was bound",
-            seq,
-            "Put the file back as it was, or register a successor with the new code.",
-        )
+def _require_unchanged(code: UserCode, bound: dict[str, str | None], rule: int, seq: int) -> None:
+    """Digests are compared before any file is run, so changed code is refused unrun."""
+    for name, digest in bound.items():
+        if not code.files:
+            raise BadInput(
+                f"This study uses {name!r}, which is its author's own code and is never loaded"
+                " unasked. Name its file with --code."
+            )
+        if digest not in {file.digest for file in code.files}:
+            raise Violation(
+                rule,
+                f"The code of {name!r} has changed: it was bound as the file {str(digest)[:12]},"
+                f" which is not {' or '.join(str(file.path) for file in code.files)}",
+                seq,
+                "Name the file as it was, or abandon the study and register a successor.",
+            )
+    for name, digest in bound.items():
+        if (file := code.source_of(name)).digest != digest:
+            raise Violation(rule, f"{name!r} was not bound in {file.path}", seq, "Leave it out.")

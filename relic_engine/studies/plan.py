@@ -110,9 +110,23 @@ def check_plan(declaration: Declaration) -> Plan:
     for name, arm in declaration.arms.items():
         if arm.repeats > 1 and not isinstance(plan.arms.get(name), arms.AgentArm):
             raise BadInput(f"The arm {name!r} always plays alike, so it takes no repeats.")
-    if settings.samples or settings.proposals:
-        programs(settings.fragments, settings.program_length)
+    selects = settings.samples or settings.proposals
+    count = len(programs(settings.fragments, settings.program_length)) if selects else 0
+    for name, policy in plan.arms.items():
+        _check_arm(name, policy, count)
     return plan
+
+
+def _check_arm(name: str, arm: DeclaredArm, programs: int) -> None:
+    if isinstance(arm, arms.ProposedArm) and arm.rank > programs:
+        raise BadInput(f"The arm {name!r} takes rank {arm.rank}, of only {programs} programs.")
+    if isinstance(arm, arms.AgentArm):
+        if arm.source:
+            raise BadInput(f"Leave `source` out of the arm {name!r}: the freeze fills it in.")
+        for metric, value in (arm.on_error or {}).items():
+            if isinstance(value, bool) != (METRICS[metric] == "truth") or value < 0:
+                kind = "true or false" if METRICS[metric] == "truth" else "a count"
+                raise BadInput(f"In on_error of the arm {name!r}, {metric} must be {kind}.")
 
 
 def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any, str, str]]:
@@ -137,8 +151,6 @@ def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any
         if isinstance(arm, arms.AgentArm):
             for metric in arm.on_error or ():
                 yield metric, declaration.metrics, f"Arm {name!r}", "metric"
-                given = "truth" if isinstance((arm.on_error or {})[metric], bool) else "whole"
-                yield given, [METRICS.get(metric)], f"on_error of {name!r}", f"{metric} of type"
     for gate in declaration.gates:
         if isinstance(gate, FactGate):
             yield gate.fact, [NONREALIZABLE], f"Gate {gate.name!r}", "fact"

@@ -99,7 +99,7 @@ def freeze(study: Study, plan: Plan, lab: Lab, agent_sources: Mapping[str, str])
         if isinstance(arm, arms.ProposedArm):
             bound[name] = _chosen(study, plan, arm)
         elif isinstance(arm, arms.AgentArm):
-            source = agent_sources.get(name) or lab.code.source_of(arm.function).digest
+            source = agent_sources.get(name) or lab.code.digest_of(arm.function, arm.asserted)
             bound[name] = msgspec.structs.replace(arm, source=source)
         else:
             bound[name] = arms.DqnArm(weights_digest()) if isinstance(arm, arms.DqnArm) else arm

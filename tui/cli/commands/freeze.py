@@ -1,7 +1,11 @@
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
+from ledger.errors import BadInput
+from ledger.outside import conduct as outside
+from ledger.toml import parse_toml, read_text
 from relic_engine.playing.lab import Lab
 from relic_engine.studies import conduct
 from tui.cli.commands.status import print_status
@@ -11,17 +15,62 @@ from tui.cli.playing import lab_options
 
 @click.command()
 @click.argument("study")
+@click.argument("files", metavar="[NAME=PATH]...", nargs=-1)
+@click.option(
+    "--asserted",
+    metavar="NAME=FILE.toml",
+    multiple=True,
+    help="Freeze a hosted model as the settings in this file, which go on record. Repeatable.",
+)
+@click.option(
+    "--fact",
+    "facts",
+    metavar="NAME=true|false",
+    multiple=True,
+    help="State a fact that a gate needs. Repeatable.",
+)
 @ledger_option
 @json_option
 @lab_options
-def freeze(study: str, path: Path, as_json: bool, lab: Lab) -> None:
+def freeze(
+    study: str,
+    files: tuple[str, ...],
+    asserted: tuple[str, ...],
+    facts: tuple[str, ...],
+    path: Path,
+    as_json: bool,
+    lab: Lab,
+) -> None:
     """Bind a study's arms. It is done once, before any held-out item is drawn.
 
+    Where results come from outside, give each arm and instrument a file or folder. Only its
+    digest goes on record.
+
     \b
-    Example:
+    Examples:
       relic-ledger freeze b5
+      relic-ledger freeze mine candidate=new.pkl baseline=old/ scorer=score.py
     """
     writer = open_writer(path)
-    lab.recall_data(writer)
-    conduct.freeze(writer, study, lab)
+    if writer.state.study(study).declaration.runner and not (files or asserted or facts):
+        lab.recall_data(writer)
+        conduct.freeze(writer, study, lab)
+    else:
+        given: dict[str, outside.Binding] = {**_pairs([*files, *asserted])}
+        for name, file in _pairs(asserted).items():
+            given[name] = parse_toml(read_text(Path(file)), file)
+        stated = {name: click.BOOL(word) for name, word in _pairs(facts).items()}
+        outside.freeze(writer, study, given, stated)
     print_status(writer, path, study, as_json)
+
+
+def _pairs(words: Iterable[str]) -> dict[str, str]:
+    pairs = {}
+    for word in words:
+        name, _, value = word.partition("=")
+        if not value:
+            raise BadInput(f"{word!r} is not of the form NAME=VALUE, as in scorer=score.py.")
+        if name in pairs:
+            raise BadInput(f"{name!r} is given twice. To bind several files, name their folder.")
+        pairs[name] = value
+    return pairs

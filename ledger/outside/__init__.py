@@ -1,0 +1,1 @@
+"""Studies whose results come from outside: any experiment with a held-out set."""

@@ -1,0 +1,131 @@
+"""A table of items as a catalogue: each is known by the digest of its content, not by its name."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.errors import BadInput
+from ledger.format import canonical
+from ledger.format.evidence import Table
+from ledger.outside.cells import content_text
+from ledger.outside.files import Files
+from ledger.outside.tables import Rows, Source, read_rows
+from ledger.rules.registration import MAX_ITEMS
+
+MAX_NAME_CHARACTERS = 200
+_KEYS = ("id", "item")
+_ABOUT = ("split", "group")
+"""Not content, or moving an item to another split would make it fresh again."""
+_UNFIT = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_SUMS = ("total", "totals", "grand total")
+
+
+@dataclass(frozen=True)
+class Items:
+    catalogue: Table
+    path: Path | None
+    warnings: list[str]
+
+
+def read_items(source: Source, files: Files) -> Items:
+    """`files` gets a mark for the table's own file, and for each file that an item points to."""
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    rows = read_rows(source, _KEYS, MAX_ITEMS)
+    if path and not path.is_file():
+        path = None  # A pipe, which cannot be looked at again.
+    if path:
+        files.digest(path)
+    folder = path.parent if path else Path()
+    about = {"name": rows.filled(rows.key)}
+    about |= {name: rows.columns[name] for name in _ABOUT if name in rows.columns}
+    for cells in about.values():
+        _check_names(rows, cells)
+    if repeated := _first_repeat(about["name"]):
+        first, second = repeated
+        name = about["name"][first]
+        raise BadInput(f"{rows.at(second)}: the id {name!r} is in row {rows.number(first)} too.")
+    if about["name"][-1].lower() in _SUMS:
+        last = len(about["name"]) - 1
+        raise BadInput(f"{rows.at(last)} looks like a row of totals. Delete it, or rename it.")
+    content = sorted(rows.columns.keys() - {rows.key, *_ABOUT})
+    content = [name for name in content if any(rows.columns[name])]
+    ids = _digests(rows, content or [rows.key], folder, files)
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    catalogue = {
+        n: list(map(cells.__getitem__, order)) for n, cells in {"id": ids, **about}.items()
+    }
+    return Items(catalogue, path, list(_warnings(rows, content, folder)))
+
+
+def _digests(rows: Rows, names: list[str], folder: Path, files: Files) -> list[str]:
+    columns = [_content(rows, name, folder, files) for name in names]
+    ids = [
+        canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
+        for cells in zip(*columns, strict=True)
+    ]
+    if (empty := canonical.digest_of([])) in ids:
+        raise BadInput(f"{rows.at(ids.index(empty))} has an id and nothing else.")
+    if repeated := _first_repeat(ids):
+        first, second = repeated
+        raise BadInput(
+            f"{rows.at(second)} has the same content ({', '.join(names[:8])}) as row"
+            f" {rows.number(first)}, so seeing one is seeing both. Rows that repeat another:"
+            f" {len(ids) - len(set(ids)):,}. Keep one of each, or add a column with what tells"
+            " them apart, such as the input itself or its `file`."
+        )
+    return ids
+
+
+def _content(rows: Rows, name: str, folder: Path, files: Files) -> list[str]:
+    cells = rows.columns[name]
+    if name == rows.key:
+        return cells
+    texts = {"": ""}
+    for cell in dict.fromkeys(filter(None, cells)):
+        try:
+            texts[cell] = files.digest(folder / cell) if _names_files(name) else content_text(cell)
+        except (BadInput, OSError) as error:
+            raise BadInput(
+                f"{rows.at(cells.index(cell))}: {str(error)[:300]} The column {name!r} is read as"
+                " paths, from the table's folder. Rename it if it holds something else."
+            ) from None
+    return list(map(texts.__getitem__, cells))
+
+
+def _names_files(column: str) -> bool:
+    return column == "file" or column.endswith("_file")
+
+
+def _check_names(rows: Rows, cells: list[str]) -> None:
+    if max(map(len, cells)) > MAX_NAME_CHARACTERS or _UNFIT.search("".join(cells)):
+        unfit = (len(cell) > MAX_NAME_CHARACTERS or bool(_UNFIT.search(cell)) for cell in cells)
+        raise BadInput(
+            f"{rows.at(list(unfit).index(True))}: an id, split or group is one line of at most"
+            f" {MAX_NAME_CHARACTERS} characters, with no control character."
+        )
+
+
+def _first_repeat(values: list[str]) -> tuple[int, int] | None:
+    if len(set(values)) == len(values):
+        return None
+    seen: dict[str, int] = {}
+    pairs = ((seen.setdefault(value, index), index) for index, value in enumerate(values))
+    return next(pair for pair in pairs if pair[0] != pair[1])
+
+
+def _warnings(rows: Rows, content: list[str], folder: Path) -> Iterable[str]:
+    if not content:
+        yield (
+            "The items have ids and no content, so only their ids are bound: a renamed item would"
+            " count as fresh. Add columns with the inputs and labels."
+        )
+    for name in content:
+        with suppress(OSError):
+            if not _names_files(name) and (folder / rows.columns[name][0]).is_file():
+                yield (
+                    f"The column {name!r} seems to name files, but is bound as text. Call it"
+                    f" '{name}_file' to bind their content instead."
+                )

@@ -1,0 +1,190 @@
+"""Tables of results as events. Every row is checked first, and a bad one is named by its number."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from ledger import steps
+from ledger.errors import BadInput, Violation
+from ledger.format.events import Draft
+from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
+from ledger.outside.cells import MAX_WHOLE, THOUSANDS, decimal_text, truth_value, whole_number
+from ledger.outside.tables import Rows, Source, fold, read_rows
+from ledger.rules.check import open_sheet
+from ledger.rules.declarations import hint
+from ledger.rules.results import MAX_DECIMAL_CHARACTERS, MAX_RESULTS
+from ledger.rules.state import Study
+
+_KEYS = ("item", "id")
+_READERS: Mapping[str, tuple[Callable[[str], Any], str]] = {
+    "truth": (truth_value, "true, false, 1 or 0"),
+    "whole": (whole_number, f"a whole number within ±{MAX_WHOLE}, with no thousands separator"),
+    "decimal": (decimal_text, "a finite number with no thousands separator, such as 0.25 or 1e-3"),
+}
+
+Batch = tuple[Source, str | None]
+"""A table, and its arm unless a column says so."""
+
+
+def result_drafts(study: Study, partition: str, batches: Sequence[Batch]) -> list[Draft]:
+    """One event for each arm, with rows in draw order, however they were saved."""
+    intake = _Intake(study, partition)
+    for source, arm in batches:
+        intake.add(read_rows(source, _KEYS, MAX_RESULTS, ["arm", "repeat", *intake.metrics]), arm)
+    return list(intake.drafts())
+
+
+class _Intake:
+    """Every result that is due has a slot: arm by arm, and within an arm as in its sheet."""
+
+    def __init__(self, study: Study, partition: str) -> None:
+        self.study, self.partition = study, partition
+        self.metrics, self.sheets = study.declaration.metrics, study.sheets[partition]
+        self.draw = study.draws[partition]
+        catalogue = study.registered.tables["catalogue"]
+        self.names = catalogue.get("name", catalogue["id"])
+        places = map(self.draw.positions.get, catalogue["id"])
+        self.positions = dict(zip(self.names, places, strict=True))
+        self.starts = {arm: number * MAX_RESULTS for number, arm in enumerate(self.sheets)}
+        self.tables: list[tuple[Rows, list[int]]] = []
+        self.values: Table = {metric: [] for metric in self.metrics}
+
+    def add(self, rows: Rows, arm: str | None) -> None:
+        arms, positions = self._arms(rows, arm), self._positions(rows)
+        starts = map(self.starts.__getitem__, arms)
+        if "repeat" in rows.columns or any(self.sheets[arm].repeats > 1 for arm in set(arms)):
+            positions = self._cells(rows, arms, positions)
+        self.tables.append((rows, list(map(int.__add__, starts, positions))))
+        _check_decimal_marks(rows, [n for n, kind in self.metrics.items() if kind == "decimal"])
+        for metric, kind in self.metrics.items():
+            self.values[metric] += _values(rows, metric, kind)
+
+    def drafts(self) -> Iterator[Draft]:
+        slots = [slot for _, each in self.tables for slot in each]
+        order = sorted(range(len(slots)), key=slots.__getitem__)
+        slots.sort()
+        widest = 100 + sum(
+            MAX_DECIMAL_CHARACTERS + 4 if kind == "decimal" else 20
+            for kind in self.metrics.values()
+        )
+        per_event = MAX_EVENT_EVIDENCE_BYTES // widest
+        if len(set(slots)) != len(slots):
+            self._refuse_repeated()
+        for arm, start in self.starts.items():
+            sheet = self.sheets[arm]
+            first, last = bisect_left(slots, start), bisect_left(slots, start + MAX_RESULTS)
+            for low, high in pairwise([*range(first, last, per_event), last]):
+                cells = [slot - start for slot in slots[low:high]]
+                if any(map(sheet.filled.__getitem__, cells)):
+                    self._refuse_repeated()
+                table = {
+                    metric: list(map(values.__getitem__, order[low:high]))
+                    for metric, values in self.values.items()
+                }
+                table["item"] = [self.draw.items[cell // sheet.repeats] for cell in cells]
+                if sheet.repeats > 1:
+                    table["repeat"] = [cell % sheet.repeats for cell in cells]
+                yield steps.results(self.study, self.partition, arm, table)
+
+    def _arms(self, rows: Rows, given: str | None) -> list[str]:
+        if given is not None:
+            open_sheet(self.study, self.partition, given)
+        if "arm" not in rows.columns:
+            if given is None and len(self.sheets) > 1:
+                raise BadInput(
+                    f"{rows.label} has no column 'arm'. Add one, or say which arm the table is of:"
+                    f" {', '.join(self.sheets)}."
+                )
+            return [given or next(iter(self.sheets))] * len(rows.columns[rows.key])
+        cells, arms = rows.filled("arm"), {}
+        for cell in dict.fromkeys(cells):
+            alike = [arm for arm in self.sheets if fold(arm) == fold(cell)]
+            arms[cell] = alike[0] if len(alike) == 1 else cell
+            if arms[cell] not in self.sheets:
+                reason = f"{rows.at(cells.index(cell))}: {cell!r} is no arm of {self.partition}"
+                raise Violation(4, reason, self.draw.seq, hint(cell, self.sheets))
+            if given not in (None, arms[cell]):
+                raise BadInput(f"{rows.at(cells.index(cell))} is of {cell!r}, not of {given!r}.")
+        return list(map(arms.__getitem__, cells))
+
+    def _positions(self, rows: Rows) -> list[int]:
+        names = rows.filled(rows.key)
+        positions: list[Any] = list(map(self.positions.get, names))
+        if None not in positions:
+            return positions
+        place, name = rows.at(positions.index(None)), names[positions.index(None)]
+        if name in self.positions:
+            reason = f"{place}: the item {name!r} was not drawn for {self.partition}"
+            raise Violation(4, reason, self.draw.seq, "Record the drawn items only.")
+        alike = (known for known in self.names if _loosely(known) == _loosely(name))
+        advice = "".join(
+            f" There is {known!r}. Ids are text: see that no program turns them into numbers."
+            for known in [*alike][:1]
+        )
+        raise BadInput(f"{place}: {self.study.name!r} has no item {name[:200]!r}.{advice}")
+
+    def _cells(self, rows: Rows, arms: list[str], positions: list[int]) -> list[int]:
+        cells: list[int] = []
+        for arm, position, repeat in zip(
+            arms, positions, _values(rows, "repeat", "whole"), strict=True
+        ):
+            repeats = self.sheets[arm].repeats
+            if not 0 <= repeat < repeats:
+                raise BadInput(
+                    f"{rows.at(len(cells))}: {arm!r} has no repeat {repeat}."
+                    f" Its repeats are numbered from 0 to {repeats - 1}."
+                )
+            cells.append(position * repeats + repeat)
+        return cells
+
+    def _refuse_repeated(self) -> None:
+        arms, seen = list(self.sheets), dict[int, tuple[Rows, int]]()
+        for rows, slots in self.tables:
+            for index, slot in enumerate(slots):
+                arm, cell = arms[slot // MAX_RESULTS], slot % MAX_RESULTS
+                if slot in seen or self.sheets[arm].filled[cell]:
+                    item = rows.columns[rows.key][index]
+                    reason = f"{rows.at(index)}: {arm!r} already has a result on {item!r}"
+                    if slot in seen:
+                        raise BadInput(f"{reason}, in {seen[slot][0].at(seen[slot][1])}.")
+                    raise Violation(4, reason, self.draw.seq, "The first result stands.")
+                seen[slot] = rows, index
+
+
+def _values(rows: Rows, column: str, kind: str) -> list[Any]:
+    cells, (read, expected) = rows.filled(column), _READERS[kind]
+    distinct = dict.fromkeys(cells)
+    if 2 * len(distinct) < len(cells):
+        read = dict(zip(distinct, map(read, distinct), strict=True)).__getitem__
+    values = list(map(read, cells))
+    if None in values:
+        index = values.index(None)
+        raise BadInput(f"{rows.at(index)}: {column} is {cells[index][:60]!r}, not {expected}.")
+    return values
+
+
+def _check_decimal_marks(rows: Rows, columns: list[str]) -> None:
+    """Refuses a table in which a comma or a point could be setting off thousands."""
+
+    def holding(mark: str) -> Iterator[tuple[int, str]]:
+        for cells in map(rows.column, columns):
+            if mark in "".join(cells):
+                yield from ((n, c) for n, c in enumerate(cells) if mark in c and decimal_text(c))
+
+    if (comma := next(holding(","), None)) is None:
+        return
+    if point := next(holding("."), None):
+        raise BadInput(
+            f"{rows.at(comma[0])} has {comma[1]!r}, and row {rows.number(point[0])} has"
+            f" {point[1]!r}. Use one decimal mark throughout, and no thousands separator."
+        )
+    if rows.separator != ";" and all(THOUSANDS.fullmatch(cell) for _, cell in holding(",")):
+        raise BadInput(
+            f"{rows.at(comma[0])}: the comma in {comma[1]!r} could mark decimals or thousands."
+            " Write a decimal point, and no thousands separator."
+        )
+
+
+def _loosely(name: str) -> str:
+    return name.removesuffix(".0").lstrip("0").lower()

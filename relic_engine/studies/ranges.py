@@ -1,0 +1,33 @@
+"""What the runner's arms can score at all, and so which of a study's gates have no teeth."""
+
+from collections.abc import Iterator
+
+from ledger.format.declaration import Declaration, FactGate
+from ledger.reading.teeth import Eligible, Range, toothless_gates
+from relic_engine.playing import arms
+from relic_engine.policy.stages import obstruction
+from relic_engine.studies.plan import METRICS, plan_of
+
+_SEARCHING = arms.ProgramArm | arms.ProposedArm
+
+
+def toothless_runner_gates(declaration: Declaration, eligible: Eligible) -> Iterator[str]:
+    plan = plan_of(declaration)
+    settings = plan.settings
+
+    def known(name: str, metric: str) -> Range:
+        arm, most = plan.arms.get(name), 1 if METRICS[metric] == "truth" else settings.horizon
+        if arm is not None and not isinstance(arm, _SEARCHING):
+            stumbles = isinstance(arm, arms.MissingStageArm)
+            if metric in ("contract", "search_steps") or (metric == "violations" and not stumbles):
+                most = 0
+        if isinstance(arm, arms.AgentArm):
+            most = max(most, (arm.on_error or {}).get(metric, 0))
+        return 0, most
+
+    yield from toothless_gates(declaration, eligible, known)
+    for gate in declaration.gates:
+        if isinstance(gate, FactGate):
+            kinds = (k for k in settings.task_types if obstruction(k, settings.withheld).realizable)
+            if kind := next(kinds, None):
+                yield f"The gate {gate.name!r} cannot pass: the stages that remain can do {kind}."

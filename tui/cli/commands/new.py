@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import click
+
+from ledger.errors import BadInput
+from ledger.record import Record
+from ledger.rules.declarations import hint
+from ledger.toml import parse_declaration
+from relic_engine.declarations import shipped, templates
+from tui.cli.options import PATH, command_line, json_option, ledger_option
+from tui.cli.output import print_json, say
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option(
+    "--from",
+    "model",
+    metavar="STUDY",
+    help="A study of the ledger, or a shipped one. Without it: a blank for outside results.",
+)
+@ledger_option
+@json_option
+def new(file: Path, model: str | None, path: Path, as_json: bool) -> None:
+    """Write a commented declaration to edit. The study is named after the file.
+
+    \b
+    Examples:
+      relic-ledger new mine.toml
+      relic-ledger new b5.3.toml --from b5.2
+    """
+    name = file.stem if file.suffix.lower() == ".toml" else file.name
+    text = _text(name, model, path)
+    declaration = parse_declaration(text, str(file))
+    try:
+        with file.open("x", encoding="utf-8") as made:
+            made.write(text)
+    except FileExistsError:
+        raise BadInput(f"{file} already exists, and was left as it is.") from None
+    if as_json:
+        print_json({"file": file, "name": name, "follows": declaration.follows})
+        return
+    say(f"Wrote {file}. Edit it, and then check it:")
+    say(command_line(path, "register", file, "--check"), indent=2, wrap=False)
+
+
+def _text(name: str, model: str | None, path: Path) -> str:
+    if model is None:
+        return templates.blank_text(name)
+    studies = {}
+    if path.exists():
+        record = Record(path)
+        record.require_sound()
+        studies = record.state.studies
+    if model not in studies and model.lower() not in shipped():
+        advice = hint(model, {*studies, *shipped()})
+        raise BadInput(f"{model!r} is neither in {path} nor a shipped study. {advice}")
+    if name.lower() == model.lower():
+        raise BadInput(f"A new study needs a name of its own, so call the file other than {name}.")
+    if model in studies:
+        return templates.successor_text(studies[model], name)
+    return templates.shipped_text(model.lower(), name)
