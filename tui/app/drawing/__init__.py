@@ -1,0 +1,1 @@
+"""Pure functions from a view model and a width to lines of styled text."""

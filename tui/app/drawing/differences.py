@@ -1,0 +1,26 @@
+"""How one declaration differs from another."""
+
+from collections.abc import Sequence
+
+from tui.app.drawing import ink
+from tui.app.drawing.ink import BAD, GOOD, SOFT, Lines
+from tui.app.views.form import Difference
+
+_SHORT = 24
+
+
+def differences(found: Sequence[Difference], width: int) -> Lines:
+    drawn: Lines = []
+    for change in sorted(found, key=_length):
+        before, after = change.before or "none", change.after or "none"
+        if _length(change) <= _SHORT:
+            drawn += ink.wrapped(width, f"{change.what}: ", (before, BAD), " → ", (after, GOOD))
+            continue
+        drawn += ink.wrapped(width, change.what)
+        for sign, value, style in (("- ", change.before, BAD), ("+ ", change.after, GOOD)):
+            drawn += ink.hanging(width, (sign, style), (value, style)) if value else []
+    return drawn or ink.wrapped(width, ("Nothing differs.", SOFT))
+
+
+def _length(change: Difference) -> int:
+    return len(change.before or "") + len(change.after or "")

@@ -1,0 +1,97 @@
+"""Arms by items, a page of columns at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from textual.content import Content
+
+from tui.app.drawing import ink
+from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, SOFT, STRONG, Lines, fit, line
+from tui.app.views.grid import GridView
+
+HEADER_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Layout:
+    label: int
+    cell: int
+    columns: range
+
+    def column_at(self, x: int) -> int | None:
+        at = (x - self.label) // self.cell
+        return self.columns[at] if 0 <= at < len(self.columns) else None
+
+
+def layout(view: GridView, metric: str, column: int, width: int) -> Layout:
+    label = ink.widest((row.label for row in view.rows), width // 3) + 1
+    total = ink.widest((_total(view, row.totals, metric) for row in view.rows), 20) + 1
+    room = max(3, width - label - max(total, 6))
+    cell = ink.widest((_mark(value)[0] for row in view.rows for value in row.values[metric]), 9) + 2
+    cell = max(cell, len(str(len(view.items))) + 1, min(5, room // len(view.items)))
+    per_page = max(1, room // cell)
+    first = column - column % per_page
+    return Layout(label, cell, range(first, min(first + per_page, len(view.items))))
+
+
+def grid(view: GridView, metric: str, cursor: tuple[int, int], width: int, focused: bool) -> Lines:
+    shape = layout(view, metric, cursor[1], width)
+    title = line((metric, STRONG), (f" by arm and {'game' if view.has_episodes else 'item'}", SOFT))
+    if view.metrics[metric] == "truth":
+        title = line(title, "   ", ("✓ yes", GOOD), "  ", ("✗ no", BAD))
+    title = line(title, ("  · no result", SOFT))
+    numbers = ((str(at + 1).center(shape.cell), SOFT) for at in shape.columns)
+    drawn = [fit(title, width), line(" " * shape.label, *numbers, (" total", SOFT))]
+    for at, row in enumerate(view.rows):
+        cells = (
+            _cell(row.values[metric][column], shape.cell, (at, column) == cursor and focused)
+            for column in shape.columns
+        )
+        total = f" {_total(view, row.totals, metric):>5}"
+        drawn.append(line(fit(row.label, shape.label), *cells, (total, STRONG)))
+    if len(shape.columns) < view.drawn:
+        shown = f"Items {shape.columns[0] + 1} to {shape.columns[-1] + 1} of {view.drawn:,}."
+        if len(view.items) < view.drawn:
+            shown += f" The grid holds the first {len(view.items):,}; totals count all."
+        drawn += ink.wrapped(width, (shown, SOFT))
+    return [*drawn, *(_detail(view, cursor, width) if focused else _invitation(view, width))]
+
+
+def _invitation(view: GridView, width: int) -> Lines:
+    purpose = "watch an episode" if view.has_episodes else "read a result"
+    return ink.wrapped(width, ink.key("→"), (f" moves into the grid, to {purpose}.", SOFT))
+
+
+def _detail(view: GridView, cursor: tuple[int, int], width: int) -> Lines:
+    row, column = view.rows[cursor[0]], cursor[1]
+    results = [
+        f"{metric} {word(values[column])}"
+        for metric, values in row.values.items()
+        if values[column] is not None
+    ]
+    return [
+        *ink.wrapped(width, (row.label, f"bold {MAIN}"), " on ", (view.names[column], MAIN)),
+        *ink.wrapped(width, (", ".join(results) or "no result yet", SOFT)),
+    ]
+
+
+def word(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def _total(view: GridView, totals: dict[str, str], metric: str) -> str:
+    if metric not in totals:
+        return ""
+    return f"{totals[metric]}/{view.drawn}" if view.metrics[metric] == "truth" else totals[metric]
+
+
+def _mark(value: Any) -> tuple[str, str]:
+    if isinstance(value, bool):
+        return ("✓", GOOD) if value else ("✗", BAD)
+    return ("·", FAINT) if value is None else (str(value), "" if value else SOFT)
+
+
+def _cell(value: Any, width: int, chosen: bool) -> Content:
+    text, style = _mark(value)
+    inner = fit(text.center(width - 2), width - 2).plain
+    return line((f"[{inner}]", f"bold reverse {style}") if chosen else (f" {inner} ", style))

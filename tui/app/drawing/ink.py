@@ -1,0 +1,72 @@
+"""Styled text. Every string passes through `plain`, and none is ever read as markup."""
+
+from collections.abc import Iterable, Sequence
+
+from textual.content import Content
+
+from tui.text import plain
+
+GOOD = "$text-success"
+BAD = "$text-error"
+NOTICE = "$text-accent"
+MAIN = "$text-primary"
+SOFT = "$foreground 70%"
+FAINT = "$foreground 40%"
+STRONG = "bold"
+
+Part = str | tuple[object, str] | Content
+Lines = list[Content]
+BLANK = Content("")
+
+
+def line(*parts: Part) -> Content:
+    """Each part is text, text with its style, or a line."""
+    return Content.assemble(*map(_safe, parts))
+
+
+def fit(part: Part, width: int) -> Content:
+    """Exactly that wide."""
+    return line(part).truncate(max(1, width), ellipsis=True, pad=True)
+
+
+def widest(texts: Iterable[object], limit: int) -> int:
+    return min(limit, max((line(str(text)).cell_length for text in texts), default=0))
+
+
+def wrapped(width: int, *parts: Part) -> Lines:
+    return [each.rstrip() for each in line(*parts).wrap(max(1, width))] or [BLANK]
+
+
+def hanging(width: int, label: Part, *parts: Part) -> Lines:
+    """Wrapped beside its label."""
+    head = line(label)
+    first, *rest = wrapped(width - head.cell_length, *parts)
+    return [head + first, *(each.pad_left(head.cell_length) for each in rest)]
+
+
+def listing(width: int, facts: Sequence[tuple[str, Part]], style: str = SOFT) -> Lines:
+    column = widest((name for name, _ in facts), width // 2)
+    return [
+        each
+        for name, value in facts
+        for each in hanging(width, fit((name, style), column) + "  ", value)
+    ]
+
+
+def heading(text: str) -> Content:
+    return line((text, f"bold {MAIN}"))
+
+
+def key(name: str) -> Content:
+    return line((name, f"bold {NOTICE}"))
+
+
+def spaced(*blocks: Lines) -> Lines:
+    """The blocks that have anything in them, with a blank line between."""
+    return [each for block in blocks if block for each in (BLANK, *block)][1:]
+
+
+def _safe(part: Part) -> Content | str | tuple[str, str]:
+    if isinstance(part, Content):
+        return part
+    return plain(part) if isinstance(part, str) else (plain(part[0]), part[1])

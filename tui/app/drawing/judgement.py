@@ -1,0 +1,123 @@
+"""Seals, gates and the verdict. A status always has its word beside its colour."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from textual.content import Content
+
+from ledger.reading.gates import GateView
+from ledger.reading.verdict import PartitionView, Verdict
+from tui.app.drawing import ink
+from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
+
+_CLOSED = (" ╭─╮   ", "┏┷━┷┓  ", "┗━━━┛  ")
+_OPEN = ("   ╭─╮ ", "┏━━┷┓  ", "┗━━━┛  ")
+_GATE_MARKS = {True: ("✓", GOOD), False: ("✗", BAD), None: ("·", SOFT)}
+_SEAL_WORDS = {"asked": "asked for, so it counts as open", "unsealed": "waiting for its seal"}
+
+
+def seal(view: PartitionView, width: int, for_good: bool = False) -> Lines:
+    closed = view.state in ("sealed", "unsealed")
+    style, word = NOTICE if closed else MAIN, _SEAL_WORDS.get(view.state, view.state)
+    words = view.draw_words if view.drawn else f"{view.size} of {view.eligible:,} eligible"
+    room = width - len(_CLOSED[0])
+    text = [
+        *ink.wrapped(
+            room, (view.name, STRONG), (f" {word}{' for good' * (closed and for_good)}", style)
+        ),
+        *ink.wrapped(room, words),
+        fit((f"seal {view.commitment[:16]}" if view.commitment else "", SOFT), room),
+    ]
+    lock = [*(_CLOSED if closed else _OPEN), *[" " * len(_CLOSED[0])] * len(text)]
+    return [line((shape, style), words) for shape, words in zip(lock, text, strict=False)]
+
+
+def seals(verdict: Verdict, width: int, ended: bool) -> Lines:
+    return [each for view in verdict.partitions for each in seal(view, width, ended)]
+
+
+def gates(views: Sequence[GateView], width: int) -> Lines:
+    roomy = width >= 76
+    name = ink.widest((gate.name for gate in views), width // 3 + 2)
+    figure = ink.widest((gate.figure for gate in views), 16)
+    needs = ink.widest(map(_needs, views), 24)
+    bar = max(5, min(30, width - name - figure - needs - 14))
+    drawn: Lines = []
+    for gate in views:
+        mark, style = _GATE_MARKS[gate.passed]
+        row = line(
+            (f"{mark} {gate.word:8}", style),
+            fit((gate.name, STRONG if gate.passed is False else ""), name),
+            " ",
+            _gauge(gate, bar, style),
+            (f" {gate.figure:>{figure}}", f"bold {style}"),
+            (f" {_needs(gate)}", SOFT),
+        )
+        drawn += ink.wrapped(width, row)
+        if roomy and gate.about:
+            drawn += ink.hanging(width, " " * 10, (gate.about, SOFT))
+        if gate.comparison:
+            drawn += ink.hanging(width, " " * 10, (gate.comparison, MAIN))
+    legend = line(("━", MAIN), (" figure  ", SOFT), "┃", (" threshold", SOFT))
+    return [*drawn, legend.pad_left(10)] if views else []
+
+
+def _needs(gate: GateView) -> str:
+    bounds = (("≥", gate.at_least), ("≤", gate.at_most))
+    limits = " ".join(f"{sign}{limit}" for sign, limit in bounds if limit)
+    return f"needs {limits}" if limits else ""
+
+
+def _gauge(gate: GateView, width: int, style: str) -> Content:
+    limits = [Fraction(limit) for limit in (gate.at_least, gate.at_most) if limit]
+    if not limits:
+        return line(" " * width)
+    figure = Fraction(gate.exact or 0)
+    low, high = min(0, figure, *limits), max(0, figure, *limits)
+    span = (high - low) * Fraction(5, 4) or Fraction(1)
+
+    def place(value: Fraction | int) -> int:
+        return round((value - low) / span * (width - 1))
+
+    cells = [("┈", FAINT)] * width
+    if figure:
+        start, stop = sorted((place(0), place(figure)))
+        cells[start : stop + 1] = [("━", style)] * (stop + 1 - start)
+    for limit in limits:
+        cells[place(limit)] = ("┃", "$foreground")
+    return line(*cells)
+
+
+def outcome_style(verdict: Verdict) -> str:
+    if verdict.decision == "admitted":
+        return NOTICE if verdict.confirmation == "not confirmed" else GOOD
+    return MAIN if verdict.decision == "pending" else NOTICE
+
+
+def verdict(view: Verdict, width: int, *, brief: bool = False) -> Lines:
+    """The only place that draws an outcome, so that it never stands without its context."""
+    badge = line((f" {view.outcome.upper()} ", f"bold reverse {outcome_style(view)}"))
+    judged = [*view.gates, *view.confirmation_gates]
+    failed = [gate for gate in judged if gate.passed is False]
+    tally = ""
+    if judged and view.decision != "pending":
+        tally = f" {len(failed)} of {len(judged)} gates failed"
+        tally = tally if failed else f" All {len(judged)} gates passed"
+    if brief:
+        names = f": {', '.join(gate.name for gate in failed)}" if failed and tally else ""
+        return [
+            *ink.wrapped(width, badge, tally, (names, BAD)),
+            *ink.wrapped(width, (" ".join(view.context), SOFT)),
+        ]
+    reasons = [
+        each
+        for gate in failed
+        for each in ink.hanging(
+            width, ("✗ ", BAD), (gate.name, STRONG), f": got {gate.figure}, needed {gate.threshold}"
+        )
+    ]
+    context = [
+        each for said in view.context for each in ink.hanging(width, ("· ", SOFT), (said, SOFT))
+    ]
+    claim = ink.wrapped(width, view.claim) if view.claim else []
+    return ink.spaced([*ink.wrapped(width, badge, tally), *reasons], [*claim, *context])

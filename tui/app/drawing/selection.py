@@ -1,0 +1,149 @@
+"""The typed chain with its hole, disagreement by world, and programs collapsing into classes."""
+
+from string import ascii_uppercase
+
+from textual.content import Content
+
+from relic_engine.policy.stages import Stage
+from tui.app.drawing import ink
+from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
+from tui.app.views.selection import ChainView, PoolView, RankingView
+from tui.app.views.wording import counted
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_CHART_ROWS = 6
+_STRIP_ROWS = 3
+
+
+def chain(view: ChainView, width: int) -> Lines:
+    inner = ink.widest((stage.name for stage in view.stages), 24) + 2
+    drawn: Lines = []
+    for at, stage in enumerate(view.stages):
+        hole = stage.name in view.withheld
+        beside_hole = hole or (at > 0 and view.stages[at - 1].name in view.withheld)
+        rule = ("╌" if beside_hole else "─") * inner
+        edge = f"├{rule}┤" if at else f"╭{rule}╮"
+        side = ("╎", NOTICE) if hole else ("│", SOFT)
+        name = fit((f" {stage.name}", f"italic {NOTICE}" if hole else STRONG), inner)
+        drawn.append(line((edge, NOTICE if beside_hole else SOFT)))
+        drawn.append(fit(line(side, name, side, " ", _typing(view, stage, width)), width))
+    drawn.append(line((f"╰{'─' * inner}╯", SOFT)))
+    return [line((view.task_type, SOFT)), *drawn, *_proof(view, width)]
+
+
+def _typing(view: ChainView, stage: Stage, width: int) -> Content:
+    needs = ", ".join(stage.needs)
+    if stage.name in view.withheld:
+        return line(("withheld", f"bold {NOTICE}"), (f": would give {stage.gives}", NOTICE))
+    if stage.name == view.blocked:
+        return line(("✗ blocked", f"bold {BAD}"), (f": needs {view.unmet}", BAD))
+    return line(
+        (f"needs {needs}; gives {stage.gives}" if width > 82 else f"gives {stage.gives}", SOFT)
+    )
+
+
+def _proof(view: ChainView, width: int) -> Lines:
+    if view.tried is None:
+        return []
+    tried = f"All {view.tried:,} orderings of the remaining stages were type-checked"
+    if view.working_order:
+        works = f" {tried}, and this one works: {' > '.join(view.working_order)}."
+        return ink.wrapped(width, ("✗ No obstruction.", f"bold {BAD}"), works)
+    return ink.wrapped(width, ("✓ Proved.", f"bold {GOOD}"), f" {tried}. None gives {view.unmet}.")
+
+
+def pool(view: PoolView, width: int) -> Lines:
+    top = max((world.disagreement or 0 for world in view.worlds), default=0)
+    column = ink.widest((world.name for world in view.worlds), width // 2)
+    listed = [
+        fit(
+            line(
+                fit(world.name, column),
+                (f"{world.disagreement:>8,}" if world.disagreement is not None else "", SOFT),
+                (f"  {', '.join(world.samples)}", MAIN),
+            ),
+            width,
+        )
+        for world in view.worlds
+    ]
+    if hidden := view.size - len(view.worlds):
+        listed.append(line((f"… and {hidden:,} more", SOFT)))
+    return ink.spaced(_disagreement(view, top, width) if top else [], listed)
+
+
+def _disagreement(view: PoolView, top: int, width: int) -> Lines:
+    label = max(len(f"{top:,}"), ink.widest(view.samples, 12))
+    room = width - label - 1
+    step = max(1, min(3, room // len(view.worlds)))
+    worlds, bar = view.worlds[: room // step], max(1, step - 1)
+    acquired = next(iter(view.samples))
+    chart = ink.wrapped(width, ("Disagreeing pairs of programs, world by world", STRONG))
+    for row in reversed(range(_CHART_ROWS)):
+        axis = f"{top:,}" if row == _CHART_ROWS - 1 else "" if row else "0"
+        columns = []
+        for world in worlds:
+            height = round((world.disagreement or 0) / top * _CHART_ROWS * 8) - row * 8
+            block = (_EIGHTHS[max(0, min(8, height))] * bar).ljust(step)
+            columns.append((block, MAIN if acquired in world.samples else FAINT))
+        chart.append(line((f"{axis:>{label}} ", SOFT), *columns))
+    for sample in view.samples:
+        style = MAIN if sample == acquired else NOTICE
+        marks = (
+            ("●".ljust(step), style) if sample in world.samples else ("·".ljust(step), FAINT)
+            for world in worlds
+        )
+        chart.append(line(fit((sample, style), label), " ", *marks))
+    return chart
+
+
+def ranking(view: RankingView, width: int) -> Lines:
+    programs = counted(view.programs, "program")
+    if view.classes:
+        title = f"{programs} collapse into {counted(view.group_count, 'class')} of behaviour"
+    else:
+        title = f"{programs} on the {view.on} games: {counted(view.group_count, 'distinct score')}"
+    order = ", ".join(f"fewer {term[1:]}" if term[0] == "-" else term for term in view.utility)
+    rows: Lines = []
+    most = max((len(group.members) for group in view.groups), default=1)
+    dots = min(most, 12)
+    for at, group in enumerate(view.groups):
+        style, size = _group_style(at), len(group.members)
+        totals = ", ".join(
+            f"{term.removeprefix('-')} {group.totals[term.removeprefix('-')]}"
+            for term in view.utility
+        )
+        bar = "●" * max(1, size * dots // most)
+        role = "  selected" if at == 0 else ""
+        letter = line((f"{ascii_uppercase[at]} ", f"bold {style}"))
+        count = f" {counted(size, 'program')}"
+        rows.append(line(letter, (bar, style), (count, SOFT), (role, f"bold {style}")))
+        rows += ink.hanging(width, "  ", (group.first, STRONG if at == 0 else ""))
+        rows += ink.hanging(width, "  ", (totals, SOFT))
+    if hidden := view.group_count - len(view.groups):
+        rows.append(line((f"… and {hidden:,} more", SOFT)))
+    legend = f"Each letter is a program. Best first, by {order}."
+    return ink.spaced(
+        [
+            *ink.wrapped(width, (title, STRONG)),
+            *_strip(view, width),
+            *ink.wrapped(width, (legend, SOFT)),
+        ],
+        rows,
+    )
+
+
+def _strip(view: RankingView, width: int) -> Lines:
+    """Every program in its enumerated order, lettered by the group that it falls into."""
+    group_of = {member: at for at, group in enumerate(view.groups) for member in group.members}
+    room = width // 2 * _STRIP_ROWS - 1
+    letters = [
+        (f"{ascii_uppercase[group_of[program]]} ", f"bold {_group_style(group_of[program])}")
+        if program in group_of
+        else ("· ", FAINT)
+        for program in range(min(view.programs, room))
+    ]
+    return ink.wrapped(width, *letters, "…" * (view.programs > room))
+
+
+def _group_style(at: int) -> str:
+    return (GOOD, NOTICE)[at] if at < 2 else MAIN

@@ -1,0 +1,35 @@
+"""Drives the app without a terminal, for tests, screenshots and benchmarks."""
+
+from textual.pilot import Pilot
+
+from tui.app.screens.workspace import Workspace
+from tui.app.work import background
+
+
+async def settle(pilot: Pilot[None]) -> None:
+    """Returns once no thread is at work, and the screen shows what came of it."""
+    calm = 0
+    while calm < 3:
+        await pilot.pause(0.005)
+        calm = 0 if background.running else calm + 1
+
+
+async def press(pilot: Pilot[None], *keys: str) -> None:
+    for key in keys:
+        await pilot.press(key)
+        await settle(pilot)
+
+
+async def walk(pilot: Pilot[None], study: str, until: str | None = None) -> None:
+    """Presses space, and Enter where it asks, until that step is due or the study has ended."""
+    workspace = pilot.app.screen
+    assert isinstance(workspace, Workspace)
+    while (rung := workspace.view.rung(study)) and rung.unfinished:
+        if rung.study and rung.study.step and rung.study.step.words == until:
+            return
+        size = workspace.view.size
+        await press(pilot, "space")
+        while pilot.app.screen is not workspace:
+            await press(pilot, "enter")
+        if workspace.view.size == size:
+            raise RuntimeError(f"Space took no step of {study}.")

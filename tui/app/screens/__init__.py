@@ -1,0 +1,1 @@
+"""Screens and dialogs, and the conversations that lead through them."""

@@ -1,0 +1,114 @@
+"""One game step by step, with two arms side by side."""
+
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from tui.app.drawing import ink
+from tui.app.drawing.grid import word
+from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, Lines, fit, line, wrapped
+from tui.app.views.episodes import EpisodeView, GameView, first_difference
+from tui.app.widgets.picture import Picture
+from tui.app.widgets.rows import Rows
+
+_AS_RECORDED = {
+    True: ("✓ text matches its digest", GOOD),
+    False: ("✗ text differs from the record", BAD),
+    None: ("game not here", NOTICE),
+}
+_GUTTER = 6
+
+
+class EpisodeScreen(Screen[None]):
+    AUTO_FOCUS = "Rows"
+    BINDINGS = [
+        Binding("escape", "dismiss", "Back", id="back"),
+        Binding("d", "difference", "First difference", id="difference"),
+        Binding("c", "compare", "Compare with next arm", id="compare"),
+    ]
+
+    def __init__(self, view: GameView) -> None:
+        super().__init__()
+        self._view = view
+        self._ours = view.episodes[view.chosen]
+        self._others = [each for each in view.episodes if each is not self._ours]
+
+    @property
+    def _pair(self) -> list[EpisodeView]:
+        return [self._ours, *self._others[:1]]
+
+    @property
+    def _differs_at(self) -> int | None:
+        return first_difference(self._ours, self._others[0]) if self._others else None
+
+    def compose(self) -> ComposeResult:
+        yield Static(line((self._view.title, "bold")), id="game")
+        yield Rows(self._row)
+        with Horizontal(id="answers"):
+            for _ in self._pair:
+                yield VerticalScroll(Picture())
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._list_steps(0)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._others) or action not in ("difference", "compare")
+
+    def action_difference(self) -> None:
+        self.query_one(Rows).move_to(self._differs_at or 0)
+
+    def action_compare(self) -> None:
+        self._others.append(self._others.pop(0))
+        self._list_steps(self._differs_at or 0)
+
+    def on_rows_moved(self) -> None:
+        step = self.query_one(Rows).cursor
+        for episode, box in zip(self._pair, self.query(VerticalScroll), strict=True):
+            box.border_title = line((episode.arm, "bold $foreground"))
+            box.border_subtitle = line(_AS_RECORDED[episode.as_recorded])
+            box.query_one(Picture).show(partial(_answer, episode, step))
+
+    def _list_steps(self, cursor: int) -> None:
+        rows, at = self.query_one(Rows), self._differs_at
+        relation = f"they first differ at step {at}" if at else "the same commands throughout"
+        arms = " and ".join(episode.arm for episode in self._pair)
+        rows.border_title = line((arms, "bold"), f": {relation}" if self._others else "")
+        self._marked = at
+        rows.set_count(max(len(episode.moves) for episode in self._pair), cursor)
+
+    def _row(self, step: int, width: int) -> Content:
+        mark = ("≠", f"bold {NOTICE}") if step == self._marked else " "
+        half = width // len(self._pair)
+        cells = (
+            _command(episode, step, half - _GUTTER * (episode is self._ours))
+            for episode in self._pair
+        )
+        return line((f"{step:>3} ", SOFT), mark, " ", *cells)
+
+
+def _command(episode: EpisodeView, step: int, width: int) -> Content:
+    if step >= len(episode.moves):
+        return fit(("(ended)" if step == len(episode.moves) else "", FAINT), width)
+    move = episode.moves[step]
+    if width < 64:
+        return fit(move.command or ("(the game begins)", SOFT), width - 1) + " "
+    return line(
+        fit((move.stage, MAIN), 19), fit(move.command or ("(the game begins)", SOFT), width - 19)
+    )
+
+
+def _answer(episode: EpisodeView, step: int, width: int) -> Lines:
+    metrics = ", ".join(f"{name} {word(value)}" for name, value in episode.metrics.items())
+    ending = wrapped(width, (f"In all: {metrics}", SOFT))
+    if step >= len(episode.moves):
+        return ink.spaced(wrapped(width, f"It ended at step {len(episode.moves) - 1}."), ending)
+    move = episode.moves[step]
+    asked = wrapped(width, (f"> {move.command}", "bold"), (f"  {move.stage}", MAIN)) if step else []
+    answer = [each for text in move.answer.split("\n") if text for each in wrapped(width, text)]
+    return ink.spaced([*asked, *answer], ending)

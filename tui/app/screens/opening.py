@@ -1,0 +1,61 @@
+"""Shown while a ledger is read and checked. It gives no verdict, and imports nothing heavy."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from relic_engine.playing.lab import Lab
+from tui.app.drawing.ink import BAD, SOFT, line
+from tui.app.work.background import FAILURES, Task, offload
+
+
+class OpeningScreen(Screen[None]):
+    BINDINGS = [Binding("escape", "dismiss", "Back", id="back")]
+
+    def __init__(self, path: Path, lab: Lab, seed: int | None, keep_seed: bool) -> None:
+        super().__init__()
+        self._path, self._lab, self._seed, self._keep_seed = path, lab, seed, keep_seed
+        self._reading = Task("Checking")
+
+    def compose(self) -> ComposeResult:
+        yield Static(line(f"Checking {self._path.name}…"), id="checking")
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._ticking = self.set_interval(0.2, self._tick)
+        self.call_after_refresh(self._open)
+
+    def on_unmount(self) -> None:
+        self._reading.stopping = True
+
+    def _tick(self) -> None:
+        if done := self._reading.done:
+            words = line(f"Checking {self._path.name}…", (f" {done:,} events so far", SOFT))
+            self.query_one("#checking", Static).update(words)
+
+    @work
+    async def _open(self) -> None:
+        try:
+            workspace = await offload(self._read)
+        except FAILURES as error:
+            self._ticking.stop()
+            words = line((f"Cannot open {self._path.name}. ", f"bold {BAD}"), str(error))
+            self.query_one("#checking", Static).update(words)
+        else:
+            while not self.is_active:
+                await asyncio.sleep(0.05)
+            self.app.switch_screen(workspace())
+
+    def _read(self) -> Callable[[], Screen[None]]:
+        from tui.app.screens.workspace import Workspace
+        from tui.app.work.session import Session
+
+        session = Session(self._path, self._lab, self._seed, keep_seed=self._keep_seed)
+        view = session.look(progress=self._reading.report)
+        return lambda: Workspace(session, view)

@@ -1,0 +1,179 @@
+"""The first screen, which needs no flags."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Footer, OptionList
+from textual.widgets.option_list import Option
+
+from ledger.errors import BadInput
+from relic_engine.games.catalogue import installed_games, open_catalogue
+from relic_engine.playing.lab import Lab
+from tui.app.drawing import ink
+from tui.app.drawing.ink import NOTICE, SOFT, Lines, line
+from tui.app.widgets.picture import Picture
+
+_FILES_SHOWN = 6
+_LARGEST_SEED = 2**53 - 1
+
+
+@dataclass
+class Launch:
+    """What the command line asked for."""
+
+    ledger: Path
+    lab: Lab
+    seed: int | None = None
+    named: bool = False
+    """Whether the ledger was named, so that a rehearsal goes there too."""
+
+
+class Opening(Message):
+    def __init__(self, path: Path, seed: int | None, keep_seed: bool) -> None:
+        super().__init__()
+        self.path, self.seed, self.keep_seed = path, seed, keep_seed
+
+
+class StartScreen(Screen[None]):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__()
+        self._launch = launch
+        self._choices: list[Callable[[], object]] = []
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="start"):
+            yield Picture(_welcome)
+            yield OptionList()
+        yield Footer(compact=True)
+
+    def on_screen_resume(self) -> None:
+        launch, menu = self._launch, self.query_one(OptionList)
+        games = f"official, from {launch.lab.data}" if launch.lab.data else "generated worlds"
+        entries: list[tuple[str, str, Callable[[], object]]] = [
+            (f"Open {path}", _kind(path), partial(self._open, path)) for path in self._ledgers()
+        ]
+        if not (launch.named and launch.ledger.exists()):
+            entries.append(
+                ("Rehearse the ladder", "new here? Five minutes, no download", self._rehearse)
+            )
+        entries += [
+            ("Start a real study", f"secret draws, in {launch.ledger}", self._start),
+            ("Browse an archive…", "read-only; or any other ledger", self._browse),
+            ("Choose the games…", games, self._choose_games),
+            ("Choose the seed…", f"rehearsals draw from {self._seed()}", self._choose_seed),
+        ]
+        column, at = ink.widest((title for title, _, _ in entries), 38) + 2, menu.highlighted or 0
+        self._choices = [choose for _, _, choose in entries]
+        menu.set_options(
+            Option(line(ink.fit((title, "bold"), column), (about, SOFT)))
+            for title, about, _ in entries
+        )
+        menu.highlighted = at
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self._choices[event.option_index]()
+
+    def _ledgers(self) -> list[Path]:
+        """Newest first, so that Enter resumes the last one worked on."""
+        patterns = ("*.duckdb", "*.jsonl.gz", "archives/*.jsonl*")
+        found = {self._launch.ledger, *(path for each in patterns for path in Path().glob(each))}
+        files = (path for path in found if path.is_file())
+        newest = sorted(files, key=lambda path: (path.suffix != ".duckdb", -path.stat().st_mtime))
+        return newest[:_FILES_SHOWN]
+
+    def _seed(self) -> int:
+        return self._launch.seed or 0
+
+    def _open(self, path: Path | None) -> None:
+        if path:
+            seed = self._launch.seed
+            self.post_message(Opening(path, seed, keep_seed=seed is None))
+
+    def _start(self) -> None:
+        self.post_message(Opening(self._launch.ledger, None, keep_seed=False))
+
+    def _rehearse(self) -> None:
+        numbered = (Path(f"relic-rehearsal{f'-{n}' * (n > 1)}.duckdb") for n in count(1))
+        free = next(path for path in numbered if not path.exists())
+        path = self._launch.ledger if self._launch.named else free
+        self.post_message(Opening(path, self._seed(), keep_seed=False))
+
+    def _browse(self) -> None:
+        from tui.app.screens.dialogs import Ask
+
+        about = (
+            "An archive (.jsonl or .jsonl.gz) opens read-only. The right arrow completes a name."
+        )
+        self.app.push_screen(Ask("Browse", about, "Open", _readable, paths=True), self._open)
+
+    def _choose_games(self) -> None:
+        self.app.push_screen(games_dialog(self._launch.lab))
+
+    def _choose_seed(self) -> None:
+        from tui.app.screens.dialogs import Ask
+
+        def use(text: str) -> None:
+            try:
+                seed = int(text)
+            except ValueError:
+                raise BadInput("A seed is a whole number.") from None
+            if abs(seed) > _LARGEST_SEED:
+                raise BadInput(f"A seed is at most {_LARGEST_SEED}, either way.")
+            self._launch.seed = seed
+
+        about = (
+            "A rehearsal draws its games from this public number. On generated worlds, 0 was picked"
+            " as the first that goes abstain, abstain, admit. Others fall as they fall."
+        )
+        self.app.push_screen(Ask("Seed", about, "Use it", use, value=str(self._seed())))
+
+
+def games_dialog(lab: Lab) -> Screen[None]:
+    from tui.app.screens.dialogs import Ask
+
+    def use(text: str) -> None:
+        data = Path(text.strip()).expanduser() if text.strip() else None
+        if data and not open_catalogue(data).worlds():
+            raise BadInput(f"{data} holds no games.")
+        lab.use_data(data)
+
+    about = (
+        "The zip or folder of the official ALFWorld games; `relic-ledger data --help` says how to"
+        " get them. Leave it empty for generated worlds, which need no download."
+    )
+    value = str(lab.data or installed_games() or "")
+    return Ask("Games", about, "Use them", use, value=value, paths=True)
+
+
+def _readable(text: str) -> Path:
+    from ledger.record import open_source
+
+    path = Path(text.strip()).expanduser()
+    open_source(path.resolve())
+    return path
+
+
+def _kind(path: Path) -> str:
+    return "goes on where it stopped" if path.suffix == ".duckdb" else "an archive, read-only"
+
+
+def _welcome(width: int) -> Lines:
+    beside = (
+        ("relic-ledger", f"bold {NOTICE}"),
+        "Sign the bar first, then see whether you clear it.",
+        ("Every step of a study is a signed event that anyone can check.", SOFT),
+    )
+    lock = (" ╭─╮   ", "┏┷━┷┓  ", "┗━━━┛  ")
+    ladder = (
+        "The ladder is three studies, B5, B5.1 and B5.2. Each asks whether an agent in a household"
+        " text game can build a skill that it lacks: finding the object it was sent for."
+    )
+    logo = [line((shape, NOTICE), words) for shape, words in zip(lock, beside, strict=True)]
+    return ink.spaced(logo, ink.wrapped(width, ladder))

@@ -1,0 +1,1 @@
+"""View models: frozen copies of what a screen shows, made off the UI thread."""

@@ -1,0 +1,97 @@
+"""The fields of a declaration that the form edits, and how two declarations differ."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import tomlkit
+
+from ledger.format.declaration import Declaration, FigureGate
+from ledger.reading.gates import gate_view
+from tui.app.views.wording import sentence
+
+Place = tuple[str | int, ...]
+NAME: Place = ("name",)
+BOUNDS = ("at_least", "at_most")
+
+
+@dataclass(frozen=True)
+class Field:
+    section: str
+    label: str
+    place: Place
+    value: str
+    about: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    what: str
+    before: str | None
+    after: str | None
+
+
+def fields(declaration: Declaration) -> list[Field]:
+    found = [Field("Study", "name", NAME, declaration.name, declaration.question)]
+    for name in declaration.partition_order():
+        size, about = declaration.partitions[name].size, f"How many items {name} draws."
+        found.append(Field("Sizes", name, ("partitions", name, "size"), str(size), about))
+    for at, sample in enumerate(declaration.runner.get("samples", ())):
+        place, about = ("runner", "samples", at, "size"), "How many worlds this sample takes."
+        found.append(Field("Sizes", f"{sample['name']} sample", place, str(sample["size"]), about))
+    return found + threshold_fields(declaration)
+
+
+def threshold_fields(declaration: Declaration) -> list[Field]:
+    return [
+        Field(
+            f"{sentence(gate.partition)} gates",
+            f"{gate.name} {'≥' if bound == 'at_least' else '≤'}",
+            ("gates", at, bound),
+            str(getattr(gate, bound)),
+            f"{gate.about} Measures the {gate_view(gate).measure}.".strip(),
+        )
+        for at, gate in enumerate(declaration.gates)
+        if isinstance(gate, FigureGate)
+        for bound in BOUNDS
+        if getattr(gate, bound) is not None
+    ]
+
+
+def typed(text: str) -> int | str:
+    """As it would be written in TOML. Whether it is allowed there is for the declaration to say."""
+    return int(text) if re.fullmatch(r"\s*-?[0-9]{1,15}\s*", text) else text.strip()
+
+
+def edited(text: str, values: Mapping[Place, str]) -> str:
+    """The TOML with those values put in, and its comments kept."""
+    if not values:
+        return text
+    document = tomlkit.parse(text)
+    for place, value in values.items():
+        table: Any = document
+        for key in place[:-1]:
+            table = table[key]
+        table[place[-1]] = value.strip() if place == NAME else typed(value)
+    return tomlkit.dumps(document)
+
+
+def differences(before: Declaration, after: Declaration) -> list[Difference]:
+    old, new = (dict(_leaves(msgspec.to_builtins(each))) for each in (before, after))
+    return [
+        Difference(what, old.get(what), new.get(what))
+        for what in {**old, **new}
+        if old.get(what) != new.get(what)
+    ]
+
+
+def _leaves(value: object, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, list | tuple) and value and all(isinstance(each, dict) for each in value):
+        value = {each.get("name", at): each for at, each in enumerate(value)}
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, f"{path}.{key}" if path else str(key))
+    else:
+        yield path, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,147 @@
+"""What a study did before its freeze: the obstruction, the acquired worlds and the rankings."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import groupby
+
+from ledger.format.declaration import HELD_OUT
+from ledger.format.evidence import rows_of
+from ledger.reading.verdict import metric_order
+from ledger.rules.state import Study
+from relic_engine.policy.stages import Stage, chain
+from relic_engine.studies.plan import NONREALIZABLE, plan_of
+from relic_engine.studies.selection import grammar_of
+
+WORLDS_SHOWN = 200
+GROUPS_SHOWN = 26
+
+
+@dataclass(frozen=True)
+class ChainView:
+    task_type: str
+    stages: tuple[Stage, ...]
+    withheld: tuple[str, ...]
+    tried: int | None = None
+    """None until the proof is on record."""
+    unmet: str | None = None
+    blocked: str | None = None
+    working_order: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class WorldView:
+    name: str
+    disagreement: int | None
+    samples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PoolView:
+    partition: str
+    size: int
+    samples: dict[str, int]
+    worlds: tuple[WorldView, ...]
+    """Most disagreement first, once a scout has scored them."""
+
+
+@dataclass(frozen=True)
+class GroupView:
+    members: tuple[int, ...]
+    first: str
+    totals: dict[str, int]
+
+
+@dataclass(frozen=True)
+class RankingView:
+    name: str
+    on: str
+    utility: tuple[str, ...]
+    classes: bool
+    """Whether a group is a class of behaviour, or only programs whose totals tie."""
+    programs: int
+    group_count: int
+    groups: tuple[GroupView, ...]
+
+
+def item_name(study: Study, item: str) -> str:
+    catalogue = study.registered.tables["catalogue"]
+    row = bisect_left(catalogue["id"], item)
+    if "task_type" in catalogue and "task" in catalogue:
+        task = catalogue["task"][row].removeprefix(catalogue["task_type"][row] + "-")
+        return str(task.replace("-None-", "-"))
+    return str(catalogue["name"][row]) if "name" in catalogue else item[:12]
+
+
+def chain_views(study: Study) -> tuple[ChainView, ...]:
+    settings, fact = plan_of(study.declaration).settings, study.facts.get(NONREALIZABLE)
+
+    def view(task_type: str) -> ChainView:
+        declared = task_type, tuple(dict.fromkeys(chain(task_type))), settings.withheld
+        if fact is None:
+            return ChainView(*declared)
+        proof = fact.body.detail[task_type]
+        return ChainView(
+            *declared,
+            int(proof["orderings_tried"]),
+            proof["unmet_precondition"],
+            proof["blocked_stage"],
+            tuple(map(str, proof["working_order"] or ())),
+        )
+
+    return tuple(map(view, settings.task_types))
+
+
+def pool_views(study: Study) -> tuple[PoolView, ...]:
+    return tuple(_pool(study, name) for name in study.draws if name not in HELD_OUT)
+
+
+def ranking_views(study: Study) -> tuple[RankingView, ...]:
+    plan, metrics = plan_of(study.declaration), metric_order(study.declaration)
+    views = []
+    for proposal in plan.settings.proposals:
+        if proposal.name not in study.proposals:
+            continue
+        programs, classes = grammar_of(plan).programs, proposal.ranks == "classes"
+        ranked = [
+            (tuple(map(int, row["programs"])), {metric: int(row[metric]) for metric in metrics})
+            for row in rows_of(study.proposals[proposal.name].tables["ranking"])
+        ]
+        if not classes:
+            ranked = [
+                (tuple(member for members, _ in tied for member in members), totals)
+                for totals, tied in groupby(ranked, key=lambda unit: unit[1])
+            ]
+        groups = tuple(
+            GroupView(members, " > ".join(programs[members[0]]), totals)
+            for members, totals in ranked[:GROUPS_SHOWN]
+        )
+        utility = study.declaration.utilities[proposal.utility]
+        views.append(
+            RankingView(
+                proposal.name, proposal.on, utility, classes, len(programs), len(ranked), groups
+            )
+        )
+    return tuple(views)
+
+
+def _pool(study: Study, partition: str) -> PoolView:
+    acquired = [entry for entry in study.acquisitions.values() if entry.body.partition == partition]
+    samples = {entry.body.name: set(entry.body.items) for entry in acquired}
+    scores: dict[str, int] = {}
+    for entry in acquired:
+        if study.declaration.runner and (table := entry.tables.get("scores")):
+            scores = dict(zip(table["item"], map(int, table["disagreeing_pairs"]), strict=True))
+    items = study.draws[partition].items
+    if scores:
+        items = sorted(items, key=scores.__getitem__, reverse=True)
+    worlds = tuple(
+        WorldView(
+            item_name(study, item),
+            scores.get(item),
+            tuple(name for name, chosen in samples.items() if item in chosen),
+        )
+        for item in items[:WORLDS_SHOWN]
+    )
+    return PoolView(
+        partition, len(items), {n: len(chosen) for n, chosen in samples.items()}, worlds
+    )

@@ -1,0 +1,1 @@
+"""Widgets that show view models. None of them touches a ledger."""

@@ -1,0 +1,107 @@
+"""From the text of a declaration to its registration."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ledger import steps
+from ledger.errors import BadInput
+from ledger.evaluator import remotes
+from ledger.format.declaration import Declaration
+from ledger.operations import Registration
+from ledger.rules.check import check_body
+from ledger.store.home import Home
+from ledger.toml import parse_declaration, read_text
+from relic_engine.declarations import find_declaration
+from relic_engine.declarations.templates import successor_text
+from relic_engine.studies import conduct
+from tui.app.views import form
+from tui.app.views.signing import Signing, registration_signing
+from tui.app.work.background import Task
+from tui.app.work.session import Session
+
+REHEARSAL_DRAWS = 100
+
+
+@dataclass(frozen=True)
+class Template:
+    """What the form starts from."""
+
+    text: str
+    declaration: Declaration
+    evaluators: list[str]
+    parent: Declaration | None = None
+    """That of the study which it succeeds; otherwise differences are from the text itself."""
+    values: Mapping[form.Place, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Checked:
+    declaration: Declaration
+    registration: Registration
+    signing: Signing
+    differences: list[form.Difference]
+
+
+def from_file(name: str) -> Template:
+    """A shipped study, or the user's own file."""
+    text = read_text(find_declaration(name))
+    return Template(text, parse_declaration(text, name), remotes.names(Home()))
+
+
+def successor(session: Session, name: str, values: Mapping[form.Place, str]) -> Template:
+    with session.state() as state:
+        study = state.study(name)
+        text = successor_text(study)
+    declaration = parse_declaration(text, "The successor")
+    return Template(text, declaration, remotes.names(Home()), study.declaration, values)
+
+
+def check(session: Session, template: Template, values: Mapping[form.Place, str]) -> Checked:
+    """A dry run of the registration, which raises whatever the real one would."""
+    declaration = parse_declaration(form.edited(template.text, values), "The declaration")
+    registration = _registration(session, declaration)
+    with session.state() as state:
+        draft = registration(state)
+        check_body(state, draft.body, draft.tables)
+        signing = registration_signing(state, draft)
+    found = form.differences(template.parent or template.declaration, declaration)
+    return Checked(declaration, registration, signing, found)
+
+
+def register(session: Session, checked: Checked, evaluator: str | None) -> None:
+    conduct.register(session.writer(create=True), checked.registration, session.lab, evaluator)
+
+
+def rehearse(session: Session, declaration: Declaration, task: Task) -> list[str]:
+    """On practice worlds, which no study draws, so that it exposes nothing."""
+    from relic_engine import rehearsal
+
+    [forecast] = rehearsal.rehearse([declaration], session.lab, REHEARSAL_DRAWS, task.report)
+    return forecast.sentences
+
+
+def save(template: Template, values: Mapping[form.Place, str], path: Path) -> None:
+    text = form.edited(template.text, values)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise BadInput(f"{path} exists, and was left as it is.") from None
+
+
+def _registration(session: Session, declaration: Declaration) -> Registration:
+    with session.state() as state:
+        parent = state.studies.get(declaration.follows or "")
+    source, seed = parent.registered.body.source if parent else None, session.seed
+    if declaration.runner:
+        # A study stays on its parent's games, unless others have been named.
+        source = None if session.lab.data else source
+        return conduct.registration(declaration, session.lab, seed=seed, source=source)
+    if parent is None or source is None:
+        raise BadInput(
+            "Its results come from outside, so it needs a list of items. Register it with"
+            " `relic-ledger register`."
+        )
+    items, same = parent.registered.tables["catalogue"], source
+    return lambda state: steps.registration(state, declaration, items, source=same, seed=seed)

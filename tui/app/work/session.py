@@ -1,0 +1,155 @@
+"""One open ledger or archive, which need not exist yet, and the games that go with it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ledger import operations
+from ledger.errors import BadInput, LedgerError, Stale
+from ledger.evaluator import client
+from ledger.history import Progress
+from ledger.reading.timeline import matching, read_events
+from ledger.record import Record, open_source
+from ledger.rules.state import State, Study
+from ledger.store.archive import Archive
+from ledger.writer import Writer
+from relic_engine.declarations import LADDER, load_declaration
+from relic_engine.evaluator_only import KEPT
+from relic_engine.playing.lab import Lab
+from relic_engine.studies import conduct
+from relic_engine.studies.runner import Step, derive, next_step
+from tui.app.views.events import EventView, event_view
+from tui.app.views.ladder import LadderView, Rung
+from tui.app.views.signing import Signing, step_signing
+from tui.app.views.study import StudyView, study_view
+from tui.app.work.background import Task
+
+_MOVED_ON = "Another process has moved this study on, so nothing was signed here."
+
+
+class Session:
+    """With `keep_seed`, new studies are drawn like the ledger's last one."""
+
+    def __init__(self, path: Path, lab: Lab, seed: int | None, *, keep_seed: bool = False) -> None:
+        self.path, self.lab, self.seed = path, lab, seed
+        self.record: Record | None = None
+        self._keep_seed = keep_seed
+        self._opening_lock = threading.Lock()
+        self._past: State | None = None
+        self._views: dict[str, tuple[Study, object, StudyView]] = {}
+        self._ladder = [load_declaration(name) for name in LADDER]
+
+    def look(self, at: int | None = None, progress: Progress | None = None) -> LadderView:
+        """The ledger now, or after that event. Equal views mean that nothing has changed."""
+        record = self._opened(progress)
+        if record is None:
+            return LadderView(self.path, 0, tuple(map(Rung, self._ladder)), self.seed)
+        with record.lock:
+            record.refresh(progress)
+            if at is not None and (self._past is None or self._past.size != at):
+                self._past = record.state_at(at)
+            self._past = None if at is None else self._past
+            studies = (self._past or record.state).studies
+            if self._keep_seed and record.state.studies:
+                self.seed = [*record.state.studies.values()][-1].seed
+            rungs = [Rung(s.declaration, self._view(s, record)) for s in studies.values()]
+            read_only = self._why_read_only(record)
+            if not read_only and at is None and (not studies or studies.keys() & set(LADDER)):
+                rungs += [Rung(each) for each in self._ladder if each.name not in studies]
+            fault = str(record.fault) if record.fault else None
+            remarks = tuple(record.remarks)
+            return LadderView(
+                self.path, record.state.size, tuple(rungs), self.seed, fault, read_only, remarks, at
+            )
+
+    def adopt(self, record: Record) -> None:
+        """Shows a record in which a full audit found a fault that opening did not look for."""
+        self.record = record
+
+    @contextmanager
+    def state(self) -> Iterator[State]:
+        """The state that is on show, which holds still meanwhile."""
+        if self.record is None:
+            yield State()
+            return
+        with self.record.lock:
+            yield self._past or self.record.state
+
+    def writer(self, *, create: bool = False) -> Writer:
+        if self.record is None and create:
+            Writer.create_if_missing(self.path)
+        record = self.existing()
+        with record.lock:
+            if reason := self._why_read_only(record):
+                raise BadInput(reason)
+        assert isinstance(record, Writer)
+        return record
+
+    def existing(self) -> Record:
+        if (record := self._opened()) is None:
+            raise BadInput("There is no ledger yet. The first registration makes it.")
+        return record
+
+    def lab_for(self, task: Task) -> Lab:
+        return replace(self.lab, progress=task.report)
+
+    def preview(self, name: str, step: Step, final: str, task: Task) -> Signing:
+        with self.state() as state:
+            study = state.study(name)
+            if next_step(study) != step:
+                raise Stale(_MOVED_ON)
+            [draft] = derive(study, step, self.lab_for(task))
+            return step_signing(study, step, final, draft)
+
+    def take(self, name: str, step: Step, task: Task) -> None:
+        def only_this(due: Step) -> None:
+            # The step after it may be irreversible, and nobody has agreed to that one.
+            if due != step:
+                raise Stale(_MOVED_ON)
+
+        conduct.take_step(self.writer(), name, self.lab_for(task), only_this)
+
+    def what_to_send(self, name: str) -> str | None:
+        with self.state() as state:
+            return client.what_to_send(self.existing(), state.study(name))
+
+    def note(self, name: str, text: str) -> None:
+        operations.note(self.writer(), name, text)
+
+    def abandon(self, name: str, why: str) -> None:
+        operations.abandon(self.writer(), name, why, KEPT)
+
+    def matching(self, study: str | None, kind: str | None) -> Sequence[int]:
+        return matching(self.record, study, [kind] if kind else ()) if self.record else ()
+
+    def events(self, seqs: Sequence[int]) -> list[EventView]:
+        return [event_view(event) for event in read_events(self.existing(), seqs)]
+
+    def _opened(self, progress: Progress | None = None) -> Record | None:
+        with self._opening_lock:
+            if self.record is None and self.path.exists():
+                archive = isinstance(open_source(self.path.resolve()), Archive)
+                record = (Record if archive else Writer)(self.path, progress=progress)
+                self.lab.recall_data(record)
+                self.record = record
+            return self.record
+
+    def _why_read_only(self, record: Record) -> str | None:
+        try:
+            record.require_sound()
+            if not isinstance(record, Writer):
+                return "This is an archive, which takes no writes."
+            record.require_writable()
+        except LedgerError as error:
+            return str(error)
+        return None
+
+    def _view(self, study: Study, record: Record) -> StudyView:
+        # A view of half a million results takes a while, so it is kept until its study moves.
+        stamp = study.moved_at, len(study.notes), [other.moved_at for other in study.earlier]
+        kept = self._views.get(study.name)
+        if kept is None or kept[0] is not study or kept[1] != stamp:
+            kept = self._views[study.name] = study, stamp, study_view(study, record)
+        return kept[2]
