@@ -1,13 +1,14 @@
 """Checks the fast engine against ALFWorld, state by state.
 
-Run it as `python -m relic_engine.games.compare`. ALFWorld alone chooses the commands and records
-the states, so a stored transcript can check any later version of the fast engine.
+Run it as `python -m relic_engine.games.compare`. A transcript holds commands and ALFWorld's
+states alone, so a stored one can check any later version of the fast engine.
 """
 
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -20,16 +21,14 @@ import orjson
 
 from ledger.errors import BadInput, LedgerError
 from relic_engine.games.catalogue import open_catalogue
+from relic_engine.games.compare_walks import random_command, verb, winning_plan
 from relic_engine.games.engines import start_game
 from relic_engine.games.gamefile import GameFile, split_sentence, text_digest
 from relic_engine.games.generated.package import installed_package
 from relic_engine.games.interface import Game, State
-from relic_engine.games.reference import privileged_commands
 
 WALK_STEPS = 40
 STEPS_AFTER_WINNING = 8
-INADMISSIBLE_SHARE = 0.1
-PLAN_STEPS = 200
 
 
 class Episode(NamedTuple):
@@ -62,7 +61,7 @@ class Comparison:
             for command, before in zip(commands, states, strict=False):
                 self.steps += 1
                 if command in before.admissible:
-                    self.verbs[_verb(command)] += 1
+                    self.verbs[verb(command)] += 1
                 else:
                     self.inadmissible += 1
         self.differences += islice(_differences(file, episodes), 1)
@@ -106,7 +105,9 @@ def under_installed_rules(file: GameFile) -> GameFile:
 def transcript(file: GameFile, seed: int, steps: int) -> list[Episode]:
     """What ALFWorld does along a winning plan and a little past it, then along a random walk."""
     game = start_game(file, "alfworld")
-    plan = list(file.walkthrough) or privileged_commands(file, "planner", PLAN_STEPS)
+    plan = list(file.walkthrough)
+    with suppress(BadInput):  # A refusal is reported when the states are compared.
+        plan = plan or winning_plan(file)
     chance = Random(f"{seed} {text_digest(file.problem)}")
     return [_episode(game, plan, STEPS_AFTER_WINNING, chance), _episode(game, [], steps, chance)]
 
@@ -131,26 +132,9 @@ def _cached_transcript(file: GameFile, seed: int, steps: int, cache: Path | None
 def _episode(game: Game, plan: list[str], random_steps: int, chance: Random) -> Episode:
     episode = Episode(list(plan), [game.reset(), *map(game.step, plan)])
     for _ in range(random_steps):
-        episode.commands.append(_next_command(episode, chance))
+        episode.commands.append(random_command(*episode, chance))
         episode.states.append(game.step(episode.commands[-1]))
     return episode
-
-
-def _next_command(episode: Episode, chance: Random) -> str:
-    """Favours verbs that are little used so far, or that have many commands to choose from."""
-    admissible = episode.states[-1].admissible
-    if not admissible or chance.random() < INADMISSIBLE_SHARE:
-        stale = {command for state in episode.states for command in state.admissible}
-        garbled = [command.upper() for command in admissible[:1]]
-        return chance.choice([*sorted(stale.difference(admissible)), *garbled, "", "dance"])
-    used = Counter(map(_verb, episode.commands))
-    offered = Counter(map(_verb, admissible))
-    weights = [1 / (1 + used[verb]) ** 2 / offered[verb] ** 0.3 for verb in map(_verb, admissible)]
-    return chance.choices(admissible, weights)[0]
-
-
-def _verb(command: str) -> str:
-    return command.partition(" ")[0]
 
 
 def _differences(file: GameFile, episodes: list[Episode]) -> Iterator[Difference]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from relic_engine.games.fast.domain import Domain, Operator
 from relic_engine.games.fast.formulas import Clause, Literal, is_variable
@@ -14,13 +14,14 @@ from relic_engine.games.fast.limits import Unplayable
 from relic_engine.games.fast.narration import Narrator
 from relic_engine.games.fast.offers import Offers
 from relic_engine.games.fast.runtime import GLOBALS
-from relic_engine.games.fast.source import Source, holds, indented, packed
+from relic_engine.games.fast.source import Source, indented, nested, packed
 from relic_engine.games.fast.syntax import show
+from relic_engine.games.interface import State
 
 
 class Compiled(NamedTuple):
-    start: Callable[..., Any]
-    """Takes one game's tables; gives its opening text, offers, and whether it is won."""
+    start: Callable[..., State]
+    """Takes one game's tables; offers the first commands to the game `g`, and gives its state."""
     source: Source
     """What the numbered names stand for."""
     text: str
@@ -37,7 +38,8 @@ def compile_rules(
     except (RecursionError, MemoryError, SyntaxError) as error:
         raise Unplayable(f"its rules are past the limit of nesting ({error})") from None
     code = next(each for each in module.co_consts if isinstance(each, CodeType))
-    return Compiled(FunctionType(code, GLOBALS), source, text)
+    values = {f"k{number}": value for number, value in enumerate(source.values)}
+    return Compiled(FunctionType(code, GLOBALS | values), source, text)
 
 
 class _Compiler:
@@ -54,9 +56,9 @@ class _Compiler:
             if operator.action not in self._wordings:
                 raise Unplayable(f"its grammar has no action {show(operator.action)!r}")
             offers.add(operator, self._wordings[operator.action].command, f"a{number}")
-        offers_read = source.take_read()
-        won = " or ".join(holds(Join(source, clause).steps) for clause in goal) or "False"
-        goal_read = source.take_read()
+        won = nested((Join(source, each, is_goal=True).steps, ["return True"]) for each in goal)
+        goal_read = {index.relation.predicate for index in source.take_read()}
+        offering = offers.lines()
         feedback = [
             self._narrator.expression(
                 self._wordings[each.action].feedback, each.parameters, _variables(each)
@@ -75,20 +77,20 @@ class _Compiler:
             lines = [f"{', '.join(['_', *_variables(operator)])}, = call", "s = g.slots"]
             lines += ["meter.restart()"] if source.metered else []
             lines += self._ground(operator) if operator in grounded else self._effects(operator)
-            if changed & offers_read:
-                lines += ["g.offers = d = offers(s)", "g.admissible = tuple(sorted(d))"]
+            if changed & offers.read:
+                lines += ["offer(g, s)"]
             if changed & goal_read:
                 lines += ["g.won = won(s)"]
             lines += [f"return new(State, ({feedback[number]}, g.admissible, g.won))"]
             body += [f"def a{number}(g, call):", *indented(lines)]
-        body += [*offers.lines(), "def won(s):", f" return {won}"]
-        body += [f"return {opening}, offers(s), won(s)"]
-        tables = {"k": source.values, "c": source.objects, "x": source.fixed}
+        body += [*offering, "def won(s):", *indented([*won, "return False"])]
+        body += ["offer(g, s)", f"return State({opening}, g.admissible, won(s))"]
+        tables = {"h": source.phrases, "c": source.objects, "x": source.fixed}
         unpacking = [
             f"[{', '.join(f'{letter}{n}' for n in range(len(table)))}] = {letter}"
             for letter, table in tables.items()
         ]
-        header = "def start(k, c, x, s, names, ids, types, meter, grounder):"
+        header = "def start(g, h, c, x, s, names, ids, types, meter, grounder):"
         return [header, *indented(unpacking + body)]
 
     def _effects(self, operator: Operator) -> list[str]:

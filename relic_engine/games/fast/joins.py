@@ -9,11 +9,14 @@ from relic_engine.games.fast.source import Nest, Source, holds, packed
 from relic_engine.games.fast.syntax import ROOT_TYPE
 
 
-def join_order(clause: Clause, bound: Collection[str], domain: Domain) -> Iterator[Literal]:
+def join_order(
+    clause: Clause, bound: Collection[str], domain: Domain, from_constants: bool = True
+) -> Iterator[Literal]:
     """The literals and the variables' types, each test as soon as its variables are known.
 
     Among the literals that can bind a variable, it prefers one with a known argument, then one
     that changes (there tend to be few such facts), then one that many operators share.
+    Preconditions do not start from constants, so that they come to share their outer loops.
     """
     shared = domain.popularity
     known = set(bound)
@@ -24,7 +27,7 @@ def join_order(clause: Clause, bound: Collection[str], domain: Domain) -> Iterat
         return {term for term in literal.terms if is_variable(term) and term not in known}
 
     def promise(literal: Literal) -> tuple[bool, bool, bool, int]:
-        anchored = len(unknown(literal)) < len(set(literal.terms))
+        anchored = any(t in known or (from_constants and not is_variable(t)) for t in literal.terms)
         changes = literal.predicate in domain.fluents
         return literal not in typing, anchored, changes, shared[literal.predicate]
 
@@ -46,7 +49,12 @@ class Join:
     """The `for` and `if` clauses that run through the solutions of a clause."""
 
     def __init__(
-        self, source: Source, clause: Clause, outer: "Join | None" = None, letter: str = "v"
+        self,
+        source: Source,
+        clause: Clause,
+        outer: "Join | None" = None,
+        letter: str = "v",
+        is_goal: bool = False,
     ) -> None:
         self._source = source
         self._letter = letter
@@ -54,7 +62,7 @@ class Join:
         self.names: dict[str, str] = dict(outer.names) if outer else {}
         self.nest: Nest = outer.nest if outer else ()
         self.steps: list[str] = []
-        for literal in join_order(clause, tuple(self.names), source.domain):
+        for literal in join_order(clause, tuple(self.names), source.domain, is_goal):
             if all(term in self.names or not is_variable(term) for term in literal.terms):
                 self.steps.append(f"if {self._test(literal)}")
             else:

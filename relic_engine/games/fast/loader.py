@@ -10,22 +10,21 @@ from relic_engine.games.fast.grounding import Grounder
 from relic_engine.games.fast.indexes import Buckets, Index, build
 from relic_engine.games.fast.limits import Meter, Unplayable
 from relic_engine.games.fast.problem import read_problem
-from relic_engine.games.fast.runtime import FastGame, Opening, refusal
-from relic_engine.games.fast.source import Phrase, Source
+from relic_engine.games.fast.runtime import FastGame, refusal
+from relic_engine.games.fast.source import Source
 from relic_engine.games.gamefile import GameFile
-from relic_engine.games.interface import State
 
 _Built = dict[Index, frozenset[object] | Buckets]
 
 
 def start_fast_game(file: GameFile) -> FastGame:
     try:
-        return FastGame(_opening(file))
+        return _start(file)
     except Unplayable as cause:
         raise refusal(file.label, cause) from None
 
 
-def _opening(file: GameFile) -> Opening:
+def _start(file: GameFile) -> FastGame:
     domain = read_domain(file.domain)
     grammar, phrases = read_grammar(file.grammar)
     problem = read_problem(file.problem, domain)
@@ -37,7 +36,7 @@ def _opening(file: GameFile) -> Opening:
                 built[index] = build(index, domain, problem)
         if _is_small(source, built):
             break
-    values = [phrases[each.symbol] if isinstance(each, Phrase) else each for each in source.values]
+    texts = [phrases[symbol] for symbol in source.phrases]
     # An object that the rules name and the problem lacks gets a number that is in no fact.
     objects = [
         problem.numbers.get(problem.goal_constants.get(name, name), -2 - position)
@@ -47,10 +46,8 @@ def _opening(file: GameFile) -> Opening:
     slots = tuple(built[index] for index in source.changing)
     meter = Meter(limits.BINDINGS)
     grounder = Grounder(domain, problem, meter) if source.uses_grounder else None
-    text, offers, won = start(
-        values, objects, fixed, slots, problem.names, problem.ids, problem.types, meter, grounder
-    )
-    return Opening(file.label, slots, offers, State(text, tuple(sorted(offers)), won))
+    tables = texts, objects, fixed, slots, problem.names, problem.ids, problem.types
+    return FastGame(file.label, slots, lambda game: start(game, *tables, meter, grounder))
 
 
 def _is_small(source: Source, built: _Built) -> bool:
@@ -63,4 +60,6 @@ def _is_small(source: Source, built: _Built) -> bool:
     }
     for index in source.changing:
         widths[index] += 2
-    return sum(prod([widths[index] for index in nest]) for nest in source.nests) <= limits.BINDINGS
+    one_step = sum(prod([widths[index] for index in nest]) for nest in source.nests)
+    lists = prod([widths[index] for index in source.prepared])
+    return one_step <= limits.BINDINGS and lists * one_step <= limits.PREPARED_BINDINGS

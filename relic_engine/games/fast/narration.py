@@ -8,7 +8,7 @@ from relic_engine.games.fast import limits
 from relic_engine.games.fast.grammar import Grammar
 from relic_engine.games.fast.indexes import Index, Relation, Version, ranks
 from relic_engine.games.fast.limits import Unplayable
-from relic_engine.games.fast.source import Nest, Phrase, Source, holds, packed
+from relic_engine.games.fast.source import Nest, Source, holds, packed
 from relic_engine.games.fast.syntax import Typed, show
 from relic_engine.games.fast.templates import (
     Each,
@@ -101,7 +101,7 @@ class Narrator:
 
     def _symbol(self, name: str, context: Context) -> Iterator[str | Code]:
         if name in self._phrases:
-            yield Code(self._source.text(Phrase(name)))
+            yield Code(self._source.phrase(name))
             return
         if name not in self._rules:
             raise Unplayable(f"its grammar does not define the symbol {show(name)!r}")

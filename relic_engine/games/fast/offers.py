@@ -3,77 +3,97 @@
 import re
 from collections.abc import Sequence
 
-from relic_engine.games.fast.domain import Operator
+from relic_engine.games.fast.domain import Domain, Operator
 from relic_engine.games.fast.formulas import Clause, Literal, is_variable, type_predicate
 from relic_engine.games.fast.indexes import Index, Relation
 from relic_engine.games.fast.joins import Join
 from relic_engine.games.fast.narration import Narrator
-from relic_engine.games.fast.source import Source, indented, nested, packed
+from relic_engine.games.fast.source import Nest, Source, indented, nested, packed
 
 Path = tuple[Sequence[str], Sequence[str]]
 
 
 class Offers:
-    """Writes `offers(s)`, a dict from command to `(function, *arguments)`."""
+    """Writes `offer(g, s)`, which gives a game its commands, each as `(function, *arguments)`.
+
+    Most commands depend on one changing relation alone, the anchor: in ALFWorld, where the agent
+    is. Those are listed and sorted at loading, for each single row that the anchor could hold.
+    A step looks that list up, and adds the few commands that depend on anything else.
+    """
 
     def __init__(self, source: Source, narrator: Narrator) -> None:
         self._source = source
         self._narrator = narrator
-        self._tables: list[str] = []
-        self._paths: list[Path] = []
+        self._anchor = _anchor(source.domain)
+        self._preamble: list[str] = []
+        self._listed: list[Path] = []
+        self._added: list[Path] = []
+        self.read: set[str] = set()
+        """The changing predicates on which any command depends."""
 
     def add(self, operator: Operator, template: str, function: str) -> None:
-        if tabled := self._tabled(operator, template, function):
-            # First, so that it usually finds the dict empty and can be copied whole.
-            self._paths.insert(0, tabled)
-            return
-        join = Join(self._source, operator.precondition)
-        variables = [join.names[name] for name, _ in operator.precondition.variables]
-        command = self._narrator.expression(template, operator.parameters, variables, join.nest)
-        call = f"({', '.join([function, *variables])},)"
-        body = [f"t = {command}", f"d[t] = (tie, d[t], {call}) if t in d else {call}"]
-        self._paths.append(([*join.steps, *self._can_change(operator, join.names)], body))
+        steps, command, names = self._hoisted(operator, template) or self._plain(operator, template)
+        steps += self._can_change(operator, names)
+        call = f"({function}, {', '.join(_arguments(operator, names))})"
+        read = self._source.take_read()
+        self.read |= {index.relation.predicate for index in read}
+        body = [f"t = {command}"] if command != "t" else []
+        if self._anchor and read <= {self._anchor[0]}:
+            body += [f"d[t] = (tie, d[t], {call}) if t in d else {call}"]
+            self._listed.append((steps, body))
+        else:
+            body += ["if t in d or t in listed:", f" d[t] = (tie, d.get(t) or listed[t], {call})"]
+            body += ["else:", f" d[t] = {call}", " insort(commands, t)"]
+            self._added.append((steps, body))
 
     def lines(self) -> list[str]:
-        body = ["d = {}", *nested(self._paths), "return d"]
-        return [*self._tables, "def offers(s):", *indented(body)]
+        source = self._source
+        listing = ["d = {}", *nested(self._listed), "return d, sorted(d)"]
+        lines = [*self._preamble, "def listing(s):", *indented(listing)]
+        found = "listing(s)"
+        if self._anchor and not source.metered:
+            index, types = self._anchor
+            names = [f"v{column}" for column in range(len(types))]
+            loops, nest = [], Nest()
+            for name, kind in zip(names, types, strict=True):
+                members = Index(Relation(type_predicate(kind), 1))
+                loops.append(source.loop(members, [name], nest))
+                nest += (members,)
+            source.prepared = nest
+            rows = source.index(index)
+            body = [f"{rows} = frozenset([{packed(names)}])", f"lists[{rows}] = listing(s)"]
+            lines += ["def prepare(s):", *indented(nested([(loops, body)]))]
+            lines += ["lists = {}", "prepare(list(s))"]
+            found = f"lists.get({rows}) or {found}"
+        offer = [f"listed, commands = {found}", "commands = commands.copy()", "d = {}"]
+        offer += [*nested(self._added), "g.listed = listed", "g.added = d"]
+        return [*lines, "def offer(g, s):", *indented([*offer, "g.admissible = tuple(commands)"])]
 
-    def _tabled(self, operator: Operator, template: str, function: str) -> Path | None:
-        """Commands such as `go to` come from fixed facts alone, so they are listed at loading.
+    def _plain(self, operator: Operator, template: str) -> tuple[list[str], str, dict[str, str]]:
+        join = Join(self._source, operator.precondition)
+        variables = _arguments(operator, join.names)
+        command = self._narrator.expression(template, operator.parameters, variables, join.nest)
+        return join.steps, command, join.names
 
-        That takes a precondition in two unconnected parts: one that changes, and a fixed one that
-        settles the command. There is a table for each value of the changing part's variables.
-        """
+    def _hoisted(
+        self, operator: Operator, template: str
+    ) -> tuple[list[str], str, dict[str, str]] | None:
+        """Words a command such as `go to` once, if fixed facts alone settle it."""
         source = self._source
         changing, fixed = _split(operator.precondition, source.domain.fluents)
         if source.metered or not changing.variables or not fixed.variables:
             return None
         outer, inner = Join(source, changing), Join(source, fixed, letter="w")
         names = outer.names | inner.names
-        variables = [names[name] for name, _ in operator.precondition.variables]
+        variables = _arguments(operator, names)
         command = self._narrator.expression(template, operator.parameters, variables, inner.nest)
         if re.search(r"\bv\d|\bs\[", command):
             return None
-        key = packed([names[name] for name, _ in changing.variables])
-        row = ", ".join(inner.names.values())
-        call = f"({', '.join([function, *variables])})"
-        tests = " ".join(self._can_change(operator, names))
-        loops, nest = [], inner.nest
-        for name, kind in changing.variables:
-            index = Index(Relation(type_predicate(kind), 1))
-            loops.append(source.loop(index, [names[name]], nest))
-            nest += (index,)
-        rows, table = source.fresh("r"), source.fresh("r")
-        self._tables += [
-            f"{rows} = []",
-            *nested([(inner.steps, [f"{rows}.append(({command}, {row}))"])]),
-            f"{rows}.sort()",
-            f"collect = dict if len({{row[0] for row in {rows}}}) == len({rows}) else merged",
-            f"{table} = {{{key}: collect([(t, {call}) for t, {row} in {rows} {tests}])"
-            f" {' '.join(loops)}}}",
-        ]
-        found = f"{table}[{key}]"
-        return outer.steps, [f"d = merged([*d.items(), *{found}.items()]) if d else {found}.copy()"]
+        source.nests.add(outer.nest + inner.nest)
+        rows, row = source.fresh("r"), ", ".join(inner.names.values())
+        gather = nested([(inner.steps, [f"{rows}.append(({command}, {row}))"])])
+        self._preamble += [f"{rows} = []", *gather, f"{rows}.sort()"]
+        return [*outer.steps, f"for t, {row} in {rows}"], "t", names
 
     def _can_change(self, operator: Operator, names: dict[str, str]) -> list[str]:
         """An `if` clause, unless it is plain that the operator's effects can change something."""
@@ -84,10 +104,15 @@ class Offers:
             return names[term] if is_variable(term) else self._source.constant(term)
 
         def unlike(literal: Literal, others: Sequence[Literal]) -> list[str]:
+            """For each atom that this one might equal, the test that it does not."""
+            differing = [
+                [sorted(map(name, pair)) for pair in zip(literal.terms, other.terms, strict=True)]
+                for other in others
+                if other.positive and other.predicate == literal.predicate
+            ]
             return [
-                f"{packed(list(map(name, literal.terms)))} != {packed(list(map(name, o.terms)))}"
-                for o in others
-                if o.positive and o.predicate == literal.predicate
+                f"({' or '.join(f'{a} != {b}' for a, b in pairs if a != b) or False})"
+                for pairs in differing
             ]
 
         # An add counts unless it is required already; a required atom's delete, unless it is added.
@@ -96,10 +121,30 @@ class Offers:
             return []
         deletes = [literal for literal in simple if not literal.positive]
         if len(simple) < len(operator.effects) or any(d.negated() not in required for d in deletes):
-            arguments = "".join(f"{names[v]}, " for v, _ in operator.precondition.variables)
+            arguments = "".join(f"{each}, " for each in _arguments(operator, names))
             return ["if " + self._source.ask_grounder("can_change", operator, f"({arguments})")]
         ways += [unlike(literal, simple) for literal in deletes]
-        return [] if [] in ways else [f"if {' or '.join(' and '.join(way) for way in ways)}"]
+        tests = dict.fromkeys(" and ".join(way) for way in ways)
+        return [] if [] in ways else [f"if {' or '.join(tests)}"]
+
+
+def _arguments(operator: Operator, names: dict[str, str]) -> list[str]:
+    return [names[variable] for variable, _ in operator.precondition.variables]
+
+
+def _anchor(domain: Domain) -> tuple[Index, list[str]] | None:
+    """The changing relation that most preconditions name, and the types of its columns."""
+    candidates = [
+        (literal.predicate, [types[term] for term in literal.terms])
+        for operator in domain.operators
+        for types in [dict(operator.precondition.variables)]
+        for literal in operator.precondition.literals
+        if literal.predicate in domain.fluents and types.keys() >= set(literal.terms)
+    ]
+    if not candidates:
+        return None
+    predicate, columns = max(candidates, key=lambda each: domain.popularity[each[0]])
+    return Index(Relation(predicate, len(columns))), columns
 
 
 def _split(clause: Clause, fluents: frozenset[str]) -> tuple[Clause, Clause]:

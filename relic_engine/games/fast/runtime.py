@@ -1,8 +1,9 @@
 """A game in play, and the few helpers that compiled rules call."""
 
-from collections.abc import Iterable
+from bisect import insort
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from ledger.errors import BadInput
 from relic_engine.games.fast.indexes import with_entry, without_entry
@@ -11,47 +12,50 @@ from relic_engine.games.interface import State
 
 Call = tuple[Any, ...]
 """A compiled operator, followed by its arguments."""
+Slots = tuple[object, ...]
 
 _NOT_ADMISSIBLE = "Nothing happens."
-
-
-class Opening(NamedTuple):
-    label: str
-    slots: tuple[object, ...]
-    offers: dict[str, Call]
-    state: State
 
 
 class FastGame:
     """Compiled operators replace these attributes; what is in a slot is never changed in place."""
 
-    __slots__ = ("_opening", "admissible", "offers", "slots", "won")
+    __slots__ = ("_label", "_opening", "added", "admissible", "listed", "slots", "won")
 
-    def __init__(self, opening: Opening) -> None:
-        self._opening = opening
+    listed: dict[str, Call]
+    added: dict[str, Call]
+
+    def __init__(self, label: str, slots: Slots, start: Callable[[Self], State]) -> None:
+        state = start(self)
+        self._label = label
+        self._opening: tuple[Slots, dict[str, Call], dict[str, Call], State]
+        self._opening = slots, self.listed, self.added, state
         self.reset()
 
     def reset(self) -> State:
-        _, slots, self.offers, state = self._opening
+        slots, self.listed, self.added, state = self._opening
         self.slots = list(slots)
         _, self.admissible, self.won = state
         return state
 
     def step(self, command: str) -> State:
-        call = self.offers.get(command.strip())
+        command = command.strip()
+        call = self.added.get(command) or self.listed.get(command)
         if call is None:
             return State(_NOT_ADMISSIBLE, self.admissible, self.won)
         try:
             state: State = call[0](self, call)
         except Unplayable as cause:
-            raise refusal(self._opening.label, f"at the command {command!r}, {cause}") from None
+            raise refusal(self._label, f"at the command {command!r}, {cause}") from None
         return state
 
     def copy(self) -> Self:
         other = object.__new__(type(self))
+        other._label = self._label
         other._opening = self._opening
         other.slots = self.slots.copy()
-        other.offers = self.offers
+        other.listed = self.listed
+        other.added = self.added
         other.admissible = self.admissible
         other.won = self.won
         return other
@@ -78,22 +82,15 @@ def tie(game: FastGame, call: Call) -> State:
     return state
 
 
-def merged(offers: Iterable[tuple[str, Call]]) -> dict[str, Call]:
-    calls: dict[str, Call] = {}
-    for command, call in offers:
-        calls[command] = (tie, calls[command], call) if command in calls else call
-    return calls
-
-
 def refuse(cause: str) -> NoReturn:
     raise Unplayable(cause)
 
 
 GLOBALS: dict[str, object] = {
-    "__builtins__": {each.__name__: each for each in (any, dict, len, sorted, tuple)},
+    "__builtins__": {each.__name__: each for each in (any, frozenset, len, list, sorted, tuple)},
     "new": tuple.__new__,
     "State": State,
-    "merged": merged,
+    "insort": insort,
     "partial": partial,
     "refuse": refuse,
     "tie": tie,

@@ -1,25 +1,18 @@
 """The Python source of one set of rules, as it is being written.
 
 Nothing from a game file is ever put in it. Texts, objects and indexes are numbered here, and the
-source names them by letter and number: `k` a text or table, `c` an object, `x` an index that never
-changes, `s[n]` one that does, and `v` a variable.
+source names them by letter and number: `k` a text or table of the rules, `h` a phrase of one game,
+`c` an object, `x` an index that never changes, `s[n]` one that does, and `v` a variable.
 """
 
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import NamedTuple
 
 from relic_engine.games.fast.domain import Domain, Operator
 from relic_engine.games.fast.indexes import Index, Relation, ranks
 
 Nest = tuple[Index, ...]
 """The indexes that some nested loops run over, outermost first."""
-
-
-class Phrase(NamedTuple):
-    """Stands for a text that each game supplies."""
-
-    symbol: str
 
 
 def packed(names: Sequence[str]) -> str:
@@ -63,15 +56,18 @@ class Source:
         self.metered = metered
         self.uses_grounder = False
         self.values: list[object] = []
+        self.phrases: dict[str, int] = {}
         self.objects: dict[str, int] = {}
         self.fixed: dict[Index, int] = {}
         self.changing: dict[Index, int] = {}
         self.nests: set[Nest] = set()
-        self.read: set[str] = set()
-        """The changing predicates that were consulted since `take_read`."""
+        self.prepared: Nest = ()
+        """The loops under which commands are listed at loading."""
+        self.read: set[Index] = set()
+        """The changing indexes that were consulted since `take_read`."""
         self.at_start = False
         """Code for the opening text runs once, so its indexes need no upkeep."""
-        self._texts: dict[str | Phrase, str] = {}
+        self._texts: dict[str, str] = {}
         self._serial = count()
 
     def fresh(self, letter: str) -> str:
@@ -85,10 +81,13 @@ class Source:
         self.uses_grounder = True
         return f"grounder.{question}({self.value(operator)}, {arguments})"
 
-    def text(self, text: str | Phrase) -> str:
+    def text(self, text: str) -> str:
         if text not in self._texts:
             self._texts[text] = self.value(text)
         return self._texts[text]
+
+    def phrase(self, symbol: str) -> str:
+        return f"h{self.phrases.setdefault(symbol, len(self.phrases))}"
 
     def constant(self, name: str) -> str:
         return f"c{self.objects.setdefault(name, len(self.objects))}"
@@ -96,10 +95,10 @@ class Source:
     def index(self, index: Index) -> str:
         if self.at_start or index.relation.predicate not in self.domain.fluents:
             return f"x{self.fixed.setdefault(index, len(self.fixed))}"
-        self.read.add(index.relation.predicate)
+        self.read.add(index)
         return f"s[{self.changing.setdefault(index, len(self.changing))}]"
 
-    def take_read(self) -> set[str]:
+    def take_read(self) -> set[Index]:
         read, self.read = self.read, set()
         return read
 
