@@ -194,7 +194,7 @@ def _ask(writer: Writer, name: str, remote: Remote) -> None:
 
 def _statement(reply: messages.Reply) -> Statement:
     if reply.refused:
-        raise Declined(f"The evaluator refused, so the study waits. It says: {reply.refused}")
+        raise Declined(f"The evaluator refused, so the study waits. It says: {reply.refused[:600]}")
     if reply.statement is None:
         raise BadInput("it holds no answer")
     return reply.statement

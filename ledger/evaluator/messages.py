@@ -47,7 +47,7 @@ def write_request(file: IO[bytes], record: Record, study: Study) -> None:
 def parse_header(line: bytes) -> AskAnswer | AskKey:
     try:
         header: AskAnswer | AskKey = msgspec.json.decode(line, type=AskAnswer | AskKey)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise BadInput(
             "This is not a request. The author writes one with `relic-ledger evaluator send`."
         ) from None

@@ -41,7 +41,7 @@ class Trust:
         studies: Sequence[str] = (),
     ) -> "Trust":
         """A key may be given by the name under which its evaluator is set up."""
-        named = {remote.name: remote.key for remote in remotes.every(home)}
+        named = {remote.name: remote.key for remote in (remotes.every(home) if keys else ())}
         return cls(
             [named.get(key) or remotes.parse_key(key) for key in keys],
             [found for path in checkpoints for found in read_checkpoints(path)],
