@@ -26,6 +26,7 @@ MAX_ROW_BYTES = 8 << 20
 MAX_COLUMNS = 2000
 _HEADER_WITHIN_LINES = 50
 _SPARE_COLUMNS = 2
+_END = "end of the table"
 _NO_NAME = re.compile(r"(unnamed: \d+(\.\d+)?)?")
 
 Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, Iterable[Any]]
@@ -136,7 +137,7 @@ def _delimited(
     names, above, separator = max(headers, key=lambda found: sum(map(bool, found[0])))
     _require_few_columns(label, len(names))
     names += [""] * _SPARE_COLUMNS
-    body = "\n".join([*head[above + 1 :], rest])
+    body = "\n".join([*head[above + 1 :], rest, _END])
     options = {
         "columns": {f"c{position}": "VARCHAR" for position in range(len(names))},
         "separator": separator,
@@ -155,7 +156,12 @@ def _delimited(
         rows = (row for row, cells in enumerate(_records(body, separator), above + 2) if cells)
         return next(islice(rows, index, None), above + 2 + index)
 
-    return list(zip(names, map(orjson.loads, found), strict=True)), number, separator
+    columns = list(map(orjson.loads, found))
+    last = [cells.pop() for cells in columns if cells]
+    # At an open quote DuckDB can drop the rest of the file without a word.
+    if last[:1] != [_END]:
+        raise BadInput(f"{label}, row {number(len(columns[0]))}: a quote is not closed.")
+    return list(zip(names, columns, strict=True)), number, separator
 
 
 def _json(label: str, text: str) -> tuple[Named, Callable[[int], int]]:
