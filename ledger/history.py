@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from ledger.errors import Fault, LedgerError, Violation
+from ledger.errors import BadInput, Fault, LedgerError, Violation
 from ledger.format.bodies import Body, study_of
 from ledger.format.chain import Chain
 from ledger.format.events import Entry
@@ -64,6 +64,8 @@ class History:
                 self.chain.check_signatures()
         except Fault as fault:
             self.broken = fault
+        except MemoryError:
+            raise BadInput(f"Memory ran out while reading event {self.state.size + 1}.") from None
         if self.broken and self.unlawful and self.unlawful.seq >= self.broken.seq:
             self.unlawful = None
 

@@ -19,9 +19,13 @@ from ledger.store.home import Home
 from ledger.store.locks import touching
 from ledger.store.pins import Pin
 
+_WAY_ON = "If the last events are really lost, `relic-ledger admit-gap` puts that on record."
+
 
 class Source(Protocol):
     def changed(self) -> bool: ...
+
+    def mark_read(self) -> None: ...
 
     def lines(self, events: int = 0, batches: int = 0) -> Iterator[bytes]: ...
 
@@ -101,16 +105,18 @@ class Record:
             if self.fault or not self._current:
                 self._start_over()
             self._current = False
-            pin_came_late = self.pin is None
+            pin_came_late, went_on = self.pin is None, self.chain.size > 0
             self._read_on(progress)
             if pin_came_late and self.events_behind and not self.fault and not self.is_archive:
                 # The pin must be read before the file, or a commit in between looks like a loss.
                 self._read_on(progress)
-            self.history.broken = self.history.broken or self._pin_fault()
+            self._compare_with_pin()
             if self.fault and self.state.size >= self.fault.seq:
                 sound = self._prefix(self.fault.seq - 1)
                 self.history.state, self.history.topics = sound.state, sound.topics
-            self._current = True
+            # A fault met on the way from an earlier reading may not be the first, or may be a
+            # gap that has been admitted since, so the next refresh reads from the start.
+            self._current = not (self.fault and went_on)
             return True
 
     def state_at(self, seq: int) -> State:
@@ -123,6 +129,9 @@ class Record:
             return earlier.state
 
     def events(self, first: int, last: int) -> list[Event]:
+        return [events.parse_event(line) for line in self.event_lines(first, last)]
+
+    def event_lines(self, first: int, last: int) -> list[bytes]:
         with self.lock:
             self._require_seq(first)
             last = min(last, self.state.size)
@@ -130,7 +139,7 @@ class Record:
             for at, seq in enumerate(range(first, last + 1)):
                 if at >= len(lines) or leaf_hash(lines[at]) != self.chain.tree.leaf(seq):
                     raise Fault("intact", seq, "the file changed while it was open")
-        return [events.parse_event(line) for line in lines]
+        return lines
 
     def lines(self) -> Iterator[bytes]:
         """The archive of the events read so far, checked again as it is read."""
@@ -155,6 +164,7 @@ class Record:
     def _read_on(self, progress: Progress | None) -> None:
         if self.pin:
             self.pin.load()
+        self.source.mark_read()
         lines = self.source.lines(self.chain.size, self.chain.batches)
         self.history.read(lines, self._vouched, progress=progress)
 
@@ -172,20 +182,28 @@ class Record:
         earlier.read(self.source.lines(), self._was_read, until=size)
         return earlier
 
+    def _compare_with_pin(self) -> None:
+        broken = self.history.broken
+        if broken is None:
+            self.history.broken = self._pin_fault()
+        elif broken.seq > self.chain.size and self.events_behind and not self.is_archive:
+            written = f"This machine wrote {self.chain.size + self.events_behind} events."
+            advice = f"{broken.reason}. {written} Put back a sound copy. {_WAY_ON}"
+            self.history.broken = Fault("intact", broken.seq, advice)
+
     def _pin_fault(self) -> Fault | None:
         if self.pin is None:
             return None
-        way_on = "If the data is really lost, `relic-ledger admit-gap` puts that on record."
         if seq := self.pin.fork(self.chain.tree):
             return Fault(
-                "intact", seq, f"it forks from the history that this machine wrote. {way_on}"
+                "intact", seq, f"it forks from the history that this machine wrote. {_WAY_ON}"
             )
         if self.events_behind and self.pin.path == self.path:
             return Fault(
                 "intact",
                 self.chain.size + 1,
                 f"the ledger was rolled back: this machine wrote {self.pin.size} events to it, and"
-                f" it holds {self.chain.size}. Put back the newer file, with its .wal. {way_on}",
+                f" it holds {self.chain.size}. Put back the newer file, with its .wal. {_WAY_ON}",
             )
         return None
 

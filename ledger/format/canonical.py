@@ -1,8 +1,9 @@
 """Canonical JSON: the subset of RFC 8785 with no floats, so that each value has one spelling."""
 
 import hashlib
+import json
 import re
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, TypeVar
 
 import msgspec
 import orjson
@@ -10,6 +11,7 @@ import orjson
 from ledger.errors import BadInput
 
 MAX_LINE_BYTES = 4 << 20
+MAX_DEPTH = 64
 
 Digest = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=100)]
@@ -17,6 +19,10 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 
 _OPTIONS = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER
 _BEYOND_BMP = re.compile(rb"[\xf0-\xf4]")
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)) - set(b'"[]{}'))
+_TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH} levels"
+
+T = TypeVar("T")
 
 
 class Shape(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -24,24 +30,43 @@ class Shape(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 def encode(value: object) -> bytes:
-    try:
-        return orjson.dumps(value, option=_OPTIONS, default=msgspec.to_builtins)
-    except orjson.JSONEncodeError as error:
-        raise BadInput(f"this cannot be signed: {error}") from None
+    data = _dump(value)
+    if b"null" in data:
+        # orjson writes NaN and the infinities as null.
+        try:
+            json.dumps(value, allow_nan=False, default=msgspec.to_builtins)
+        except ValueError:
+            raise BadInput("this cannot be signed: it holds NaN or an infinity") from None
+    return data
+
+
+def decoder(shape: type[T]) -> msgspec.json.Decoder[T]:
+    return msgspec.json.Decoder(shape, float_hook=_refuse_float)
 
 
 def decode(data: bytes) -> Any:
     """The value that `data` spells, provided that this is its one canonical spelling."""
+    return decode_with(_UNTYPED, data)
+
+
+def decode_with(typed: msgspec.json.Decoder[T], data: bytes) -> T:
+    """As `decode`, into a shape. To spell out one of its defaults is not canonical either."""
     if len(data) > MAX_LINE_BYTES:
         raise BadInput(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
     try:
-        value = _DECODER.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        value = typed.decode(data)
+    except RecursionError:
+        raise BadInput(_TOO_DEEP) from None
+    except msgspec.ValidationError as error:
+        raise BadInput(f"not well-formed: {str(error)[:300]}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"not JSON that can be signed: {error}") from None
-    if encode(value) != data:
+    if data.count(b"[") + data.count(b"{") > MAX_DEPTH:
+        _refuse_depth(data)
+    if _dump(value) != data:
         raise BadInput("not canonical JSON")
     if not data.isascii() and _BEYOND_BMP.search(data):
-        _refuse_astral_keys(value)
+        _refuse_astral_keys(msgspec.to_builtins(value))
     return value
 
 
@@ -51,6 +76,23 @@ def digest(data: bytes) -> str:
 
 def digest_of(value: object) -> str:
     return digest(encode(value))
+
+
+def _dump(value: object) -> bytes:
+    try:
+        return orjson.dumps(value, option=_OPTIONS, default=msgspec.to_builtins)
+    except orjson.JSONEncodeError as error:
+        raise BadInput(f"this cannot be signed: {error}") from None
+
+
+def _refuse_depth(data: bytes) -> None:
+    # Walking the value would cost more than parsing it, so peel the brackets outside strings.
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(*_AS_BRACKETS)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    for _ in range(MAX_DEPTH):
+        brackets = brackets.replace(b"[]", b"")
+    if brackets:
+        raise BadInput(_TOO_DEEP)
 
 
 def _refuse_float(text: str) -> NoReturn:
@@ -64,9 +106,9 @@ def _refuse_astral_keys(value: object) -> None:
             if key and max(key) > "\uffff":
                 raise BadInput(f"the key {key!r} holds a character beyond U+FFFF")
             _refuse_astral_keys(inner)
-    elif isinstance(value, list):
+    elif isinstance(value, list | tuple):
         for inner in value:
             _refuse_astral_keys(inner)
 
 
-_DECODER = msgspec.json.Decoder(float_hook=_refuse_float)
+_UNTYPED = decoder(object)

@@ -84,6 +84,16 @@ class Chain:
         """Lets more events follow the checkpoint."""
         self.checkpoint = None
 
+    def undo_point(self) -> Callable[[], None]:
+        """Gives a function that takes back the vouched lines read from now on."""
+        fields, undo_leaves = {**vars(self), "keys": self.keys.copy()}, self.tree.undo_point()
+
+        def undo() -> None:
+            vars(self).update(fields)
+            undo_leaves()
+
+        return undo
+
     def check_end(self) -> None:
         if self._open:
             raise Fault("intact", self.size, "evidence that it cites is missing")
@@ -107,7 +117,7 @@ class Chain:
         if line.startswith(evidence.PREFIX):
             raise BadInput("evidence that no event cites stands in its place")
         if seq == 1:
-            _refuse_other_format(line)
+            refuse_other_format(line)
         event = events.parse_event(line)
         self._check_place(event, seq)
         envelope, leaf = event.envelope, leaf_hash(line)
@@ -172,7 +182,7 @@ def _forged(unchecked: list[Unchecked]) -> list[int]:
     ]
 
 
-def _refuse_other_format(line: bytes) -> None:
+def refuse_other_format(line: bytes) -> None:
     match canonical.decode(line):
         case {"envelope": {"format": int(found), "key": str(key)}, "signature": str(signature)} if (
             found != FORMAT

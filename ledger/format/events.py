@@ -1,13 +1,12 @@
 """An event: a body, the envelope that places it in a ledger, and a signature over both."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 import msgspec
 
-from ledger.errors import BadInput
 from ledger.format import canonical, evidence
 from ledger.format.bodies import Body
 from ledger.format.canonical import Count, Digest, Shape
@@ -88,6 +87,9 @@ class Event(Shape):
     signature: Signature
 
 
+_EVENT = canonical.decoder(Event)
+
+
 @dataclass(frozen=True, slots=True)
 class Entry(Generic[B_co]):
     """A body in its place in a history, with the evidence that it cites."""
@@ -132,16 +134,8 @@ def signed_message(line: bytes) -> bytes:
 
 
 def parse_event(line: bytes) -> Event:
-    fields = canonical.decode(line)
-    try:
-        event = msgspec.convert(fields, Event)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"not a well-formed event: {error}") from None
-    # Replay writes bodies from their typed form, so no other spelling of one may be signed.
-    if canonical.encode(event) != line:
-        raise BadInput("not a well-formed event: it spells out a default or omits its kind")
-    return event
+    return canonical.decode_with(_EVENT, line)
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -1,5 +1,6 @@
 """The RFC 6962 tree over a ledger's events. An event's hash is its leaf hash."""
 
+from collections.abc import Callable
 from functools import reduce
 from hashlib import sha256
 
@@ -28,6 +29,16 @@ class Tree:
             leaf = node_hash(self._peaks.pop(), leaf)
             size //= 2
         self._peaks.append(leaf)
+
+    def undo_point(self) -> Callable[[], None]:
+        """Gives a function that takes back the leaves appended from now on."""
+        size, peaks = self.size, self._peaks.copy()
+
+        def undo() -> None:
+            del self.leaves[size * HASH_BYTES :]
+            self.size, self._peaks = size, peaks
+
+        return undo
 
     def leaf(self, seq: int) -> bytes:
         return bytes(self.leaves[(seq - 1) * HASH_BYTES : seq * HASH_BYTES])

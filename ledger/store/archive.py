@@ -17,10 +17,14 @@ from ledger.format.canonical import MAX_LINE_BYTES
 from ledger.store.files import replacing
 
 MAX_UNPACKED_BYTES = 4 << 30
+MAX_PACKING = 200
+"""How many times its own size a compressed archive may unpack to, beyond `_ALWAYS_UNPACKED`."""
+_ALWAYS_UNPACKED = 16 << 20
+_TOO_BIG = f"The archive is larger than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, unpacked."
 GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_lines(stream: BufferedIOBase) -> Iterator[bytes]:
+def read_lines(stream: BufferedIOBase, most: int = MAX_UNPACKED_BYTES) -> Iterator[bytes]:
     """The lines of an archive, without the line ends or byte order mark that it was saved with."""
     total = seq = 0
     try:
@@ -30,7 +34,12 @@ def read_lines(stream: BufferedIOBase) -> Iterator[bytes]:
                 line = line.removeprefix(codecs.BOM_UTF8)
             total += len(line)
             if total > MAX_UNPACKED_BYTES:
-                raise BadInput(f"The archive unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB.")
+                raise BadInput(_TOO_BIG)
+            if total > most:
+                raise BadInput(
+                    f"The archive unpacks to more than the limit of {MAX_PACKING} times its size."
+                    " If you trust it not to fill your disk and memory, unpack it with gunzip."
+                )
             seq += line.startswith(events.PREFIX)
             yield line.removesuffix(b"\n").removesuffix(b"\r")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -55,15 +64,21 @@ class Archive:
     def changed(self) -> bool:
         return False
 
+    def mark_read(self) -> None:
+        """An archive never grows."""
+
     def lines(self, events: int = 0, batches: int = 0) -> Iterator[bytes]:
         assert not events, "an archive never grows"
+        size = self.path.stat().st_size
+        if size > MAX_UNPACKED_BYTES:
+            raise BadInput(_TOO_BIG)
         with gzip.open(self.path) if self._packed else self.path.open("rb") as stream:
-            yield from read_lines(stream)
+            yield from read_lines(stream, max(_ALWAYS_UNPACKED, MAX_PACKING * size))
 
     def event_lines(self, first: int, last: int) -> list[bytes]:
         if len(self._offsets) == 1:
             self._spool_events()
-        offsets = self._offsets[first - 1 : last + 1]
+        offsets = self._offsets[first - 1 : last + 1] or [0]
         self._spool.seek(offsets[0])
         return [self._spool.read(offsets[n] - offsets[n - 1]) for n in range(1, len(offsets))]
 

@@ -1,208 +1,205 @@
-"""The DuckDB file. It is attached only for moments, so that other processes get their turn."""
+"""A ledger's lines as the rows of a DuckDB file."""
 
-import re
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
-from ledger.errors import BadInput, Fault, LedgerError
-from ledger.format import checkpoint, events
+from ledger.errors import BadInput, Fault
+from ledger.format import checkpoint, events, evidence
+from ledger.format.canonical import MAX_LINE_BYTES
 from ledger.store import schema
+from ledger.store.attachment import OPTIONS, Attachment, Sandbox, failing_as, quoted
 from ledger.store.files import replacing
-from ledger.store.locks import POLL_SECONDS, Busy, touching, wait_seconds
 
-_EVENTS_PER_PAGE = 20_000
-_BATCHES_PER_PAGE = 64
-_HOLDER = re.compile(r"lock is held in (.*?)(?: by user|\. )")
+_PAGE_ROWS = 16_384
+_PAGE_BYTES = 16 << 20
+_BOUNDED_LINE = f"CASE WHEN strlen(line) <= {MAX_LINE_BYTES} THEN encode(line) END"
+_TOO_LONG = f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
+_CHECKPOINTS = f"SELECT {_BOUNDED_LINE} FROM ledger.main.checkpoint LIMIT 2"
+_SET_CHECKPOINT = "UPDATE ledger.main.checkpoint SET line = ?"
+# A statement costs more than a signature and the disk together, so a lone event gets just one.
+[_APPEND_ONE] = duckdb.extract_statements(
+    f"WITH newest AS ({_SET_CHECKPOINT}) INSERT INTO ledger.main.events VALUES (?, ?)"
+)
+
+
+class _Row(NamedTuple):
+    key: int
+    seq: int
+    line: bytes | None
+    """None where it is too long to fetch."""
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._wal = path.with_name(path.name + ".wal")
-        self._connection: duckdb.DuckDBPyConnection | None = None
-        self._attached = False
-        self._checked: object = None
+        self._file = Attachment(path)
         self._read: object = None
 
     def changed(self) -> bool:
-        """Whether the file may hold events that `lines` has not yet given."""
-        return self._read != self._fingerprint()
+        """Whether another process may have written since `mark_read`."""
+        return self._read != self._file.fingerprint()
+
+    def mark_read(self) -> None:
+        self._read = self._file.fingerprint()
 
     def lines(self, events: int = 0, batches: int = 0) -> Iterator[bytes]:
         """The lines in archive order, from after that many events and batches."""
-        with self._reading(events + 1) as connection:
-            fingerprint = self._fingerprint()
-            counts = "SELECT (SELECT count(*) FROM ledger.events), count(*) FROM ledger.evidence"
-            [(size, batch_count)] = connection.execute(counts).fetchall()
-            notes = connection.execute(
-                "SELECT encode(line) FROM ledger.checkpoint LIMIT 2"
-            ).fetchall()
+        with self._file.reading(events + 1) as connection:
+            size, batch_count = _counts(connection)
+            notes = connection.execute(_CHECKPOINTS).fetchall()
         if size < events:
             raise Fault("intact", size + 1, "it was removed while the ledger was open")
-        evidence = self._rows("evidence", "number", batches, batch_count, _BATCHES_PER_PAGE)
-        batch = next(evidence, None)
-        for found, _, line in self._rows("events", "seq", events, size, _EVENTS_PER_PAGE):
+        cited = self._rows("evidence", "number", batches, batch_count)
+        batch = next(cited, None)
+        for line in self._event_lines(events, size):
             events += 1
-            if found != events:
-                break
             yield line
-            while batch and batch[:2] == (batches + 1, events):
-                yield batch[2]
-                batches, batch = batches + 1, next(evidence, None)
-        else:
-            events += 1
-        if events != size + 1:
-            raise Fault("intact", events, "its row is missing or misnumbered")
+            while batch and (batch.key, batch.seq) == (batches + 1, events):
+                yield _in_place(batch.line, evidence.PREFIX, events)
+                batches, batch = batches + 1, next(cited, None)
         if batches != batch_count:
-            seq = min(max(batch[1], 1), size + 1) if batch else size + 1
+            seq = min(max(batch.seq, 1), size + 1) if batch else size + 1
             raise Fault("intact", seq, "the table of evidence holds a row that no event cites")
-        yield from (note for (note,) in notes)
-        self._read = fingerprint
+        for (note,) in notes:
+            yield _in_place(note, checkpoint.PREFIX, size + 1)
 
     def event_lines(self, first: int, last: int) -> list[bytes]:
-        return [row[2] for row in self._rows("events", "seq", first - 1, last, _EVENTS_PER_PAGE)]
+        return list(self._event_lines(first - 1, last))
+
+    def count_events(self) -> int:
+        with self._file.reading(1) as connection:
+            return _counts(connection)[0]
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Holds the file for `append`. The caller has the write lock and has checked the pin."""
-        with touching(self.path):
-            self._read = None
-            with self._attach("READ_WRITE", 1):
-                yield
-            self._checked = self._read = self._fingerprint()
+    def writing(self) -> Iterator[bytes | None]:
+        """Holds the file for `append`, and gives the checkpoint that it has now.
 
-    def append(self, lines: Iterable[bytes], events: int, batches: int) -> None:
+        The caller has the write lock and has checked the pin.
+        """
+        self._read = None
+        with self._file.writing() as connection:
+            note = connection.execute(_CHECKPOINTS).fetchall()
+            yield note[0][0] if note else None
+        self.mark_read()
+
+    def append(self, lines: Sequence[bytes], events: int, batches: int) -> None:
         """Commits lines that follow that many events and batches; the last is the checkpoint."""
-        assert self._connection is not None
-        try:
-            _insert(self._connection, lines, events, batches)
-        except duckdb.Error as error:
-            raise LedgerError(f"Could not write to {self.path}: {error}") from None
+        with self._file.changing() as connection:
+            if len(lines) == 2:
+                connection.execute(_APPEND_ONE, (lines[1].decode(), events + 1, lines[0].decode()))
+            else:
+                connection.begin()
+                _insert(connection, lines, events, batches)
+                connection.commit()
 
-    def create(self, lines: Iterable[bytes]) -> None:
-        for taken in (self.path, self._wal):
+    def clear_after(self, batches: int) -> None:
+        with self._file.changing() as connection:
+            schema.clear_after(connection, batches)
+
+    def keep_log(self) -> None:
+        """Copies the write-ahead log aside: writing deletes whatever DuckDB cannot read in it."""
+        wal = self._file.wal
+        if wal.exists():
+            with replacing(wal.with_name(wal.name + ".before-gap")) as made:
+                shutil.copyfile(wal, made)
+
+    def require_folder(self) -> None:
+        if not self.path.parent.is_dir():
+            raise BadInput(f"There is no folder {self.path.parent} to make the ledger in.")
+
+    def require_free(self) -> None:
+        self.require_folder()
+        for taken in (self.path, self._file.wal):
             if taken.exists() or taken.is_symlink():
                 raise BadInput(f"{taken} already exists, and is never overwritten.")
-        with replacing(self.path) as scratch, _connect(scratch) as connection:
+
+    def create(self, lines: Iterable[bytes]) -> None:
+        self.require_free()
+        with replacing(self.path) as scratch:
             try:
-                options = "TYPE duckdb, BLOCK_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
-                connection.execute(f"ATTACH {_quoted(scratch)} AS ledger ({options})")
-                schema.create_tables(connection)
-                connection.execute("INSERT INTO ledger.checkpoint VALUES ('')")
-                _insert(connection, lines, 0, 0)
-                connection.execute("DETACH ledger")
-            except duckdb.Error as error:
-                raise LedgerError(f"Could not create {self.path}: {error}") from None
+                with failing_as(self._file.unwritable), closing(Sandbox(scratch)) as sandbox:
+                    _fill(sandbox.connection, scratch, lines)
             finally:
-                scratch.with_name(scratch.name + ".wal").unlink(missing_ok=True)
+                Attachment(scratch).wal.unlink(missing_ok=True)
 
-    def _rows(self, table: str, key: str, after: int, last: int, page: int) -> Iterator[Any]:
-        for start in range(after, last, page):
-            with self._reading(start + 1 if table == "events" else 1) as connection:
-                rows = connection.execute(
-                    f"SELECT {key}, seq, encode(line) FROM ledger.{table}"
-                    f" WHERE {key} > {start} AND {key} <= {min(start + page, last)} ORDER BY {key}"
-                ).fetchall()
-            yield from rows
+    def _event_lines(self, after: int, last: int) -> Iterator[bytes]:
+        for row in self._rows("events", "seq", after, last):
+            if row.key != after + 1:
+                break
+            after += 1
+            yield _in_place(row.line, events.PREFIX, after)
+        if after < last:
+            raise Fault("intact", after + 1, "its row is missing or misnumbered")
 
-    @contextmanager
-    def _reading(self, seq: int) -> Iterator[duckdb.DuckDBPyConnection]:
-        if self._attached and self._connection:
-            yield self._connection
-            return
-        with touching(self.path), self._attach("READ_ONLY", seq) as connection:
-            try:
-                yield connection
-            except duckdb.Error as error:
-                raise Fault("intact", seq, f"DuckDB cannot read the file: {error}") from None
+    def _rows(self, table: str, key: str, after: int, last: int) -> Iterator[_Row]:
+        """Rows in the order of their keys, a page at a time. It may stop at a misnumbered one."""
 
-    @contextmanager
-    def _attach(self, mode: str, seq: int) -> Iterator[duckdb.DuckDBPyConnection]:
-        if not self.path.exists():
-            raise BadInput(f"{self.path} does not exist any more.")
-        connection = self._connection = self._connection or _connect(self.path)
-        try:
-            self._wait_to_attach(connection, mode, seq)
-            self._attached = True
-            if self._checked != (fingerprint := self._fingerprint()):
-                schema.check_catalogue(connection, self.path)
-                self._checked = fingerprint
-            yield connection
-        except BaseException:
-            # Closing rolls back whatever was cut short, and a new connection starts clean.
-            self._connection = None
-            connection.close()
-            raise
-        else:
-            try:
-                connection.execute("DETACH ledger")
-            except duckdb.Error:
-                # What was committed is safe in the write-ahead log, even on a full disk.
-                self._connection = None
-                connection.close()
-        finally:
-            self._attached = False
+        def select(columns: str, stop: int) -> list[Any]:
+            return connection.execute(
+                f"SELECT {key} AS place, {columns} FROM ledger.main.{table}"
+                f" WHERE {key} > {after} AND {key} <= {stop} ORDER BY place LIMIT {_PAGE_ROWS + 1}"
+            ).fetchall()
 
-    def _wait_to_attach(self, connection: duckdb.DuckDBPyConnection, mode: str, seq: int) -> None:
-        deadline = time.monotonic() + wait_seconds()
-        # Small row groups bound what DuckDB rewrites when the file is let go.
-        options = f"TYPE duckdb, {mode}, ROW_GROUP_SIZE 2048"
-        while True:
-            try:
-                connection.execute(f"ATTACH {_quoted(self.path)} AS ledger ({options})")
-                return
-            except duckdb.Error as error:
-                if "Could not set lock" in str(error):
-                    if time.monotonic() > deadline:
-                        holder = _HOLDER.search(str(error))
-                        raise Busy(self.path, holder[1] if holder else "another process") from None
-                    time.sleep(POLL_SECONDS)
-                elif mode == "READ_ONLY":
-                    raise Fault("intact", seq, f"DuckDB cannot read the file: {error}") from None
-                else:
-                    raise LedgerError(f"Could not write to {self.path}: {error}") from None
-
-    def _fingerprint(self) -> object:
-        marks = []
-        for path in (self.path, self._wal):
-            with suppress(FileNotFoundError):
-                found = path.stat()
-                marks.append((found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
-        return marks
+        while after < last:
+            with self._file.reading(after + 1 if table == "events" else 1) as connection:
+                # Lengths first, so that no file can make a page outgrow the memory.
+                stop = _page_end(select("strlen(line)", min(after + _PAGE_ROWS, last)), after)
+                if stop == after:
+                    return
+                rows = select(f"seq, {_BOUNDED_LINE}", stop)
+            yield from map(_Row._make, rows)
+            after = stop
 
 
-def _connect(path: Path) -> duckdb.DuckDBPyConnection:
-    """An in-memory connection that can reach this one database and nothing else."""
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "threads": 1,
-            "temp_directory": "",
-        }
-    )
-    suffixes = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
-    allowed = ", ".join(_quoted(f"{path}{suffix}") for suffix in suffixes)
-    connection.execute(
-        f"SET allowed_paths = [{allowed}]; SET enable_external_access = false;"
-        " SET lock_configuration = true"
-    )
-    return connection
+def _counts(connection: duckdb.DuckDBPyConnection) -> tuple[int, int]:
+    [(size, batches)] = connection.execute(
+        "SELECT (SELECT count(*) FROM ledger.main.events), count(*) FROM ledger.main.evidence"
+    ).fetchall()
+    return size, batches
+
+
+def _page_end(lengths: list[tuple[int, int]], after: int) -> int:
+    """The last key of a page that follows `after`, in which each key occurs exactly once."""
+    total = 0
+    for key, length in lengths:
+        if key == after:
+            return after - 1
+        if key != after + 1 or total > _PAGE_BYTES:
+            break
+        after, total = key, total + length
+    return after
+
+
+def _in_place(line: bytes | None, prefix: bytes, seq: int) -> bytes:
+    if line is None:
+        raise Fault("intact", seq, _TOO_LONG)
+    if not line.startswith(prefix):
+        raise Fault("intact", seq, "a row holds a line that does not belong in its table")
+    return line
+
+
+def _fill(connection: duckdb.DuckDBPyConnection, path: Path, lines: Iterable[bytes]) -> None:
+    options = f"{OPTIONS}, BLOCK_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
+    connection.execute(f"ATTACH {quoted(path)} AS ledger ({options})")
+    schema.create_tables(connection)
+    _insert(connection, lines, 0, 0)
+    # Unlike DETACH alone, this fails if the log cannot be folded into the file.
+    connection.execute("CHECKPOINT ledger; DETACH ledger")
 
 
 def _insert(
     connection: duckdb.DuckDBPyConnection, lines: Iterable[bytes], seq: int, number: int
 ) -> None:
-    connection.begin()
     with (
         connection.appender("ledger.main.events") as event_rows,
         connection.appender("ledger.main.evidence") as evidence_rows,
     ):
+        held = 0
         for line in lines:
             if line.startswith(events.PREFIX):
                 seq += 1
@@ -212,8 +209,8 @@ def _insert(
             else:
                 number += 1
                 evidence_rows.append_row(number, seq, line.decode())
-    connection.execute(f"UPDATE ledger.checkpoint SET line = {_quoted(note)}; COMMIT")
-
-
-def _quoted(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
+            if (held := held + len(line)) > _PAGE_BYTES:
+                event_rows.flush()
+                evidence_rows.flush()
+                held = 0
+    connection.execute(_SET_CHECKPOINT, (note,))

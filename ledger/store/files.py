@@ -1,16 +1,21 @@
 """Files that appear whole or not at all."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_SCRATCH = re.compile(r"\.relic-([0-9]{1,9})-[0-9a-f]{8}\.part(\.wal)?")
 
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False, overwrite: bool = True) -> Iterator[Path]:
     """Gives a scratch path beside `path`, and puts it in place durably if all goes well."""
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    scratch = path.with_name(f".relic-{os.getpid()}-{secrets.token_hex(4)}.part")
+    if os.name == "posix":
+        _sweep(path.parent)
     try:
         if private:
             scratch.touch(mode=0o600)
@@ -23,11 +28,22 @@ def replacing(path: Path, *, private: bool = False, overwrite: bool = True) -> I
         if os.name == "posix":
             _sync(path.parent)
     except OSError as error:
-        if error.filename == str(scratch):
+        if error.errno and error.filename in (None, str(scratch)):
             error.filename = str(path)
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _sweep(folder: Path) -> None:
+    """Removes the scratch files of processes that were killed."""
+    for left in folder.glob(".relic-*"):
+        if found := _SCRATCH.fullmatch(left.name):
+            with suppress(OSError):
+                try:
+                    os.kill(int(found[1]), 0)  # Sends nothing; asks whether it lives.
+                except ProcessLookupError:
+                    left.unlink()
 
 
 def _sync(path: Path) -> None:

@@ -2,7 +2,9 @@
 
 import os
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import orjson
 
 from ledger.errors import BadInput
 from ledger.format.signing import Signer
+from ledger.store import openssh
 from ledger.store.files import replacing
 
 _SEED_BYTES = 32
@@ -29,11 +32,23 @@ class Home:
         """The key that new ledgers are created with."""
         return Signer(self.secret("author.key"))
 
-    def signers(self) -> dict[str, Signer]:
-        """Every author's key that this machine holds, by public key. Makes none."""
-        paths = sorted((self.folder / "keys").glob("author*.key"))
-        signers = (Signer(self.secret(path.name)) for path in paths)
-        return {signer.key: signer for signer in signers}
+    def signers(self) -> dict[str, Callable[[], Signer]]:
+        """The author's keys held here: each public key, and how to unlock it. Makes none."""
+        held: dict[str, Callable[[], Signer]] = {
+            key: partial(openssh.unlock, path) for key, path in self.openssh_keys().items()
+        }
+        if self.has_secret("author.key"):
+            held[self.author().key] = self.author
+        return held
+
+    def openssh_keys(self) -> dict[str, Path]:
+        named = "[0-9a-f]" * 64
+        return {path.stem: path for path in sorted((self.folder / "keys").glob(f"{named}.ssh"))}
+
+    def keep_openssh_key(self, key: str, file: bytes) -> None:
+        """Keeps the file as it is, so that a passphrase goes on protecting it."""
+        with replacing(self.subfolder("keys") / f"{key}.ssh", private=True) as made:
+            made.write_bytes(file)
 
     def has_secret(self, name: str) -> bool:
         return (self.folder / "keys" / name).exists()

@@ -37,7 +37,7 @@ class Pin:
                 more = file.read()
             self.path = Path(os.fsdecode(self._path_file.read_bytes()))
         except FileNotFoundError:
-            self._agreed, more = 0, b""
+            self._agreed, self.path, more = 0, None, b""
         self._hashes[self._agreed * HASH_BYTES :] = more[: len(more) - len(more) % HASH_BYTES]
 
     def vouches(self, seq: int, leaf: bytes) -> bool:

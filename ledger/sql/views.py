@@ -1,0 +1,231 @@
+"""The views: their columns, and their rows, derived from what has passed the check."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import orjson
+
+from ledger.format import canonical
+from ledger.format.bodies import study_of
+from ledger.format.chain import Chain
+from ledger.format.declaration import HELD_OUT
+from ledger.format.evidence import rows_of
+from ledger.history import always_vouched
+from ledger.reading.gates import gate_view
+from ledger.reading.verdict import item_names, verdict
+from ledger.record import Record
+from ledger.rules.results import Sheet
+from ledger.rules.state import State
+
+Rows = Iterator[Sequence[Any]]
+
+_EVENTS_AT_ONCE = 16_384
+_PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+_SQL_TYPES = {"truth": "BOOLEAN", "whole": "BIGINT", "decimal": "DOUBLE"}
+_CELL = {
+    "study": "TEXT",
+    "partition": "TEXT",
+    "arm": "TEXT",
+    "item": "TEXT",
+    "name": "TEXT",
+    "repeat": "INTEGER",
+}
+
+
+class View(NamedTuple):
+    about: str
+    columns: Callable[[State], Mapping[str, str]]
+    rows: Callable[[Record], Rows]
+    shown: str = "*"
+    """What is selected from the stored columns, where that saves work for most queries."""
+
+
+def _fixed(**columns: str) -> Callable[[State], Mapping[str, str]]:
+    return lambda state: columns
+
+
+def _json(value: object) -> str:
+    return canonical.encode(value).decode()
+
+
+def _studies(record: Record) -> Rows:
+    for study in record.state.studies.values():
+        seen, ending = verdict(study), study.ending
+        yield (
+            *(seen.name, seen.title, seen.decision, seen.confirmation, seen.outcome, seen.claim),
+            *(" ".join(seen.context), seen.rehearsal, seen.seed, seen.source),
+            *(seen.parent and seen.parent.study, study.registered.seq, ending and ending.seq),
+            *(seen.result_digest, seen.declaration_digest, _json(study.declaration)),
+        )
+
+
+def _gates(record: Record) -> Rows:
+    for study in record.state.studies.values():
+        for gate in study.declaration.gates:
+            entry = study.gates.get(gate.name)
+            seen = gate_view(gate, entry.body if entry else None)
+            yield (
+                *(study.name, seen.partition, seen.name, seen.passed, seen.measure, seen.threshold),
+                *(_nearest_float(seen.exact), seen.exact, *(seen.paired or (None,) * 3)),
+                *(seen.sign_test, entry and entry.seq),
+            )
+
+
+def _nearest_float(fraction: str | None) -> float | None:
+    try:
+        return None if fraction is None else float(Fraction(fraction))
+    except OverflowError:
+        return None
+
+
+def _metric_columns(state: State) -> dict[str, str]:
+    """A column for each metric with a plain, free name. One of several types is a DOUBLE."""
+    columns: dict[str, str] = {}
+    for study in state.studies.values():
+        for name, kind in study.declaration.metrics.items():
+            if _PLAIN_NAME.fullmatch(name) and name not in (*_CELL, "result"):
+                agrees = columns.get(name, _SQL_TYPES[kind]) == _SQL_TYPES[kind]
+                columns[name] = _SQL_TYPES[kind] if agrees else "DOUBLE"
+    return columns
+
+
+def _recorded(state: State) -> Iterator[tuple[Sheet, int, tuple[Any, ...]]]:
+    """Each result: its sheet and cell, and the columns that say which it is."""
+    for study in state.studies.values():
+        names = item_names(study) if study.sheets else {}
+        for partition, sheets in study.sheets.items():
+            items = study.draws[partition].items
+            for arm, sheet in sheets.items():
+                for cell, filled in enumerate(sheet.filled):
+                    if filled:
+                        item, repeat = items[cell // sheet.repeats], cell % sheet.repeats
+                        which = study.name, partition, arm, item, names[item], repeat
+                        yield sheet, cell, which
+
+
+def _episodes(record: Record) -> Rows:
+    metrics = _metric_columns(record.state)
+    for sheet, cell, which in _recorded(record.state):
+        row = {name: column[cell] for name, column in sheet.columns.items()}
+        figures = (
+            (float(row[name]) if kind == "DOUBLE" else row[name]) if name in sheet.metrics else None
+            for name, kind in metrics.items()
+        )
+        yield (*which, *figures, orjson.dumps(row, option=orjson.OPT_SORT_KEYS).decode())
+
+
+def _steps(record: Record) -> Rows:
+    for sheet, cell, which in _recorded(record.state):
+        commands, stages = (_texts(sheet, column, cell) for column in ("commands", "stages"))
+        for at, command in enumerate(commands):
+            yield (*which, at + 1, stages[at] if at < len(stages) else None, command)
+
+
+def _texts(sheet: Sheet, column: str, cell: int) -> list[str]:
+    found = sheet.columns[column][cell] if column in sheet.columns else None
+    return list(map(str, found)) if isinstance(found, list) else []
+
+
+def _exposure(record: Record) -> Rows:
+    state = record.state
+    drawn = {
+        draw.seq: (study.name, partition)
+        for study in state.studies.values()
+        for partition, draw in study.draws.items()
+    }
+    names = {study.name: item_names(study) for study in state.studies.values() if study.draws}
+    for item, seqs in state.exposure.items():
+        for earlier, seq in enumerate(seqs):
+            study, partition = drawn.get(seq, (None, None))
+            held_out = partition in HELD_OUT and not earlier
+            yield item, names[study][item] if study else None, seq, study, partition, held_out
+
+
+def _events(record: Record) -> Rows:
+    topics, tree = record.history.topics, record.chain.tree
+    for first in range(1, record.state.size + 1, _EVENTS_AT_ONCE):
+        for seq, line in enumerate(record.event_lines(first, first + _EVENTS_AT_ONCE - 1), first):
+            yield seq, *topics[seq - 1], tree.leaf(seq).hex(), line.decode()
+
+
+def _evidence(record: Record) -> Rows:
+    chain = Chain()
+    for line in record.lines():
+        if entry := chain.read(line, always_vouched):
+            for name, table in entry.tables.items():
+                for number, row in enumerate(rows_of(table), 1):
+                    yield entry.seq, study_of(entry.body), name, number, orjson.dumps(row).decode()
+
+
+VIEWS = {
+    "studies": View(
+        "one row for each study, with the context that belongs beside its outcome",
+        _fixed(
+            **dict.fromkeys(("name", "title", "decision", "confirmation", "outcome"), "TEXT"),
+            claim="TEXT",
+            context="TEXT",
+            rehearsal="BOOLEAN",
+            seed="BIGINT",
+            source="TEXT",
+            parent="TEXT",
+            registered="BIGINT",
+            ended="BIGINT",
+            result_digest="TEXT",
+            declaration_digest="TEXT",
+            declaration="JSON",
+        ),
+        _studies,
+    ),
+    "gates": View(
+        "each declared gate, with its figure once it has one",
+        _fixed(
+            **dict.fromkeys(("study", "partition", "name"), "TEXT"),
+            passed="BOOLEAN",
+            measure="TEXT",
+            threshold="TEXT",
+            figure="DOUBLE",
+            exact="TEXT",
+            **dict.fromkeys(("wins", "losses", "ties"), "BIGINT"),
+            sign_test="DOUBLE",
+            seq="BIGINT",
+        ),
+        _gates,
+    ),
+    "episodes": View(
+        "each result of an arm on a held-out item, with a column for each metric",
+        lambda state: {**_CELL, **_metric_columns(state), "result": "JSON"},
+        _episodes,
+    ),
+    "steps": View(
+        "each command of those episodes",
+        _fixed(**_CELL, step="INTEGER", stage="TEXT", command="TEXT"),
+        _steps,
+    ),
+    "exposure": View(
+        "each time that an item was drawn, or declared seen",
+        _fixed(
+            item="TEXT",
+            name="TEXT",
+            seq="BIGINT",
+            study="TEXT",
+            partition="TEXT",
+            held_out="BOOLEAN",
+        ),
+        _exposure,
+    ),
+    "events": View(
+        "each event",
+        _fixed(seq="BIGINT", kind="TEXT", study="TEXT", hash="TEXT", line="TEXT"),
+        _events,
+        "seq, kind, study, try_cast(line ->> '$.envelope.time' AS TIMESTAMP) AS time,"
+        " line ->> '$.envelope.key' AS key, hash, line -> '$.body' AS body,"
+        " line -> '$.envelope' AS envelope, line",
+    ),
+    "evidence": View(
+        "each row of evidence: catalogues, draws, scores, rankings and all episodes",
+        _fixed(seq="BIGINT", study="TEXT", name="TEXT", number="BIGINT", cells="JSON"),
+        _evidence,
+    ),
+}

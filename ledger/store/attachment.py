@@ -1,0 +1,149 @@
+"""DuckDB, sandboxed, with one file attached only for moments so that others get their turn."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from ledger.errors import BadInput, Fault, LedgerError
+from ledger.store import schema
+from ledger.store.locks import POLL_SECONDS, Busy, touching, wait_seconds
+
+# Small row groups bound what DuckDB rewrites when the file is let go.
+OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 2048"
+
+_HOLDER = re.compile(r"lock is held in (.*?)(?: by user|\. )")
+
+
+class Sandbox:
+    """An in-memory database that can reach one file at most, and whose settings are fixed."""
+
+    def __init__(self, path: Path | None = None, threads: int = 1) -> None:
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "threads": threads,
+                "temp_directory": "",
+            }
+        )
+        # Optimising an insert of one row takes a sixth of its time, and gains nothing.
+        self.inserting = self.connection.cursor().execute("PRAGMA disable_optimizer")
+        suffixes = ("", ".wal", ".wal.checkpoint", ".wal.recovery") if path else ()
+        allowed = ", ".join(quoted(f"{path}{suffix}") for suffix in suffixes)
+        self.connection.execute(
+            f"SET allowed_paths = [{allowed}]; SET enable_external_access = false;"
+            " SET lock_configuration = true"
+        )
+
+    def close(self) -> None:
+        self.inserting.close()
+        self.connection.close()
+
+
+class Attachment:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.wal = path.with_name(path.name + ".wal")
+        self._held: Sandbox | None = None
+        self._cut_short = False
+        self._idle: Sandbox | None = None
+        self._checked: object = None
+
+    def fingerprint(self) -> object:
+        marks = []
+        for path in (self.path, self.wal):
+            with suppress(FileNotFoundError):
+                found = path.stat()
+                marks.append((found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+        return marks
+
+    @contextmanager
+    def reading(self, seq: int) -> Iterator[duckdb.DuckDBPyConnection]:
+        """`seq` is the event to blame if the file cannot be read."""
+        with failing_as(
+            lambda error: Fault("intact", seq, f"DuckDB cannot read the file: {error}")
+        ):
+            if self._held:
+                yield self._held.connection
+            else:
+                with self._attached("READ_ONLY") as sandbox:
+                    yield sandbox.connection
+
+    @contextmanager
+    def writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with failing_as(self.unwritable), self._attached("READ_WRITE") as sandbox:
+            yield sandbox.connection
+        self._checked = self.fingerprint()
+
+    @contextmanager
+    def changing(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """One transaction, inside `writing`. After a failure the file must be let go."""
+        assert self._held is not None
+        self._cut_short = True
+        with failing_as(self.unwritable):
+            yield self._held.inserting
+        self._cut_short = False
+
+    def unwritable(self, error: Exception) -> LedgerError:
+        return LedgerError(f"Could not write to {self.path}: {error}")
+
+    @contextmanager
+    def _attached(self, mode: str) -> Iterator[Sandbox]:
+        if not self.path.exists():
+            raise BadInput(f"{self.path} does not exist any more.")
+        with touching(self.path):
+            sandbox, self._idle = self._idle or Sandbox(self.path), None
+            try:
+                self._wait_to_attach(sandbox.connection, mode)
+                if self._checked != (fingerprint := self.fingerprint()):
+                    whole = self._checked is None
+                    schema.check_catalogue(sandbox.connection, self.path, whole=whole)
+                    self._checked = fingerprint
+                self._held, self._cut_short = sandbox, False
+                yield sandbox
+                # What was committed is safe in the write-ahead log, even on a full disk.
+                with suppress(duckdb.Error):
+                    if not self._cut_short:
+                        sandbox.connection.execute("DETACH ledger")
+                        self._idle = sandbox
+            finally:
+                self._held = None
+                if self._idle is None:
+                    # Closing rolls back whatever was cut short, and the next starts clean.
+                    sandbox.close()
+
+    def _wait_to_attach(self, connection: duckdb.DuckDBPyConnection, mode: str) -> None:
+        deadline = time.monotonic() + wait_seconds()
+        while True:
+            try:
+                connection.execute(f"ATTACH {quoted(self.path)} AS ledger ({OPTIONS}, {mode})")
+                return
+            except duckdb.IOException as error:
+                if "Could not set lock" not in str(error):
+                    raise
+                if time.monotonic() > deadline:
+                    holder = _HOLDER.search(str(error))
+                    raise Busy(self.path, holder[1] if holder else "another process") from None
+                time.sleep(POLL_SECONDS)
+
+
+@contextmanager
+def failing_as(ours: Callable[[Exception], LedgerError]) -> Iterator[None]:
+    """Turns DuckDB's errors into ours, and gives back the Ctrl-C that it turns into an error."""
+    try:
+        yield
+    except (duckdb.Error, UnicodeError, OverflowError) as error:
+        raise ours(error) from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+def quoted(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"

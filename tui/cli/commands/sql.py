@@ -1,0 +1,90 @@
+import csv
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from ledger.sql import Table, query
+from tui.cli.options import json_option, ledger_option, open_record
+from tui.cli.output import print_json, tell
+from tui.text import plain, plain_lines
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")  # noqa: RUF001
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_NUMERIC_TYPE = re.compile(r"U?[A-Z]*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
+_WIDEST_PADDED = 80
+
+
+@click.command()
+@click.argument("text", metavar="QUERY")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, in which formulas stay text.")
+@ledger_option
+@json_option
+def sql(text: str, as_csv: bool, path: Path, as_json: bool) -> None:
+    """Query the verified events of a ledger or an archive. A query can only read the views:
+    studies, gates, episodes, steps, exposure, events and evidence.
+
+    \b
+    Examples:
+      relic-ledger sql "SELECT study, name FROM gates WHERE NOT passed" --ledger relic-demo.duckdb
+      relic-ledger sql "DESCRIBE episodes" --ledger relic-demo.duckdb
+    """
+    if as_csv and as_json:
+        raise click.UsageError("Choose --csv or --json, not both.")
+    record = open_record(path)
+    answer = query(record, text)
+    for remark in record.remarks:
+        tell(remark)
+    (_print_json if as_json else _print_csv if as_csv else _print_table)(answer)
+
+
+def _print_json(answer: Table) -> None:
+    seen: Counter[str] = Counter()
+    names = []
+    for column in answer.columns:
+        name = column
+        while name in names:
+            seen[column] += 1
+            name = f"{column}_{seen[column]}"
+        names.append(name)
+    print_json(
+        [dict(zip(names, map(_json_value, row, answer.types), strict=True)) for row in answer.rows]
+    )
+
+
+def _json_value(cell: Any, kind: str) -> object:
+    if kind == "JSON" and cell is not None:
+        return msgspec.json.decode(cell)
+    return cell
+
+
+def _print_csv(answer: Table) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for row in (answer.columns, *answer.rows):
+        writer.writerow(map(_inert, map(_text, row)))
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    formula = _FORMULA.match(text) and not _NUMBER.fullmatch(text)
+    return plain_lines(f"'{text}" if formula else text)
+
+
+def _print_table(answer: Table) -> None:
+    # By hand, since a laid-out grid takes a minute for a result that this prints in a second.
+    rows = [[plain(_text(cell)) for cell in row] for row in (answer.columns, *answer.rows)]
+    widths = [min(_WIDEST_PADDED, max(map(len, column))) for column in zip(*rows, strict=True)]
+    sides = [">" if _NUMERIC_TYPE.fullmatch(kind) else "<" for kind in answer.types]
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    click.echo(click.style(layout.format(*rows[0]).rstrip(), bold=True))
+    sys.stdout.writelines(layout.format(*row).rstrip() + "\n" for row in rows[1:])
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, bool | list | dict):
+        return msgspec.json.encode(cell, enc_hook=str).decode()
+    return "" if cell is None else str(cell)
