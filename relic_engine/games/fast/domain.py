@@ -85,7 +85,7 @@ def _domain(name: str, sections: list[Tree]) -> Domain:
     operators: list[Operator] = []
     for action, body in actions.items():
         try:
-            operators += _operators(action, body, FormulaReader(arities, subtypes))
+            operators += _operators(action, body, FormulaReader(arities))
         except Unplayable as cause:
             raise Unplayable(f"in the action {show(action)!r}, {cause}") from None
         limits.enforce(len(operators), limits.OPERATORS, "alternatives of all preconditions")

@@ -66,11 +66,9 @@ class FormulaReader:
     def __init__(
         self,
         arities: Mapping[str, int],
-        types: Mapping[str, object],
         rename_constant: Callable[[str], str] = str,
     ) -> None:
         self._arities = arities
-        self._types = types
         self._rename_constant = rename_constant
         self._serial = count()
 
@@ -105,9 +103,6 @@ class FormulaReader:
                 variables, inner = self.declare(declared, scope)
                 found = conjoin([Clause(variables)], self.condition(part, inner, tag == "exists"))
                 return found if (tag == "exists") == positive else [Clause(absent=tuple(found))]
-            case [str(kind), term] if kind in self._types and kind not in self._arities:
-                literal = Literal(type_predicate(kind), (self._term(term, scope),), positive)
-                return [Clause(literals=(literal,))]
         return [Clause(literals=(self._literal(tree, scope, positive),))]
 
     def effects(self, tree: Tree, scope: Scope, guards: list[Clause]) -> Iterator[Effect]:

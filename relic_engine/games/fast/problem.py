@@ -136,6 +136,6 @@ def _goal(tail: str, domain: Domain) -> tuple[tuple[Clause, ...], dict[str, str]
 
     match read_tree("(" + tail, "problem"):
         case [[":goal", goal]] | [[":goal", goal], [":metric", "minimize", ["total-cost"]]]:
-            clauses = FormulaReader(domain.arities, domain.subtypes, stand_in).condition(goal, {})
+            clauses = FormulaReader(domain.arities, stand_in).condition(goal, {})
             return tuple(clauses), {name: constant for constant, name in stand_ins.items()}
     raise Unplayable("only '(:metric minimize (total-cost))' may follow its one ':goal'")

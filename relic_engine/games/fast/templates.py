@@ -37,7 +37,7 @@ class Each(NamedTuple):
 Piece: TypeAlias = str | Symbol | Field | Each
 
 # TextWorld's parser skips blank space and `//` lines at the start, and tabs between pieces.
-_START = re.compile(r"(?:\s+|//.*)*")
+_START = re.compile(r"(?:^(?://.*\n?|\s+))*", re.MULTILINE)
 _SYMBOL = r"#\t*+(?P<{}>[\w()/!<>\-\s,.]++)#"
 _PIECE = re.compile(
     r"\t*+(?:(?P<list>\[\t*+)?\{\t*+"
