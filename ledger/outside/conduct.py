@@ -25,6 +25,7 @@ from ledger.rules.draws import eligible_items
 from ledger.rules.state import State, Study
 from ledger.store.home import Home
 from ledger.toml import signable
+from ledger.witness import authority
 from ledger.writer import Writer
 
 SOURCE = "outside"
@@ -150,6 +151,7 @@ def freeze(
     )
     stated = [Draft(bodies.Fact(fact, bool(holds), study=name)) for fact, holds in facts.items()]
     writer.append([*stated, frozen.carrying(provenance=provenance(writer.path))])
+    authority.stamp(writer, name)
 
 
 def open_partition(writer: Writer, name: str, partition: str, kept: Kept) -> list[str]:

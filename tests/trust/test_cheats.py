@@ -9,7 +9,7 @@ from trust.parties import Author, publish
 
 from ledger import operations, steps
 from ledger.errors import Refused, Violation
-from ledger.evaluator import memory
+from ledger.evaluator import client, memory
 from ledger.format import bodies
 from ledger.format.events import Draft, citing
 from ledger.store.home import Home
@@ -274,6 +274,8 @@ def test_soften_a_gate_afterwards(relic, author):
 
 def test_pose_as_ones_own_witness(relic, author, operator, monkeypatch):
     author.abstain(evaluator=None)
+    author.writer.append([Draft(bodies.Requested(study="small"))])
+    client.settle(author.writer, "small", {})
     local = author.writer.state.study("small").evaluator
     for key in (author.home.author().key, local):
         assert "The author holds" in relic("verify", "--trust", key, status=1).out
@@ -289,3 +291,4 @@ def test_pose_as_ones_own_witness(relic, author, operator, monkeypatch):
     assert "No outside key" in relic("verify", forged, "--trust", operator.key, status=1).out
     monkeypatch.setenv("RELIC_HOME", "reader")
     assert relic("verify", "--json").json["witnessed"]["ok"] is False
+    relic("verify", "--trust", local)  # Which is why a key must come from its holder.

@@ -7,10 +7,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import small_study
 
+from ledger import Ledger
 from ledger.evaluator import client, memory
 from ledger.record import Record
 from ledger.rules import draws
+from ledger.witness.attestations import milestones, timestamps
 
 LADDER = ("b5", "b5.1", "b5.2")
 
@@ -94,3 +97,27 @@ def test_through_files_doing_only_what_status_says(relic, operator, home, ladder
     counts = [json.loads(file.read_bytes()) for file in Path().glob("relic.answer-*")]
     assert max(each["statement"]["answer"]["sealed"] for each in counts) == len(ladder)
     assert_witnessed_and_reproduced(relic, operator, monkeypatch)
+
+
+def test_ones_own_study_is_dated_and_witnessed_through_confirmation(relic, operator, authority):
+    def assert_dated():
+        study = Record("relic.duckdb").state.study("small")
+        assert [each.of.seq for each in timestamps(study)] == [m.seq for m in milestones(study)]
+
+    added = relic("evaluator", "add", "lab", "--json", "--", *operator.command).json
+    memory.enrol(operator.home, added["ledger"], "Ada")
+    relic("timestamp", authority.url, "--tsa-root", authority.root)
+    Path("small.toml").write_text(small_study.DECLARATION.format(name="small", margin=2))
+    ledger = Ledger()
+    ledger.register(
+        "small.toml", [{"id": f"q{n}", "text": f"{n} + 1"} for n in range(12)], evaluator="lab"
+    )
+    ledger.freeze("small", new=b"new", old=b"old")
+    assert_dated()
+    for partition, arms in [("admission", ["new", "old"]), ("confirmation", ["new"])]:
+        items = ledger.open("small", partition)
+        rows = [{"item": item, "arm": arm, "right": arm == "new"} for item in items for arm in arms]
+        ledger.record("small", rows)
+        assert_dated()
+        found = relic("verify", "--trust", "lab", "--tsa-root", authority.root, "--json").json
+    assert found["studies"][0]["confirmation"] == "confirmed"
