@@ -160,7 +160,8 @@ def _delimited(
     last = [cells.pop() for cells in columns if cells]
     # At an open quote DuckDB can drop the rest of the file without a word.
     if last[:1] != [_END]:
-        raise BadInput(f"{label}, row {number(len(columns[0]))}: a quote is not closed.")
+        row = above + 1 + sum(1 for _ in _records(body, separator))
+        raise BadInput(f"{label}, row {row}: a quote is not closed.")
     return list(zip(names, columns, strict=True)), number, separator
 
 

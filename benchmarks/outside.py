@@ -1,0 +1,155 @@
+"""Studies of one's own: a million results from a CSV to the decision, and a large grammar.
+
+Run it with `python benchmarks/outside.py`. It needs the `benchmarks` extra.
+"""
+
+import json
+import os
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ITEMS = 500_000
+ARMS = ("candidate", "baseline")
+PEER_RESULTS = 100_000
+"""MLflow's rate is taken on a tenth as many, which can only flatter it."""
+
+OUTSIDE = """
+name = "million"
+metrics.score = "{kind}"
+utilities.best = ["score"]
+arms = {{ candidate = {{}}, baseline = {{}} }}
+partitions.admission = {{ size = "all", arms = ["candidate", "baseline"] }}
+
+[[gates]]
+name = "margin"
+kind = "margin"
+arm = "candidate"
+over = "baseline"
+metric = "score"
+of = "mean"
+at_least = 0.01
+
+[[gates]]
+name = "sign test"
+kind = "sign_test"
+arm = "candidate"
+over = "baseline"
+utility = "best"
+at_most = 0.05
+"""
+KINDS = ["cabinet", "countertop", "desk", "diningtable", "drawer", "shelf", "sidetable", "sofa"]
+FRAGMENTS = f"""
+def go_to(kind):
+    def fragment(view):
+        for go in view.options("go to"):
+            if go.receptacle_type == kind and go.receptacle not in view.memory.visited:
+                return go.text
+    return fragment
+
+{", ".join(KINDS)} = map(go_to, {KINDS})
+"""
+
+
+def relic(folder: Path, *words: str) -> tuple[float, str]:
+    """Seconds on the clock for one command, from the start of its process, and what it printed."""
+    environment = os.environ | {"RELIC_HOME": str(folder / "home"), "RELIC_LEDGER": "l.duckdb"}
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "tui", *words]
+    printed = subprocess.check_output(command, cwd=folder, env=environment, text=True)
+    return time.perf_counter() - start, printed
+
+
+def our_rate(folder: Path, kind: str) -> float:
+    """Times `record`: it checks the ledger, reads, signs, commits, decides and prints."""
+    chance = random.Random(0)
+    (folder / "study.toml").write_text(OUTSIDE.format(kind=kind))
+    (folder / "items.csv").write_text("id,x\n" + "".join(f"i{n},{n}\n" for n in range(ITEMS)))
+    with (folder / "results.csv").open("w") as results:
+        results.write("item,arm,score\n")
+        for item in range(ITEMS):
+            for arm, skill in zip(ARMS, (0.8, 0.7), strict=True):
+                draw = chance.random()
+                results.write(
+                    f"i{item},{arm},{draw < skill if kind == 'truth' else draw * skill}\n"
+                )
+    relic(folder, "register", "study.toml", "--items", "items.csv", "--yes")
+    relic(folder, "freeze", "million", *(f"{arm}=study.toml" for arm in ARMS))
+    relic(folder, "open", "million", "admission")
+    seconds, printed = relic(folder, "record", "million", "results.csv", "--json")
+    assert json.loads(printed)["studies"][0]["decision"] == "admitted"
+    return ITEMS * len(ARMS) / seconds
+
+
+def mlflow_rate(folder: Path) -> float:
+    """Times `log_batch` alone, on SQLite, in its largest batches, of values already in memory."""
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    from mlflow import MlflowClient
+    from mlflow.entities import Metric
+
+    client = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
+    run = client.create_run(client.create_experiment("million", str(folder))).info.run_id
+    metrics = [Metric(ARMS[n % 2], random.random(), 0, n // 2) for n in range(PEER_RESULTS)]
+    start = time.perf_counter()
+    for first in range(0, len(metrics), 1000):
+        client.log_batch(run, metrics[first : first + 1000])
+    return len(metrics) / (time.perf_counter() - start)
+
+
+def grammar_cost(folder: Path, own: list[str], length: int) -> tuple[float, int, int]:
+    """CPU seconds of `run` on B5.2 with these fragments added; its programs and episodes."""
+    from ledger.record import Record
+    from ledger.store.home import Home
+
+    relic(folder, "new", "large.toml", "--from", "b5.2")
+    text = (folder / "large.toml").read_text()
+    text = text.replace('"goDestination"]', json.dumps(["goDestination", *own])[1:])
+    (folder / "large.toml").write_text(text.replace("length = 3", f"length = {length}"))
+    (folder / "mine.py").write_text(FRAGMENTS)
+    relic(folder, "register", "large.toml", "--code", "mine.py", "--seed", "1", "--yes")
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    relic(folder, "run", "large", "--code", "mine.py")
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    study = Record(folder / "l.duckdb", Home(folder / "home")).state.study("large")
+    proposed = study.proposals["classes"]
+    return seconds, proposed.body.detail["programs"], len(proposed.tables["episodes"]["item"])
+
+
+def in_scratch(work, *arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        return work(Path(folder), *arguments)
+
+
+def row(what: str, ours: float, peer: float, unit: str, ratio: float, target: float | None) -> dict:
+    figures = {"ours": round(ours, 3), "peer": round(peer, 3), "ratio": round(ratio, 2)}
+    return {"what": what, **figures, "unit": unit, "target": target}
+
+
+def measure() -> list[dict]:
+    peer, rows = in_scratch(mlflow_rate), []
+    for kind, words in (("truth", "truth values"), ("decimal", "17-digit decimals")):
+        ours = in_scratch(our_rate, kind)
+        what = f"A CSV of a million {words} to the decision, against MLflow's batches"
+        rows.append(row(what, ours, peer, "results a second", ours / peer, 10))
+    (few_s, few, few_played), (many_s, many, many_played) = (
+        in_scratch(grammar_cost, *grammar) for grammar in (([], 3), (KINDS, 4))
+    )
+    ours, peer = 1000 * many_s / many_played, 1000 * few_s / few_played
+    what = (
+        f"B5.2 run with {many:,} programs ({many_played:,} distinct episodes, {many_s:.1f} s),"
+        f" against {few} ({few_played}, {few_s:.1f} s)"
+    )
+    return [*rows, row(what, ours, peer, "CPU ms for each distinct episode", peer / ours, 1)]
+
+
+if __name__ == "__main__":
+    for measured in measure():
+        print(
+            "{what}: {ours} against {peer} {unit}; ratio {ratio}, target {target}".format(
+                **measured
+            )
+        )
