@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
-from ledger.errors import BadInput
+from ledger.errors import BadInput, Violation
 from ledger.evaluator.answers import embedding, values_due
 from ledger.format import bodies, canonical
 from ledger.format.declaration import Declaration
@@ -56,7 +56,12 @@ class Rehearsal:
             draft = registration(state)
             body = msgspec.structs.replace(draft.body, seed=seed)
             assert isinstance(body, bodies.Registered)
-            check_body(state, body, draft.tables)
+            try:
+                check_body(state, body, draft.tables)
+            except Violation as refusal:
+                raise BadInput(
+                    f"{body.study!r} cannot follow the studies before it. {refusal.reason}."
+                ) from None
             _fold(state, [replace(draft, body=body)])
             study = state.studies[body.study]
             while step := next_step(study):
