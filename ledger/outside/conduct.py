@@ -124,6 +124,12 @@ def register(
             writer.home.save_setting(_setting(study, "items"), place)
 
 
+def inherit_items(writer: Writer, name: str, parent: str) -> None:
+    """Has a successor that took over its parent's items compared with the same file."""
+    heir, earlier = (_setting(writer.state.study(each), "items") for each in (name, parent))
+    writer.home.save_setting(heir, writer.home.setting(earlier))
+
+
 def freeze(
     writer: Writer, name: str, given: Mapping[str, Binding], facts: Mapping[str, bool]
 ) -> None:
