@@ -1,7 +1,8 @@
 """Tables of results as events. Every row is checked first, and a bad one is named by its number."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,14 @@ from ledger import steps
 from ledger.errors import BadInput, Violation
 from ledger.format.events import Draft
 from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
-from ledger.outside.cells import MAX_WHOLE, THOUSANDS, decimal_text, truth_value, whole_number
+from ledger.outside.cells import (
+    MAX_WHOLE,
+    THOUSANDS,
+    decimal_text,
+    decimal_texts,
+    truth_value,
+    whole_number,
+)
 from ledger.outside.tables import Rows, Source, fold, read_rows
 from ledger.rules.check import open_sheet
 from ledger.rules.declarations import hint
@@ -17,10 +25,10 @@ from ledger.rules.results import MAX_DECIMAL_CHARACTERS, MAX_RESULTS
 from ledger.rules.state import Study
 
 _KEYS = ("item", "id")
-_READERS: Mapping[str, tuple[Callable[[str], Any], str]] = {
-    "truth": (truth_value, "true, false, 1 or 0"),
-    "whole": (whole_number, f"a whole number within ±{MAX_WHOLE}, with no thousands separator"),
-    "decimal": (decimal_text, "a finite number with no thousands separator, such as 0.25 or 1e-3"),
+_EXPECTED = {
+    "truth": "true, false, 1 or 0",
+    "whole": f"a whole number within ±{MAX_WHOLE}, with no thousands separator",
+    "decimal": "a finite number with no thousands separator, such as 0.25 or 1e-3",
 }
 
 Batch = tuple[Source, str | None]
@@ -153,11 +161,12 @@ class _Intake:
 
 
 def _values(rows: Rows, column: str, kind: str) -> list[Any]:
-    cells, (read, expected) = rows.filled(column), _READERS[kind]
-    distinct = dict.fromkeys(cells)
-    if 2 * len(distinct) < len(cells):
-        read = dict(zip(distinct, map(read, distinct), strict=True)).__getitem__
-    values = list(map(read, cells))
+    cells, expected = rows.filled(column), _EXPECTED[kind]
+    values: list[Any]
+    if kind == "decimal":
+        values = decimal_texts(cells)
+    else:
+        values = list(map(cache(truth_value if kind == "truth" else whole_number), cells))
     if None in values:
         index = values.index(None)
         raise BadInput(f"{rows.at(index)}: {column} is {cells[index][:60]!r}, not {expected}.")

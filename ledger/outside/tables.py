@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import re
 import tempfile
@@ -148,7 +149,12 @@ def _delimited(
         """ quote = '"', escape = '"', new_line = '\\n', null_padding = true, parallel = false,"""
         f" max_line_size = {MAX_ROW_BYTES})"
     )
-    with _reader(label, body, above + 1) as run:
+
+    def bad_row(said: str) -> int | None:
+        line = re.search(r"Error on Line: (\d+)", said)
+        return int(line[1]) + above + 1 if line else None
+
+    with _reader(label, body, bad_row) as run:
         [found] = run(query, options)
 
     def number(index: int) -> int:
@@ -176,7 +182,7 @@ def _json(label: str, text: str) -> tuple[Named, Callable[[int], int]]:
         f"read_json_objects($path, format = '{'array' if in_array else 'newline_delimited'}',"
         f" maximum_object_size = {MAX_ROW_BYTES})"
     )
-    with _reader(label, text, 0) as run:
+    with _reader(label, text, lambda _: None if in_array else _first_line_not_json(text)) as run:
         shapes = run(
             "SELECT json_keys(json), json_type(json), min(place) FROM (SELECT json,"
             f" row_number() OVER () - 1 AS place FROM {objects}) GROUP BY ALL ORDER BY 3",
@@ -234,7 +240,7 @@ def _in_memory(source: Any, wanted: Collection[str] | None) -> Named:
 
 @contextmanager
 def _reader(
-    label: str, text: str, above: int
+    label: str, text: str, bad_row: Callable[[str], int | None]
 ) -> Iterator[Callable[[str, Mapping[str, Any]], list[Any]]]:
     """Runs queries on a copy with plain line ends, under a name that is no pattern or address."""
     # One thread keeps the rows in order.
@@ -247,20 +253,28 @@ def _reader(
                 query, {"path": str(path), **values}
             ).fetchall()
         except duckdb.Error as error:
-            raise _unreadable(label, str(error).replace(str(path), label), above) from None
+            said = str(error).replace(str(path), label)
+            raise _unreadable(label, said, bad_row(said)) from None
 
 
-def _unreadable(label: str, said: str, above: int) -> BadInput:
-    line = re.search(r"(?:Error on Line: |in line )(\d+)", said)
-    place = f"{label}, row {int(line[1]) + above}" if line else label
+def _first_line_not_json(text: str) -> int | None:
+    for row, line in enumerate(io.StringIO(text), 1):
+        try:
+            json.loads(line if line.strip() else "0")
+        except (ValueError, RecursionError):
+            return row
+    return None
+
+
+def _unreadable(label: str, said: str, row: int | None) -> BadInput:
     causes = {
         "Expected Number of Columns": "It has more cells than the header.",
         "unterminated quote": "A quote is not closed, or text follows a closing quote.",
-        "aximum": f"It is longer than the limit of {MAX_ROW_BYTES >> 20} MiB.",
-        "Malformed JSON": "It is not JSON: JSON Lines has one object on each line.",
+        "aximum": f"A row is longer than the limit of {MAX_ROW_BYTES >> 20} MiB.",
+        "Malformed JSON": "It is not valid JSON, with one object on each line or all in one array.",
     }
     cause = next((words for sign, words in causes.items() if sign in said), said.splitlines()[0])
-    return BadInput(f"{place} cannot be read. {cause}")
+    return BadInput(f"{label}{f', row {row}' if row else ''} cannot be read. {cause}")
 
 
 def _listed(cells: str) -> str:

@@ -1,14 +1,17 @@
 import csv
 import io
 import json
+import math
 import unicodedata
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ledger import BadInput, LedgerError, Refused
 from ledger.outside import results, tables
-from ledger.outside.cells import decimal_text
+from ledger.outside.cells import decimal_text, decimal_texts
 from ledger.record import Record
 
 
@@ -93,6 +96,7 @@ BAD = [
     ("\n007,old,true,-1.5", "\n\n,,\n007,old,true,n/a", 2, "row 7: loss is 'n/a'"),
     ("-1.5", "-1,5", 2, "row 5: '0' stands in a column with no name"),
     ("-1.5", "1,2,3,4,5,6", 2, "row 5 cannot be read"),
+    ("\n007,old,true,-1.5", "\n\n\n007,old,true,1,2,3,4,5,6", 2, "row 7 cannot be read"),
     ("-1.5", '"1,234"', 2, "Use one decimal mark"),
     ("-1.5", '"-1.5', 2, "row 5: a quote is not closed"),
     ("007,new", '"007,new', 2, "row 2: a quote is not closed"),
@@ -186,4 +190,12 @@ def test_what_is_too_big_for_one_event_is_split_and_limits_refuse(bench, monkeyp
     ],
 )  # fmt: skip
 def test_a_decimal_has_one_spelling(cell, text):
-    assert decimal_text(cell) == text
+    assert decimal_text(cell) == decimal_texts([cell])[0] == text
+
+
+@given(st.floats(), st.sampled_from(["{!r}", "{:.3f}", "{:.17g}", "{:.18e}", "{:.25f}"]))
+def test_the_fast_reading_of_decimals_is_the_plain_one(value, form):
+    cell = form.format(value)
+    assert decimal_texts([cell, cell.replace(".", ",")]) == [decimal_text(cell)] * 2
+    if math.isfinite(value) and form in ("{:.17g}", "{:.18e}") and abs(value) < 2**53:
+        assert decimal_text(cell) == decimal_text(repr(value))
