@@ -35,6 +35,11 @@ def own_parts(plan: Plan, code: UserCode) -> dict[str, str]:
     return {f"code:{name}": code.digest_of(name) for name in plan.own_functions()}
 
 
+def needs_own_code(study: Study) -> bool:
+    agents = (arm.policy.get("kind") == "agent" for arm in study.declaration.arms.values())
+    return any(agents) or any(name.startswith("code:") for name in study.registered.body.parts)
+
+
 def require_registered_parts(study: Study, plan: Plan, code: UserCode) -> None:
     registered = study.registered.body
     for name, revision in built_in_parts(plan, registered.source).items():

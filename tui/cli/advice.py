@@ -5,6 +5,7 @@ from pathlib import Path
 from ledger.evaluator.waits import instructions
 from ledger.record import Record
 from ledger.rules.state import Study
+from relic_engine.studies.parts import needs_own_code
 from relic_engine.studies.runner import next_step
 from tui.cli.options import command_line
 from tui.cli.output import say
@@ -28,6 +29,8 @@ def print_next(record: Record, path: Path, study: Study) -> None:
         words = ["open", study.name, step.subject]
     elif step.action == "record":
         words = ["record", study.name, "RESULTS.csv"]
+    elif needs_own_code(study):
+        words += ["--code", "FILE.py"]
     say()
     say(f"Next for {study.name}: {step.words}.")
     say(command_line(path, *words), indent=2, wrap=False)
