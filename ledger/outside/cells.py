@@ -28,6 +28,8 @@ TRUTHS = {
 }
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _SHORT_AND_PLAIN = re.compile(r"(?=.{1,17}\Z)(?:0|-?(?:[1-9][0-9]*|0(?=\.))(?:\.[0-9]*[1-9])?)")
+# A DataFrame holds an empty cell as NaN.
+_SPELLINGS = {"true": "1", "false": "0", "nan": ""}
 _PADDED = re.compile(r"0[0-9]")
 _EXACT = Context(prec=MAX_DECIMAL_CHARACTERS)
 
@@ -35,7 +37,8 @@ _EXACT = Context(prec=MAX_DECIMAL_CHARACTERS)
 def cell_text(value: Any) -> str:
     """A Python or NumPy value, as it would stand in a file."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.encode(errors="replace").decode())
+        text = value.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+        return unicodedata.normalize("NFC", text)
     if value is None:
         return ""
     if isinstance(value, numbers.Number | datetime.date | os.PathLike):
@@ -100,8 +103,9 @@ def content_text(cell: str) -> str:
             return json.dumps(value, sort_keys=True)
         except (ValueError, RecursionError):
             return cell
-    if len(cell) <= 5 and cell.lower() in ("true", "false"):
-        return str(int(TRUTHS[cell.lower()]))
+    if len(cell) <= 5 and cell.lower() in _SPELLINGS:
+        return _SPELLINGS[cell.lower()]
+    cell = cell.replace("\N{NO-BREAK SPACE}", " ").removesuffix(" 00:00:00")
     return cell if _PADDED.match(cell) else decimal_text(cell) or cell
 
 

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from ledger import operations, steps
 from ledger.errors import BadInput, Refused, Violation
@@ -57,7 +59,20 @@ class Registration:
     def warnings(self, state: State) -> list[str]:
         eligible = eligible_items(self.declaration, self.items.catalogue, state.exposure)
         gates = toothless_gates(self.declaration, eligible)
-        return [*self.items.warnings, *self._altered_items(state), *gates]
+        return [*self.items.warnings, *self._odd_splits(), *self._altered_items(state), *gates]
+
+    def _odd_splits(self) -> Iterator[str]:
+        found = sorted(set(self.items.catalogue.get("split", ())))
+        partitions = self.declaration.partitions
+        named = {split for partition in partitions.values() for split in partition.splits}
+        for name, partition in partitions.items():
+            if len(found) > 1 and not partition.splits:
+                listed = ", ".join(found[:10])
+                yield f"Partition {name!r} names no splits, so it draws from all of: {listed}."
+        for split in found[:100]:
+            close = get_close_matches(normalize("NFKC", split).lower(), named, n=1, cutoff=0.8)
+            if split not in named and close:
+                yield f"No partition draws from the split {split!r}. Is it meant as {close[0]!r}?"
 
     def _altered_items(self, state: State) -> Iterator[str]:
         catalogue = self.items.catalogue

@@ -227,6 +227,8 @@ def _in_memory(source: Any, wanted: Collection[str] | None) -> Named:
     for name, values in columns.items():
         if wanted is None or fold(str(name)) in wanted:
             cells: list[str] = []
+            if hasattr(values, "to_numpy") and getattr(values.dtype, "kind", "") == "f":
+                values = values.to_numpy()  # A Series would widen each float32, and add digits.
             try:
                 cells.extend(map(cell_text, values))
             except BadInput as error:

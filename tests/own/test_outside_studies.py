@@ -101,6 +101,15 @@ def test_exposure_survives_renaming_and_changed_labels_are_pointed_out(bench):
     assert "such as '7', were exposed in 's'" in book.check("s.toml", relabelled, name="t")[0]
 
 
+def test_splits_that_look_mistaken_are_pointed_out(bench):
+    typed = bench.write("typed.csv", bench.items.replace("007,test", "007,Test"))
+    assert Ledger().check("s.toml", typed) == [
+        "No partition draws from the split 'Test'. Is it meant as 'test'?"
+    ]
+    anywhere = bench.declaration.replace('size = 2, splits = ["later"]', "size = 2")
+    assert "draws from all of: later, test" in Ledger().check(anywhere, "items.csv")[0]
+
+
 def test_an_item_that_points_to_a_file_is_bound_by_that_file(bench):
     for name, content in {"a": "1", "b": "2", "moved": "1"}.items():
         bench.write(f"data/{name}.png", content)
