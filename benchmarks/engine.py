@@ -2,24 +2,38 @@
 
     python benchmarks/engine.py [OFFICIAL_GAMES]
 
-Each game is loaded once and played once in each engine, and neither has seen it before. Both are
-first warmed on other games, so starting ALFWorld's process and compiling the rules are not timed.
+Each game is loaded once and walked once at random in each engine, and neither has seen it before.
+Both run in this process, timed by its CPU clock. Both are first warmed on other games, so importing
+ALFWorld and compiling the rules are not timed.
 """
 
 import gc
+import os
 import sys
+import tempfile
 from pathlib import Path
 from random import Random
-from time import perf_counter
+from time import process_time
+from typing import NamedTuple
+from unittest.mock import patch
 
 from relic_engine.games.catalogue import TASK_TYPES, open_catalogue
 from relic_engine.games.engines import start_game
 from relic_engine.games.gamefile import GameFile
-from relic_engine.games.interface import EngineName, State
+from relic_engine.games.interface import State
+from relic_engine.games.reference_pool import game_fields
+from relic_engine.games.reference_worker import Session
 
 GAMES_PER_TASK = 2
 STEPS = 50
 """ALFWorld's usual horizon."""
+
+
+class Run(NamedTuple):
+    loading: float
+    stepping: float
+    commands: list[str]
+    states: list[State]
 
 
 def measure(data: Path | None = None) -> list[dict[str, object]]:
@@ -32,44 +46,47 @@ def measure(data: Path | None = None) -> list[dict[str, object]]:
         warming.append(first)
         timed += rest
 
-    start_game(warming[0], "alfworld")
-    reference = [_walk(file, "alfworld", chance) for file in timed]
-    for file in warming:
-        _walk(file, "fast", chance)
+    # ALFWorld makes its data folder when imported, and its planner overwrites sys.argv.
+    with patch.dict(os.environ, ALFWORLD_DATA=tempfile.gettempdir()), patch.object(sys, "argv"):
+        Session(game_fields(warming[0]))
+        peer = [_alfworld_run(file, chance) for file in timed]
     gc.collect()
-    loading = stepping = 0.0
-    for file, (_, _, commands, expected) in zip(timed, reference, strict=True):
-        started = perf_counter()
-        game = start_game(file, "fast")
-        game.reset()
-        loaded = perf_counter()
-        states = list(map(game.step, commands))
-        stepping += perf_counter() - loaded
-        loading += loaded - started
-        if states != expected:
-            raise AssertionError(f"The engines differ on {file.label}.")
+    for file in warming:
+        game = start_game(file)
+        state = game.reset()
+        for _ in range(STEPS):
+            state = game.step(chance.choice(state.admissible))
+    ours = [_fast_run(file, run.commands) for file, run in zip(timed, peer, strict=True)]
+    if [run.states for run in ours] != [run.states for run in peer]:
+        raise AssertionError("The engines differ.")
 
-    games, steps = len(timed), len(timed) * STEPS
-    peer_loading, peer_stepping = (sum(run[part] for run in reference) for part in (0, 1))
+    steps = [len(runs) * STEPS / sum(run.stepping for run in runs) for runs in (ours, peer)]
+    loads = [len(runs) / sum(run.loading for run in runs) for runs in (ours, peer)]
     return [
-        _row("Steps on new games", steps / stepping, steps / peer_stepping, "steps/s", 5_000),
-        _row("Load and reset of a game", games / loading, games / peer_loading, "games/s", 300),
+        _row("Steps on new games", *steps, "steps/s", 5_000),
+        _row("Load and reset of a game", *loads, "games/s", 300),
     ]
 
 
-def _walk(
-    file: GameFile, engine: EngineName, chance: Random
-) -> tuple[float, float, list[str], list[State]]:
-    """Seconds to load and to step, with the admissible commands drawn and the states reached."""
-    started = perf_counter()
-    game = start_game(file, engine)
-    state = game.reset()
-    loaded = perf_counter()
-    commands, states = [], []
+def _alfworld_run(file: GameFile, chance: Random) -> Run:
+    started = process_time()
+    session = Session(game_fields(file))
+    loaded = process_time()
+    states = []
     for _ in range(STEPS):
-        commands.append(chance.choice(state.admissible))
-        states.append(state := game.step(commands[-1]))
-    return loaded - started, perf_counter() - loaded, commands, states
+        session.step(chance.choice(session.state.admissible_commands))
+        state = session.state
+        states.append(State(state.feedback, tuple(state.admissible_commands), state.won))
+    return Run(loaded - started, process_time() - loaded, session.played, states)
+
+
+def _fast_run(file: GameFile, commands: list[str]) -> Run:
+    started = process_time()
+    game = start_game(file)
+    game.reset()
+    loaded = process_time()
+    states = list(map(game.step, commands))
+    return Run(loaded - started, process_time() - loaded, commands, states)
 
 
 def _row(what: str, ours: float, peer: float, unit: str, target: int) -> dict[str, object]:

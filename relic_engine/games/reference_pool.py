@@ -89,10 +89,13 @@ atexit.register(_POOL.close)
 os.register_at_fork(after_in_child=_POOL.forget)
 
 
+def game_fields(file: GameFile) -> dict[str, str]:
+    return {"pddl_domain": file.domain, "pddl_problem": file.problem, "grammar": file.grammar}
+
+
 def ask(method: str, file: GameFile, **arguments: object) -> Any:
     """Calls a method of the worker's `Server` on a game."""
-    game = {"pddl_domain": file.domain, "pddl_problem": file.problem, "grammar": file.grammar}
-    request = orjson.dumps([method, {"game": game, **arguments}])
+    request = orjson.dumps([method, {"game": game_fields(file), **arguments}])
     while True:
         worker, outcome = _POOL.take(file), None
         try:

@@ -1,6 +1,6 @@
 """From a domain, a grammar and the shape of a goal to Python functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import NamedTuple
@@ -77,15 +77,19 @@ class _Compiler:
             lines = [f"{', '.join(['_', *_variables(operator)])}, = call", "s = g.slots"]
             lines += ["meter.restart()"] if source.metered else []
             lines += self._ground(operator) if operator in grounded else self._effects(operator)
-            if changed & offers.read:
-                lines += ["offer(g, s)"]
+            lines += offers.refresh(changed)
             if changed & goal_read:
                 lines += ["g.won = won(s)"]
             lines += [f"return new(State, ({feedback[number]}, g.admissible, g.won))"]
             body += [f"def a{number}(g, call):", *indented(lines)]
-        body += [*offering, "def won(s):", *indented([*won, "return False"])]
-        body += ["offer(g, s)", f"return State({opening}, g.admissible, won(s))"]
-        tables = {"h": source.phrases, "c": source.objects, "x": source.fixed}
+        body += [
+            *source.helper_lines(),
+            *offering,
+            "def won(s):",
+            *indented([*won, "return False"]),
+        ]
+        body += [f"return State({opening}, g.admissible, won(s))"]
+        tables: dict[str, Sized] = {"h": source.phrases, "c": source.objects, "x": source.fixed}
         unpacking = [
             f"[{', '.join(f'{letter}{n}' for n in range(len(table)))}] = {letter}"
             for letter, table in tables.items()

@@ -58,7 +58,9 @@ def conjoin(left: list[Clause], right: list[Clause]) -> list[Clause]:
     ]
     for clause in clauses:
         limits.enforce(len(clause.variables), limits.VARIABLES, "variables in a condition")
-        limits.enforce(len(clause.literals), limits.LITERALS, "literals in a condition")
+        limits.enforce(
+            len(clause.literals + clause.absent), limits.LITERALS, "literals in a condition"
+        )
     return clauses
 
 

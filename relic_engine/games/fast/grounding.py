@@ -58,14 +58,10 @@ class Grounder:
         values = dict(zip(dict(operator.precondition.variables), arguments, strict=True))
         effects: dict[bool, dict[Atom, list[Condition]]] = {True: {}, False: {}}
         for clause, literal in operator.effects:
-            ranges = [
-                self._problem.facts.get((type_predicate(k), 1), ()) for _, k in clause.variables
-            ]
+            ranges = [self._problem.extents.get(type_predicate(k), ()) for _, k in clause.variables]
             self._meter.charge(prod(map(len, ranges)))
-            for rows in product(*ranges):
-                inner = values | {
-                    v: row[0] for (v, _), row in zip(clause.variables, rows, strict=True)
-                }
+            for row in product(*ranges):
+                inner = values | dict(zip(dict(clause.variables), row, strict=True))
                 condition = self._condition(clause, inner)
                 atom = self._atom(literal, inner)
                 if condition is not None and self._is_reachable(atom):
@@ -116,9 +112,8 @@ class Grounder:
     @cached_property
     def _reachable(self) -> Facts:
         """All that could become true if nothing were deleted and no negative condition failed."""
-        facts: Facts = defaultdict(
-            set, {key: set(rows) for key, rows in self._problem.facts.items()}
-        )
+        keys = [*self._problem.facts, *((predicate, 1) for predicate in self._problem.extents)]
+        facts: Facts = defaultdict(set, {key: set(self._problem.rows(*key)) for key in keys})
         facts["=", 2] = {(number, number) for number in range(len(self._problem.ids))}
         rules = []
         for operator in self._domain.operators:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from relic_engine.games.fast.problem import Problem, Row
 Buckets = dict[object, tuple[Any, ...]]
 
 
-class Version(Enum):
+class Version(IntEnum):
     """TextWorld keeps its own facts for the text, and they can differ from the planner's."""
 
     TRUE = auto()
@@ -82,21 +82,20 @@ def picker(columns: tuple[int, ...]) -> Callable[[Row], Any]:
 def build(index: Index, domain: Domain, problem: Problem) -> frozenset[object] | Buckets:
     """The index at the start of a game."""
     predicate, arity, version = index.relation
-    rows = () if version is Version.DENIED else problem.facts.get((predicate, arity), ())
-    others = index.rest
-    key, rest = picker(index.key), picker(others)
+    rows = () if version is Version.DENIED else problem.rows(predicate, arity)
+    key, rest = picker(index.key), picker(index.rest)
     if index.is_set:
-        return frozenset(map(rest, rows))
+        return frozenset(map(rest, rows) if arity == 1 else rows)
     buckets = defaultdict(list)
     if index.listed_as is None:
         for row in rows:
             buckets[key(row)].append(rest(row))
     else:
-        positions, types = ranks(domain, index.listed_as), problem.types
+        positions, type_of = ranks(domain, index.listed_as), problem.types.__getitem__
         for row in rows:
-            for rank in positions.get(tuple([types[number] for number in row]), ()):
+            for rank in positions.get(tuple(map(type_of, row)), ()):
                 buckets[key(row)].append((rank, rest(row)))
-    return {each: tuple(sorted(entries)) for each, entries in buckets.items()}
+    return dict(zip(buckets, map(tuple, map(sorted, buckets.values())), strict=True))
 
 
 def with_entry(buckets: Buckets, key: object, entry: object) -> Buckets:

@@ -63,6 +63,7 @@ class Join:
         self.nest: Nest = outer.nest if outer else ()
         self.steps: list[str] = []
         for literal in join_order(clause, tuple(self.names), source.domain, is_goal):
+            source.count_piece()
             if all(term in self.names or not is_variable(term) for term in literal.terms):
                 self.steps.append(f"if {self._test(literal)}")
             else:

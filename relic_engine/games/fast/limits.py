@@ -18,8 +18,8 @@ ALTERNATIVES = 256
 """Of one condition, once every `or` is multiplied out."""
 OPERATORS = 1_000
 """Alternatives of all preconditions together."""
-TEXT_PIECES = 10_000
-"""Of all commands and feedback, once every symbol is expanded."""
+PIECES = 10_000
+"""Literals of all conditions and pieces of all texts, once every symbol is expanded."""
 BINDINGS = 200_000
 """Assignments of objects to variables that one step may try."""
 REACHABILITY_BINDINGS = 500_000

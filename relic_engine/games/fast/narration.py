@@ -8,7 +8,7 @@ from relic_engine.games.fast import limits
 from relic_engine.games.fast.grammar import Grammar
 from relic_engine.games.fast.indexes import Index, Relation, Version, ranks
 from relic_engine.games.fast.limits import Unplayable
-from relic_engine.games.fast.source import Nest, Source, holds, packed
+from relic_engine.games.fast.source import Nest, Source, holds, nested, packed
 from relic_engine.games.fast.syntax import Typed, show
 from relic_engine.games.fast.templates import (
     Each,
@@ -48,7 +48,6 @@ class Narrator:
         self._source = source
         self._rules = dict(grammar.rules)
         self._phrases = frozenset(grammar.phrases)
-        self._pieces = 0
 
     def expression(
         self, template: str, parameters: Typed = (), variables: Sequence[str] = (), nest: Nest = ()
@@ -71,13 +70,15 @@ class Narrator:
                 parts += [part.expression for part in run if isinstance(part, Code)]
         if len(parts) <= 2:
             return f"({' + '.join(parts) or self._source.text('')})"
-        if any('"' in part for part in parts):  # Python 3.11 cannot nest f-strings.
-            return f'"".join(({", ".join(parts)}))'
-        return 'f"' + "".join(f"{{{part}}}" for part in parts) + '"'
+        fields = "".join(f"{{{part}}}" for part in parts)
+        for quote in "\"'":  # Python 3.11 nests f-strings only under different quotes.
+            if quote not in fields:
+                return f"f{quote}{fields}{quote}"
+        return f"{self._source.text('')}.join(({', '.join(parts)}))"
 
     def _parts(self, pieces: Iterable[Piece], context: Context) -> Iterator[str | Code]:
         for piece in pieces:
-            self._count()
+            self._source.count_piece()
             if isinstance(piece, str):
                 yield piece
             elif isinstance(piece, Field):
@@ -88,10 +89,6 @@ class Narrator:
                 yield self._each(piece, context)
             else:
                 yield from self._parts(piece.body, context)
-
-    def _count(self) -> None:
-        self._pieces += 1
-        limits.enforce(self._pieces, limits.TEXT_PIECES, "pieces in the expanded grammar")
 
     def _field(self, field: Field, context: Context) -> Code:
         for (name, _), binding in reversed(context.bindings.items()):
@@ -113,8 +110,8 @@ class Narrator:
         for rule in self._rules[name]:
             pieces = read_template(rule.text)
             if rule.condition:
-                steps, _ = self._match(read_condition(rule.condition), context)
-                choices += f"{self._text(pieces, context)} if {holds(steps)} else "
+                test = self._holds(rule.condition, context)
+                choices += f"{self._text(pieces, context)} if {test} else "
             elif choices:
                 yield Code(f"({choices}{self._text(pieces, context)})")
                 return
@@ -132,20 +129,27 @@ class Narrator:
         empty = self._list_word("list_empty", context) if each.is_list else self._source.text("")
         if inner.nest == context.nest:
             return Code(f"({item} if {holds(steps)} else {empty})")
-        first_loop = next(i for i, step in enumerate(steps) if step.startswith("for "))
-        items = f"[{item} {' '.join(steps[first_loop:])}]"
-        if first_loop:
-            items = f"({items} if {holds(steps[:first_loop])} else ())"
-        if not each.is_list:
-            return Code(f"{empty}.join({items})")
-        t = self._source.fresh("t")
-        comma = self._list_word("list_separator", context)
-        last = self._list_word("list_last_separator", context)
-        return Code(
-            f"({empty} if not ({t} := {items}) else {t}[0] if len({t}) == 1"
-            f" else {t}[0] + {last} + {t}[1] if len({t}) == 2"
-            f" else {comma}.join({t}[:-1]) + {last} + {t}[-1])"
-        )
+        body = ["t = []", *nested([(steps, [f"t.append({item})"])])]
+        if each.is_list:
+            comma = self._list_word("list_separator", context)
+            last = self._list_word("list_last_separator", context)
+            body += [f"if not t: return {empty}", "final = t.pop()", "if not t: return final"]
+            body += [
+                f"return {comma}.join(t) + {last} + final if len(t) > 1 else t[0] + {last} + final"
+            ]
+        else:
+            body += [f"return {empty}.join(t)"]
+        return Code(self._call(body, context))
+
+    def _holds(self, condition: str, context: Context) -> str:
+        steps, inner = self._match(read_condition(condition), context)
+        if inner.nest == context.nest:
+            return holds(steps)
+        return self._call(nested([(steps, ["return True"])]), context)
+
+    def _call(self, body: list[str], context: Context) -> str:
+        # A plain function is faster than a comprehension, which would make a closure each time.
+        return self._source.call([each.variable for each in context.bindings.values()], body)
 
     def _list_word(self, symbol: str, context: Context) -> str:
         """A grammar may leave one of these out, as long as no list comes to need it."""
@@ -158,14 +162,15 @@ class Narrator:
         source = self._source
         bindings, nest, steps = dict(context.bindings), context.nest, []
         for pattern in patterns:
-            self._count()
+            self._source.count_piece()
             placeholders = pattern.placeholders
             types = tuple(kind for _, kind in placeholders)
             if unknown := set(types) - source.domain.subtypes.keys():
                 raise Unplayable(f"its grammar uses the undeclared type {show(min(unknown))!r}")
             key = tuple(i for i, each in enumerate(placeholders) if each in bindings)
             names = [
-                bindings[p].in_facts if p in bindings else source.fresh("p") for p in placeholders
+                bindings[each].in_facts if each in bindings else f"p{len(nest)}_{column}"
+                for column, each in enumerate(placeholders)
             ]
             relation = self._relation(pattern)
             repeats = any(len(each) > 1 for each in ranks(source.domain, types).values())

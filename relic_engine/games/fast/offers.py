@@ -8,7 +8,7 @@ from relic_engine.games.fast.formulas import Clause, Literal, is_variable, type_
 from relic_engine.games.fast.indexes import Index, Relation
 from relic_engine.games.fast.joins import Join
 from relic_engine.games.fast.narration import Narrator
-from relic_engine.games.fast.source import Nest, Source, indented, nested, packed
+from relic_engine.games.fast.source import Source, indented, nested, packed
 
 Path = tuple[Sequence[str], Sequence[str]]
 
@@ -18,7 +18,8 @@ class Offers:
 
     Most commands depend on one changing relation alone, the anchor: in ALFWorld, where the agent
     is. Those are listed and sorted at loading, for each single row that the anchor could hold.
-    A step looks that list up, and adds the few commands that depend on anything else.
+    A step looks that list up, and adds the few commands that depend on anything else. The result
+    is kept in `g.known` for as long as nothing but the anchor changes.
     """
 
     def __init__(self, source: Source, narrator: Narrator) -> None:
@@ -28,15 +29,14 @@ class Offers:
         self._preamble: list[str] = []
         self._listed: list[Path] = []
         self._added: list[Path] = []
-        self.read: set[str] = set()
-        """The changing predicates on which any command depends."""
+        self._read: set[Relation] = set()
 
     def add(self, operator: Operator, template: str, function: str) -> None:
         steps, command, names = self._hoisted(operator, template) or self._plain(operator, template)
         steps += self._can_change(operator, names)
         call = f"({function}, {', '.join(_arguments(operator, names))})"
         read = self._source.take_read()
-        self.read |= {index.relation.predicate for index in read}
+        self._read |= {index.relation for index in read}
         body = [f"t = {command}"] if command != "t" else []
         if self._anchor and read <= {self._anchor[0]}:
             body += [f"d[t] = (tie, d[t], {call}) if t in d else {call}"]
@@ -46,28 +46,67 @@ class Offers:
             body += ["else:", f" d[t] = {call}", " insort(commands, t)"]
             self._added.append((steps, body))
 
+    def refresh(self, changed: set[str]) -> list[str]:
+        """Statements that bring a game's commands up to date after these predicates changed."""
+        stale = {relation for relation in self._read if relation.predicate in changed}
+        if not stale:
+            return []
+        if not self._anchor or stale != {self._anchor[0].relation}:
+            return ["g.known = {}", "offer(g, s)"]
+        return [
+            f"if known := g.known.get({self._source.index(self._anchor[0])}):",
+            " g.listed, g.added, g.admissible = known",
+            "else:",
+            " offer(g, s)",
+        ]
+
     def lines(self) -> list[str]:
-        source = self._source
+        """Defines `offer`, and makes the first offer."""
         listing = ["d = {}", *nested(self._listed), "return d, sorted(d)"]
-        lines = [*self._preamble, "def listing(s):", *indented(listing)]
-        found = "listing(s)"
-        if self._anchor and not source.metered:
-            index, types = self._anchor
-            names = [f"v{column}" for column in range(len(types))]
-            loops, nest = [], Nest()
-            for name, kind in zip(names, types, strict=True):
-                members = Index(Relation(type_predicate(kind), 1))
-                loops.append(source.loop(members, [name], nest))
-                nest += (members,)
-            source.prepared = nest
-            rows = source.index(index)
-            body = [f"{rows} = frozenset([{packed(names)}])", f"lists[{rows}] = listing(s)"]
-            lines += ["def prepare(s):", *indented(nested([(loops, body)]))]
-            lines += ["lists = {}", "prepare(list(s))"]
-            found = f"lists.get({rows}) or {found}"
-        offer = [f"listed, commands = {found}", "commands = commands.copy()", "d = {}"]
-        offer += [*nested(self._added), "g.listed = listed", "g.added = d"]
-        return [*lines, "def offer(g, s):", *indented([*offer, "g.admissible = tuple(commands)"])]
+        finding, remembering, preparing = "listing(s)", [], []
+        if self._anchor and not self._source.metered:
+            rows = self._source.index(self._anchor[0])
+            finding = f"(found := lists.get({rows})) or listing(s)"
+            remembering = ["if found:", f" g.known[{rows}] = listed, d, admissible"]
+            preparing = self._preparation(*self._anchor)
+        offer = [
+            f"listed, commands = {finding}",
+            "commands = commands.copy()",
+            "d = {}",
+            *nested(self._added),
+            "g.listed = listed",
+            "g.added = d",
+            "g.admissible = admissible = tuple(commands)",
+            *remembering,
+        ]
+        return [
+            *self._preamble,
+            *("def listing(s):", *indented(listing)),
+            *("def offer(g, s):", *indented(offer)),
+            *preparing,
+            "offer(g, s)",
+        ]
+
+    def _preparation(self, anchor: Index, types: list[str]) -> list[str]:
+        source = self._source
+        names = [f"v{column}" for column in range(len(types))]
+        loops = []
+        for name, kind in zip(names, types, strict=True):
+            members = Index(Relation(type_predicate(kind), 1))
+            loops.append(source.loop(members, [name], source.prepared))
+            source.prepared += (members,)
+        rows = source.index(anchor)
+        body = [
+            f"{rows} = frozenset([{packed(names)}])",
+            f"lists[{rows}] = listing(s)",
+            "offer(g, s)",
+        ]
+        return [
+            "lists = {}",
+            "def prepare(s):",
+            *indented(nested([(loops, body)])),
+            "prepare(list(s))",
+        ]
 
     def _plain(self, operator: Operator, template: str) -> tuple[list[str], str, dict[str, str]]:
         join = Join(self._source, operator.precondition)
@@ -87,7 +126,7 @@ class Offers:
         names = outer.names | inner.names
         variables = _arguments(operator, names)
         command = self._narrator.expression(template, operator.parameters, variables, inner.nest)
-        if re.search(r"\bv\d|\bs\[", command):
+        if re.search(r"\bv\d|\bs\b", command):
             return None
         source.nests.add(outer.nest + inner.nest)
         rows, row = source.fresh("r"), ", ".join(inner.names.values())

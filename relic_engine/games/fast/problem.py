@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from relic_engine.games.fast import limits
@@ -27,17 +29,25 @@ class Problem(NamedTuple):
     types: list[str]
     names: list[str]
     facts: Facts
-    """The initial facts, and which objects are of which type."""
+    extents: dict[str, list[int]]
+    """The objects of each type, by the type's predicate."""
     goal: tuple[Clause, ...]
     """With stand-ins for its constants, so that goals of one shape compile once."""
     goal_constants: dict[str, str]
+
+    def rows(self, predicate: str, arity: int) -> Iterable[Row]:
+        """Those that hold at the start."""
+        if predicate in self.extents:
+            return zip(self.extents[predicate], strict=True)
+        return self.facts.get((predicate, arity), ())
 
 
 def read_problem(text: str, domain: Domain) -> Problem:
     limits.enforce(len(text), limits.PROBLEM_CHARACTERS, "characters in a problem")
     text = normalise(text)
     init = _INIT.search(text)
-    goal = init and _GOAL.search(text, init.end())
+    # From the end, since the facts before it are most of the text.
+    goal = init and _GOAL.search(text, max(init.end(), text.rfind("(", 0, text.rfind(":goal"))))
     if not init or not goal:
         raise Unplayable("its problem has no ':init' followed by a ':goal'")
     declared = _objects(text[: init.start()], domain)
@@ -45,13 +55,16 @@ def read_problem(text: str, domain: Domain) -> Problem:
     numbers = {name: number for number, name in enumerate(ids)}
     types = [declared[name] for name in ids]
     facts = _facts(text[init.end() : goal.start()], numbers)
-    names = _names(ids, set().union(*(row for rows in facts.values() for row in rows)))
-    members: dict[str, list[Row]] = {kind: [] for kind in domain.subtypes}
+    names = _names(ids, set(chain.from_iterable(chain.from_iterable(facts.values()))))
+    members: dict[str, list[int]] = {kind: [] for kind in domain.subtypes}
     for number, kind in enumerate(types):
-        members[kind].append((number,))
-    for kind, below in domain.subtypes.items():
-        facts[type_predicate(kind), 1] = set(members[kind]).union(*(members[k] for k in below))
-    return Problem(ids, numbers, types, names, facts, *_goal(text[goal.start() :], domain))
+        members[kind].append(number)
+    extents = {
+        type_predicate(kind): list(chain(members[kind], *map(members.__getitem__, below)))
+        for kind, below in domain.subtypes.items()
+    }
+    shape, constants = _goal(text[goal.start() :], domain)
+    return Problem(ids, numbers, types, names, facts, extents, shape, constants)
 
 
 def _objects(head: str, domain: Domain) -> dict[str, str]:
@@ -110,20 +123,20 @@ def _facts(body: str, numbers: dict[str, int]) -> Facts:
 
 def _names(ids: list[str], in_facts: set[int]) -> list[str]:
     """ALFWorld's names: the objects of a kind that occur in facts count up from the last id."""
-    names = []
+    names = ids.copy()
     counts: dict[str, int] = {}
-    for number in reversed(range(len(ids))):
+    for number in sorted(in_facts, reverse=True):
         name, located, _ = ids[number].partition("_bar_")
         if "_" in name:
             for escape, character in _ESCAPES.items():
                 name = name.replace(escape, character)
-        if located and number in in_facts:
+        if located:
             name += "basin" if "basin" in ids[number] else ""
             counts[name] = count = counts.get(name, 0) + 1
-            names.append(f"{name} {count}")
+            names[number] = f"{name} {count}"
         else:
-            names.append(name + " ")
-    return names[::-1]
+            names[number] = name + " "
+    return names
 
 
 @lru_cache(maxsize=256)

@@ -12,6 +12,7 @@ from relic_engine.games.interface import State
 
 Call = tuple[Any, ...]
 """A compiled operator, followed by its arguments."""
+Calls = dict[str, Call]
 Slots = tuple[object, ...]
 
 _NOT_ADMISSIBLE = "Nothing happens."
@@ -20,20 +21,21 @@ _NOT_ADMISSIBLE = "Nothing happens."
 class FastGame:
     """Compiled operators replace these attributes; what is in a slot is never changed in place."""
 
-    __slots__ = ("_label", "_opening", "added", "admissible", "listed", "slots", "won")
+    __slots__ = ("_label", "_opening", "added", "admissible", "known", "listed", "slots", "won")
 
-    listed: dict[str, Call]
-    added: dict[str, Call]
+    listed: Calls
+    added: Calls
 
     def __init__(self, label: str, slots: Slots, start: Callable[[Self], State]) -> None:
-        state = start(self)
         self._label = label
-        self._opening: tuple[Slots, dict[str, Call], dict[str, Call], State]
-        self._opening = slots, self.listed, self.added, state
+        self.known: dict[object, object] = {}
+        state = start(self)
+        self._opening: tuple[Slots, Calls, Calls, dict[object, object], State]
+        self._opening = slots, self.listed, self.added, self.known, state
         self.reset()
 
     def reset(self) -> State:
-        slots, self.listed, self.added, state = self._opening
+        slots, self.listed, self.added, self.known, state = self._opening
         self.slots = list(slots)
         _, self.admissible, self.won = state
         return state
@@ -57,6 +59,7 @@ class FastGame:
         other.listed = self.listed
         other.added = self.added
         other.admissible = self.admissible
+        other.known = self.known
         other.won = self.won
         return other
 

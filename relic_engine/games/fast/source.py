@@ -8,6 +8,7 @@ source names them by letter and number: `k` a text or table of the rules, `h` a 
 from collections.abc import Iterable, Sequence
 from itertools import count
 
+from relic_engine.games.fast import limits
 from relic_engine.games.fast.domain import Domain, Operator
 from relic_engine.games.fast.indexes import Index, Relation, ranks
 
@@ -68,7 +69,12 @@ class Source:
         self.at_start = False
         """Code for the opening text runs once, so its indexes need no upkeep."""
         self._texts: dict[str, str] = {}
+        self._helpers: dict[tuple[str, ...], str] = {}
+        self._pieces = count(1)
         self._serial = count()
+
+    def count_piece(self) -> None:
+        limits.enforce(next(self._pieces), limits.PIECES, "pieces in the expanded rules")
 
     def fresh(self, letter: str) -> str:
         return f"{letter}{next(self._serial)}"
@@ -85,6 +91,18 @@ class Source:
         if text not in self._texts:
             self._texts[text] = self.value(text)
         return self._texts[text]
+
+    def call(self, variables: Iterable[str], body: Iterable[str]) -> str:
+        """A call of a function with this body, which is defined once however often it is used."""
+        signature = f"({', '.join(['s', *variables])})"
+        return self._helpers.setdefault((signature, *body), f"f{len(self._helpers)}") + signature
+
+    def helper_lines(self) -> list[str]:
+        return [
+            line
+            for (signature, *body), name in self._helpers.items()
+            for line in (f"def {name}{signature}:", *indented(body))
+        ]
 
     def phrase(self, symbol: str) -> str:
         return f"h{self.phrases.setdefault(symbol, len(self.phrases))}"

@@ -11,6 +11,7 @@ Typed: TypeAlias = tuple[tuple[str, str], ...]
 """Names, each with its type."""
 
 ROOT_TYPE = "object"
+_PARENTHESIS = re.compile(r"([()])")
 _COMMENT = re.compile(r";.*")
 
 
@@ -27,14 +28,14 @@ def read_tree(text: str, what: str) -> list[Tree]:
     top: list[Tree] = []
     current = top
     enclosing: list[list[Tree]] = []
-    for token in text.replace("(", " ( ").replace(")", " ) ").replace("?", " ?").split():
+    for token in _PARENTHESIS.split(text.replace("?", " ?")):
         if token == "(":
             enclosing.append(current)
             limits.enforce(len(enclosing), limits.NESTING, "levels of nesting")
             current = []
             enclosing[-1].append(current)
         elif token != ")":
-            current.append(token)
+            current += token.split()
         elif enclosing:
             current = enclosing.pop()
         else:
@@ -56,19 +57,22 @@ def read_typed(tree: Tree) -> Typed:
     """`a b - t c` gives a and b the type t, and c the root type."""
     if isinstance(tree, str):
         raise Unplayable(f"a list was expected in place of {show(tree)!r}")
+    names = [item for item in tree if isinstance(item, str)]
+    if len(names) < len(tree):
+        nested = next(item for item in tree if not isinstance(item, str))
+        raise Unplayable(f"{show(nested)!r} is not supported in a list of names and types")
+    if 3 * names[1::3].count("-") == 3 * names.count("-") == len(names):
+        # Hundreds of objects, each with its own type, as in ALFWorld's problems.
+        return tuple(zip(names[::3], names[2::3], strict=True))
     typed: list[tuple[str, str]] = []
-    names: list[str] = []
-    items = iter(tree)
+    waiting: list[str] = []
+    items = iter(names)
     for item in items:
-        if item == "-":
-            kind = next(items, [])
-            if not isinstance(kind, str):
-                raise Unplayable(f"the type {show(kind)!r} is not supported")
-            for name in names:
-                typed.append((name, kind))
-            names = []
-        elif isinstance(item, str):
-            names.append(item)
+        if item != "-":
+            waiting.append(item)
+        elif kind := next(items, None):
+            typed += ((name, kind) for name in waiting)
+            waiting = []
         else:
-            raise Unplayable(f"a name was expected in place of {show(item)!r}")
-    return (*typed, *((name, ROOT_TYPE) for name in names))
+            raise Unplayable("a list of names ends in '-' without a type")
+    return (*typed, *((name, ROOT_TYPE) for name in waiting))
