@@ -38,6 +38,7 @@ ACTIONS = (
     Action("go to", "ledger", "3", "Ledger", "Every signed event."),
     Action("go to", "checks", "4", "Checks", "Intact, lawful, witnessed, reproduced."),
     Action("ledger", "verify", "v", "Verify", "Check every signature and rule."),
+    Action("ledger", "trust", "u", "Trust", "Verify, trusting an outside evaluator's key."),
     Action("ledger", "replay", "p", "Replay", "Play every episode again, and compare."),
     Action("ledger", "own", "d", "Declaration", "Register your own TOML file.", writes=True),
     Action("ledger", "games", "g", "Games", "Say where the official games are."),

@@ -1,5 +1,7 @@
 """Drives the app without a terminal, for tests, screenshots and benchmarks."""
 
+from typing import cast
+
 from textual.pilot import Pilot
 
 from tui.app.screens.workspace import Workspace
@@ -22,8 +24,7 @@ async def press(pilot: Pilot[None], *keys: str) -> None:
 
 async def walk(pilot: Pilot[None], study: str, until: str | None = None) -> None:
     """Presses space, and Enter where it asks, until that step is due or the study has ended."""
-    workspace = pilot.app.screen
-    assert isinstance(workspace, Workspace)
+    workspace = cast(Workspace, pilot.app.screen)
     while (rung := workspace.view.rung(study)) and rung.unfinished:
         if rung.study and rung.study.step and rung.study.step.words == until:
             return

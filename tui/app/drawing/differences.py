@@ -14,7 +14,9 @@ def differences(found: Sequence[Difference], width: int) -> Lines:
     for change in sorted(found, key=_length):
         before, after = change.before or "none", change.after or "none"
         if _length(change) <= _SHORT:
-            drawn += ink.wrapped(width, f"{change.what}: ", (before, BAD), " → ", (after, GOOD))
+            drawn += ink.wrapped(
+                width, f"{change.what.removeprefix('gates.')} ", (before, BAD), " → ", (after, GOOD)
+            )
             continue
         drawn += ink.wrapped(width, change.what)
         for sign, value, style in (("- ", change.before, BAD), ("+ ", change.after, GOOD)):

@@ -28,7 +28,7 @@ def layout(view: GridView, metric: str, column: int, width: int) -> Layout:
     total = ink.widest((_total(view, row.totals, metric) for row in view.rows), 20) + 1
     room = max(3, width - label - max(total, 6))
     cell = ink.widest((_mark(value)[0] for row in view.rows for value in row.values[metric]), 9) + 2
-    cell = max(cell, len(str(len(view.items))) + 1, min(5, room // len(view.items)))
+    cell = max(cell, len(str(len(view.items))) + 1, 5 if room >= 5 * len(view.items) else 3)
     per_page = max(1, room // cell)
     first = column - column % per_page
     return Layout(label, cell, range(first, min(first + per_page, len(view.items))))
@@ -39,7 +39,8 @@ def grid(view: GridView, metric: str, cursor: tuple[int, int], width: int, focus
     title = line((metric, STRONG), (f" by arm and {'game' if view.has_episodes else 'item'}", SOFT))
     if view.metrics[metric] == "truth":
         title = line(title, "   ", ("✓ yes", GOOD), "  ", ("✗ no", BAD))
-    title = line(title, ("  · no result", SOFT))
+    if any(None in row.values[metric] for row in view.rows):
+        title = line(title, ("  · no result", SOFT))
     numbers = ((str(at + 1).center(shape.cell), SOFT) for at in shape.columns)
     drawn = [fit(title, width), line(" " * shape.label, *numbers, (" total", SOFT))]
     for at, row in enumerate(view.rows):

@@ -17,6 +17,7 @@ STRONG = "bold"
 Part = str | tuple[object, str] | Content
 Lines = list[Content]
 BLANK = Content("")
+LOCK = (" ╭─╮   ", "┏┷━┷┓  ", "┗━━━┛  ")
 
 
 def line(*parts: Part) -> Content:

@@ -10,7 +10,6 @@ from ledger.reading.verdict import PartitionView, Verdict
 from tui.app.drawing import ink
 from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
 
-_CLOSED = (" ╭─╮   ", "┏┷━┷┓  ", "┗━━━┛  ")
 _OPEN = ("   ╭─╮ ", "┏━━┷┓  ", "┗━━━┛  ")
 _GATE_MARKS = {True: ("✓", GOOD), False: ("✗", BAD), None: ("·", SOFT)}
 _SEAL_WORDS = {"asked": "asked for, so it counts as open", "unsealed": "waiting for its seal"}
@@ -20,7 +19,7 @@ def seal(view: PartitionView, width: int, for_good: bool = False) -> Lines:
     closed = view.state in ("sealed", "unsealed")
     style, word = NOTICE if closed else MAIN, _SEAL_WORDS.get(view.state, view.state)
     words = view.draw_words if view.drawn else f"{view.size} of {view.eligible:,} eligible"
-    room = width - len(_CLOSED[0])
+    room = width - len(ink.LOCK[0])
     text = [
         *ink.wrapped(
             room, (view.name, STRONG), (f" {word}{' for good' * (closed and for_good)}", style)
@@ -28,12 +27,12 @@ def seal(view: PartitionView, width: int, for_good: bool = False) -> Lines:
         *ink.wrapped(room, words),
         fit((f"seal {view.commitment[:16]}" if view.commitment else "", SOFT), room),
     ]
-    lock = [*(_CLOSED if closed else _OPEN), *[" " * len(_CLOSED[0])] * len(text)]
+    lock = [*(ink.LOCK if closed else _OPEN), *[" " * len(ink.LOCK[0])] * len(text)]
     return [line((shape, style), words) for shape, words in zip(lock, text, strict=False)]
 
 
 def seals(verdict: Verdict, width: int, ended: bool) -> Lines:
-    return [each for view in verdict.partitions for each in seal(view, width, ended)]
+    return ink.spaced(*(seal(view, width, ended) for view in verdict.partitions))
 
 
 def gates(views: Sequence[GateView], width: int) -> Lines:
@@ -54,10 +53,11 @@ def gates(views: Sequence[GateView], width: int) -> Lines:
             (f" {_needs(gate)}", SOFT),
         )
         drawn += ink.wrapped(width, row)
-        if roomy and gate.about:
-            drawn += ink.hanging(width, " " * 10, (gate.about, SOFT))
+        if roomy:
+            drawn += ink.hanging(width, " " * 10, (gate.about or gate.measure, SOFT))
         if gate.comparison:
             drawn += ink.hanging(width, " " * 10, (gate.comparison, MAIN))
+        drawn += [ink.BLANK] * roomy
     legend = line(("━", MAIN), (" figure  ", SOFT), "┃", (" threshold", SOFT))
     return [*drawn, legend.pad_left(10)] if views else []
 
@@ -73,7 +73,8 @@ def _gauge(gate: GateView, width: int, style: str) -> Content:
     if not limits:
         return line(" " * width)
     figure = Fraction(gate.exact or 0)
-    low, high = min(0, figure, *limits), max(0, figure, *limits)
+    marked = [Fraction(0), figure, *limits]
+    low, high = min(marked), max(marked)
     span = (high - low) * Fraction(5, 4) or Fraction(1)
 
     def place(value: Fraction | int) -> int:
@@ -109,15 +110,13 @@ def verdict(view: Verdict, width: int, *, brief: bool = False) -> Lines:
             *ink.wrapped(width, badge, tally, (names, BAD)),
             *ink.wrapped(width, (" ".join(view.context), SOFT)),
         ]
-    reasons = [
-        each
-        for gate in failed
-        for each in ink.hanging(
-            width, ("✗ ", BAD), (gate.name, STRONG), f": got {gate.figure}, needed {gate.threshold}"
-        )
-    ]
+    reasons: Lines = []
+    for gate in failed:
+        missed = f": got {gate.figure}, needed {gate.threshold}"
+        reasons += ink.hanging(width, ("✗ ", BAD), (gate.name, STRONG), missed)
+        reasons += ink.hanging(width, "  ", (gate.measure, MAIN))
     context = [
         each for said in view.context for each in ink.hanging(width, ("· ", SOFT), (said, SOFT))
     ]
     claim = ink.wrapped(width, view.claim) if view.claim else []
-    return ink.spaced([*ink.wrapped(width, badge, tally), *reasons], [*claim, *context])
+    return ink.spaced([*ink.wrapped(width, badge, tally), *reasons], context, claim)

@@ -49,12 +49,10 @@ def _locked(what: str, seq: int, width: int) -> Lines:
 
 
 def _register(view: StudyView, width: int) -> Lines:
-    digest = wrapped(width, (f"digest {view.verdict.declaration_digest}", SOFT))
-    if len(digest) > 1:
-        digest = [ink.fit((f"digest {view.verdict.declaration_digest}", SOFT), width)]
+    digest = ink.hanging(width, ("digest ", SOFT), (view.verdict.declaration_digest, SOFT))
     return spaced(
         [*_locked("Sizes and thresholds locked", view.registered_at, width), *digest],
-        judgement.seals(view.verdict, width, view.step is None),
+        judgement.seals(view.verdict, width, view.ended),
         _question(view.declaration, width),
         sections(thresholds(view.declaration), width),
     )
@@ -72,7 +70,7 @@ def _acquire(view: StudyView, width: int) -> Lines:
     blocks = []
     for partition in view.verdict.partitions:
         if partition.name not in HELD_OUT:
-            blocks.append(judgement.seal(partition, width, view.step is None))
+            blocks.append(judgement.seal(partition, width, view.ended))
             if partition.name in pools:
                 blocks.append(selection.pool(pools[partition.name], width))
     return spaced(*blocks) or _nothing("This study declares no items for selection.", width)
@@ -92,9 +90,9 @@ def _freeze(view: StudyView, width: int) -> Lines:
         drawn = _locked("Frozen", view.frozen_at, width)
     for name in view.frozen or arms:
         about = arms[name].about if name in arms else ""
-        drawn += ink.hanging(width, "", (name, STRONG), (f"  {about}", SOFT))
-        if name in view.frozen:
-            drawn += ink.hanging(width, "  ", (view.frozen[name], MAIN))
+        drawn += [ink.BLANK, *wrapped(width, (name, STRONG))]
+        for words, style in ((view.frozen.get(name), MAIN), (about, SOFT)):
+            drawn += ink.hanging(width, "  ", (words, style)) if words else []
     return drawn
 
 
@@ -102,8 +100,8 @@ def _held_out(name: str, view: StudyView, width: int) -> Lines:
     partition = view.partition(name)
     if partition is None:
         return _nothing(f"This study declares no {name}.", width)
-    seal = judgement.seal(partition, width, view.step is None)
-    if name == CONFIRMATION and view.step is None:
+    seal = judgement.seal(partition, width, view.ended)
+    if name == CONFIRMATION and view.ended:
         return spaced(judgement.verdict(view.verdict, width, brief=True), seal)
     return seal
 

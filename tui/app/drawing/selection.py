@@ -34,7 +34,8 @@ def chain(view: ChainView, width: int) -> Lines:
 def _typing(view: ChainView, stage: Stage, width: int) -> Content:
     needs = ", ".join(stage.needs)
     if stage.name in view.withheld:
-        return line(("withheld", f"bold {NOTICE}"), (f": would give {stage.gives}", NOTICE))
+        gives = f"; it would give {stage.gives}" * (width > 82)
+        return line(("withheld", f"bold {NOTICE}"), (f": the hole{gives}", NOTICE))
     if stage.name == view.blocked:
         return line(("✗ blocked", f"bold {BAD}"), (f": needs {view.unmet}", BAD))
     return line(

@@ -28,8 +28,8 @@ class EpisodeScreen(Screen[None]):
     AUTO_FOCUS = "Rows"
     BINDINGS = [
         Binding("escape", "dismiss", "Back", id="back"),
-        Binding("d", "difference", "First difference", id="difference"),
-        Binding("c", "compare", "Compare with next arm", id="compare"),
+        Binding("d", "difference", "Difference", id="difference"),
+        Binding("c", "compare", "Other arm", id="compare"),
     ]
 
     def __init__(self, view: GameView) -> None:
@@ -79,11 +79,11 @@ class EpisodeScreen(Screen[None]):
         relation = f"they first differ at step {at}" if at else "the same commands throughout"
         arms = " and ".join(episode.arm for episode in self._pair)
         rows.border_title = line((arms, "bold"), f": {relation}" if self._others else "")
-        self._marked = at
+
         rows.set_count(max(len(episode.moves) for episode in self._pair), cursor)
 
     def _row(self, step: int, width: int) -> Content:
-        mark = ("≠", f"bold {NOTICE}") if step == self._marked else " "
+        mark = ("≠", f"bold {NOTICE}") if step == self._differs_at else " "
         half = width // len(self._pair)
         cells = (
             _command(episode, step, half - _GUTTER * (episode is self._ours))

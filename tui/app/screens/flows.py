@@ -5,7 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ledger.errors import BadInput, Waiting
+from ledger.store.home import Home
 from ledger.toml import parse_declaration
+from ledger.witness.trust import Trust
 from tui.app.drawing.pages import NOTES
 from tui.app.screens.dialogs import Ask, Confirm, Refused, WhatIf, notice
 from tui.app.screens.register import RegisterForm
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from tui.app.screens.workspace import Workspace
 
 Values = Mapping[form.Place, str]
+
+_WAITING = "Waiting for an outside party"
 
 
 class Flows:
@@ -50,7 +54,8 @@ class Flows:
             signing = await workspace.perform(label, partial(session.preview, name, step, final))
             if not await self._ask(Confirm(signing)):
                 return
-        await workspace.perform(label, partial(session.take, name, step))
+        if warnings := await workspace.perform(label, partial(session.take, name, step)):
+            await self._ask(notice("Done, with a warning", " ".join(warnings)))
 
     async def own(self) -> None:
         about = "The TOML file of a study. `relic-ledger new` writes one to start from."
@@ -111,6 +116,17 @@ class Flows:
     async def verify(self) -> None:
         await self._check("Verify every signature and rule", checks.verify)
 
+    async def trust(self) -> None:
+        def given(text: str) -> Trust:
+            return Trust.given(Home(), text.split(), (), (), ())
+
+        about = (
+            "The keys of outside evaluators whose word counts, or your names for them. Get a key"
+            " from its holder, never from the ledger."
+        )
+        if trust := await self._ask(Ask("Whom do you trust?", about, "Verify", given)):
+            await self._check("Verify against those keys", partial(checks.verify, trust=trust))
+
     async def replay(self) -> None:
         await self._check("Replay every event", checks.replay)
 
@@ -125,10 +141,7 @@ class Flows:
 
     async def explain_wait(self, waiting: Waiting) -> None:
         await self._workspace.reload()
-        name = self._workspace.selected
-        needed = await offload(self._session.what_to_send, name) if name else None
-        words = str(waiting) if not needed or needed in str(waiting) else f"{waiting} {needed}"
-        await self._ask(notice("Waiting for an outside party", words))
+        await self._ask(notice(_WAITING, waiting))
 
     @property
     def _study(self) -> StudyView:
@@ -149,6 +162,8 @@ class Flows:
         finally:
             await self._workspace.reload()
             self._workspace.select(name, "study")
+        if needed := await offload(self._session.what_to_send, name):
+            await self._ask(notice(_WAITING, needed))
 
     async def _check(self, label: str, check: Callable[..., checks.Answers]) -> None:
         self._workspace.show_tab("checks")

@@ -48,7 +48,8 @@ class OpeningScreen(Screen[None]):
             words = line((f"Cannot open {self._path.name}. ", f"bold {BAD}"), str(error))
             self.query_one("#checking", Static).update(words)
         else:
-            while not self.is_active:
+            # Help or the palette may have been opened meanwhile.
+            while self.app.screen is not self:
                 await asyncio.sleep(0.05)
             self.app.switch_screen(workspace())
 

@@ -32,7 +32,8 @@ class Agreed(NamedTuple):
 
 class FieldInput(Input):
     def __init__(self, field: form.Field, value: str) -> None:
-        super().__init__(plain(value), compact=True)
+        # A space too many, left over from walking the steps, must not wipe out the name.
+        super().__init__(plain(value), compact=True, select_on_focus=field.place != form.NAME)
         self.field = field
 
 
@@ -89,7 +90,7 @@ class RegisterForm(Dialog[Agreed]):
             yield VerticalScroll(Picture(self._findings, id="findings"))
 
     def on_mount(self) -> None:
-        self.set_interval(0.2, lambda: self._rehearsal and self._redraw())
+        self.set_interval(0.2, lambda: self._redraw() if self._rehearsal else None)
 
     def on_unmount(self) -> None:
         if self._rehearsal:
@@ -102,6 +103,9 @@ class RegisterForm(Dialog[Agreed]):
     def on_input_changed(self) -> None:
         self.run_worker(self._validate())
 
+    def on_select_changed(self) -> None:
+        self.query(FieldInput).last().focus()
+
     def on_input_submitted(self) -> None:
         self.action_review()
 
@@ -111,10 +115,13 @@ class RegisterForm(Dialog[Agreed]):
         else:
             self.dismiss(None)
 
-    @work(exclusive=True, group="review")
+    @work
     async def action_review(self) -> None:
         checked = await self._validate()
-        if checked and await self.app.push_screen_wait(Confirm(checked.signing)):
+        if checked is None or self.app.screen is not self:
+            return
+        signed = await self.app.push_screen(Confirm(checked.signing), wait_for_dismiss=True)
+        if signed:
             chosen = [select.selection for select in self.query(Select)]
             self.dismiss(Agreed(checked, chosen[0] if chosen else None))
 
@@ -179,6 +186,8 @@ class RegisterForm(Dialog[Agreed]):
         state = [line(("· checking", SOFT))]
         if checked:
             state = wrapped(width, ("✓ valid. ", f"bold {GOOD}"), "Nothing is signed yet.")
+            for warning in checked.warnings:
+                state += wrapped(width, ("! warning. ", f"bold {ink.NOTICE}"), warning)
         elif self._problem:
             state = wrapped(width, ("✗ not valid. ", f"bold {BAD}"), self._problem)
         changes: Lines = []

@@ -100,7 +100,7 @@ class StartScreen(Screen[None]):
         self.post_message(Opening(self._launch.ledger, None, keep_seed=False))
 
     def _rehearse(self) -> None:
-        numbered = (Path(f"relic-rehearsal{f'-{n}' * (n > 1)}.duckdb") for n in count(1))
+        numbered = (Path(f"rehearsal{f'-{n}' * (n > 1)}.duckdb") for n in count(1))
         free = next(path for path in numbered if not path.exists())
         path = self._launch.ledger if self._launch.named else free
         self.post_message(Opening(path, self._seed(), keep_seed=False))
@@ -165,15 +165,14 @@ def _kind(path: Path) -> str:
 
 
 def _welcome(width: int) -> Lines:
-    beside = (
+    beside: tuple[ink.Part, ...] = (
         ("relic-ledger", f"bold {NOTICE}"),
         "Sign the bar first, then see whether you clear it.",
         ("Every step of a study is a signed event that anyone can check.", SOFT),
     )
-    lock = (" ╭─╮   ", "┏┷━┷┓  ", "┗━━━┛  ")
     ladder = (
         "The ladder is three studies, B5, B5.1 and B5.2. Each asks whether an agent in a household"
         " text game can build a skill that it lacks: finding the object it was sent for."
     )
-    logo = [line((shape, NOTICE), words) for shape, words in zip(lock, beside, strict=True)]
+    logo = [line((shape, NOTICE), words) for shape, words in zip(ink.LOCK, beside, strict=True)]
     return ink.spaced(logo, ink.wrapped(width, ladder))

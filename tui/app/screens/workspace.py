@@ -20,8 +20,7 @@ from tui.app.widgets.checks import ChecksPane
 from tui.app.widgets.chrome import TABS, Banner, NextBox, TopLine
 from tui.app.widgets.grid import Grid
 from tui.app.widgets.ladder import LadderPane, RungChosen
-from tui.app.widgets.rows import Rows
-from tui.app.widgets.study import Rail, StudyPane
+from tui.app.widgets.study import StudyPane
 from tui.app.widgets.timeline import TimelinePane
 from tui.app.work.background import FAILURES, Stopped, Task, offload
 from tui.app.work.checks import Answers
@@ -32,7 +31,7 @@ Result = TypeVar("Result")
 _POLL_SECONDS = 0.5
 _PROGRESS_SECONDS = 0.1
 _IN_FOOTER = ("next", "verify", "replay")
-_FOCUS = {"ladder": LadderPane, "study": Rail, "ledger": Rows, "checks": ChecksPane}
+_FOCUS = {"ladder": "#ladder", "study": "Rail", "ledger": "Rows", "checks": "#checks"}
 _BY_NAME = {action.name: action for action in ACTIONS}
 
 
@@ -83,7 +82,9 @@ class Workspace(Screen[None]):
         self._show()
         self.select(due.name if due else self.selected, "study" if due and due.study else "ladder")
         self.set_interval(_POLL_SECONDS, self._poll)
-        self.set_interval(_PROGRESS_SECONDS, lambda: self.task_under_way and self._show_next())
+        self.set_interval(
+            _PROGRESS_SECONDS, lambda: self._show_next() if self.task_under_way else None
+        )
 
     def offers(self, action: Action) -> bool:
         if action.needs_study and not (self.rung and self.rung.study):
@@ -108,7 +109,7 @@ class Workspace(Screen[None]):
             self.task_under_way.stopping = True
         elif self._at is not None:
             self._travel(None, self.selected, "ledger")
-        elif isinstance(self.focused, _FOCUS[self.tab]):
+        elif self.query_one(_FOCUS[self.tab]).has_focus:
             self.show_tab("ladder")
         else:
             self.show_tab(self.tab)

@@ -36,7 +36,10 @@ class Difference:
 def fields(declaration: Declaration) -> list[Field]:
     found = [Field("Study", "name", NAME, declaration.name, declaration.question)]
     for name in declaration.partition_order():
-        size, about = declaration.partitions[name].size, f"How many items {name} draws."
+        size, about = (
+            declaration.partitions[name].size,
+            f"How many items {name} draws: a whole number, or all.",
+        )
         found.append(Field("Sizes", name, ("partitions", name, "size"), str(size), about))
     for at, sample in enumerate(declaration.runner.get("samples", ())):
         place, about = ("runner", "samples", at, "size"), "How many worlds this sample takes."

@@ -7,8 +7,9 @@ from ledger.format.canonical import digest_of
 from ledger.format.declaration import HELD_OUT, Declaration
 from ledger.format.events import Draft
 from ledger.reading.gates import gate_view
+from ledger.reading.teeth import Eligible
 from ledger.rules import draws
-from ledger.rules.state import State, Study
+from ledger.rules.state import Study
 from relic_engine.playing.arms import describe_arm
 from relic_engine.studies.runner import Step
 from tui.app.views.wording import sentence
@@ -36,11 +37,10 @@ def thresholds(declaration: Declaration) -> dict[str, Facts]:
     }
 
 
-def registration_signing(state: State, draft: Draft) -> Signing:
+def registration_signing(draft: Draft, eligible: Eligible) -> Signing:
     body = draft.body
     assert isinstance(body, Registered)
     declaration = body.declaration
-    eligible = draws.eligible_items(declaration, draft.tables["catalogue"], state.exposure)
     kind = "a real study, with secret draws"
     if body.seed is not None:
         kind = f"a rehearsal, drawn from the public seed {body.seed}"

@@ -37,6 +37,7 @@ class StudyView:
     frozen_at: int | None
     moved_at: int
     step: Step | None
+    ended: bool
     marks: dict[str, Mark]
     latest: str
     """The last phase that has anything on record."""
@@ -64,6 +65,7 @@ def study_view(study: Study, record: Record) -> StudyView:
         frozen_at=study.freeze.seq if study.freeze else None,
         moved_at=study.moved_at,
         step=step,
+        ended=study.ending is not None,
         marks={phase: _mark(phase, recorded[phase], step) for phase in PHASES},
         latest=[phase for phase in PHASES if recorded[phase]][-1],
         facts={name: entry.body.holds for name, entry in study.facts.items()},

@@ -27,6 +27,8 @@ _OUTSIDE = {
     "obstruction": "A fact is something that the author records before the freeze. A gate can"
     " require that it holds.",
     "propose": "A proposal records a choice that was made before the freeze. It is optional.",
+    "freeze": "Bind each arm to its files before any test item is drawn, so that what is tested is"
+    " exactly what was chosen. Name them with `relic-ledger freeze`.",
 }
 _ACTIONS = {
     "answer": "The evaluator holds the secrets behind the seals. The request is on record, and the"
@@ -37,8 +39,8 @@ _ACTIONS = {
     " none can be dropped or tried again.",
     "attempt": "Your agents play the drawn games. Each attempt is on record before it starts, so a"
     " quiet second try would show.",
-    "record": "Run the frozen arms on the drawn items, outside this program. Each needs exactly"
-    " one result on each item.",
+    "record": "Run the frozen arms on the drawn items, which `relic-ledger open` prints. Hand in"
+    " exactly one result for each with `relic-ledger record`.",
 }
 _CONFIRMING = (
     "If every confirmation gate passed, the result is confirmed. Otherwise it is not confirmed."

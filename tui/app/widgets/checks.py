@@ -45,4 +45,7 @@ def _answer(name: str, given: tuple[Answer, int] | None, size: int, width: int) 
     mark, style = {True: ("✓", GOOD), False: ("✗", no), None: ("·", SOFT)}[answer.ok]
     stale = f" This covers events 1 to {covered:,} only." if answer.ok and covered < size else ""
     label = ink.fit((f"{mark} {answer.word}", f"bold {style}"), 15)
-    return ink.hanging(width, label, answer.detail, (stale, NOTICE))
+    advice = (
+        " Press u to name a key that you trust." if name == "witnessed" and not answer.ok else ""
+    )
+    return ink.hanging(width, label, answer.detail, (stale, NOTICE), (advice, SOFT))

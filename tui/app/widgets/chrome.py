@@ -10,7 +10,7 @@ from textual.widgets import Static
 from tui.app.drawing import ink
 from tui.app.drawing.ink import FAINT, MAIN, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import LadderView, Rung
-from tui.app.views.wording import counted, explain_phase, explain_step, sentence
+from tui.app.views.wording import counted, explain_phase, explain_step
 from tui.app.widgets.picture import Picture
 from tui.app.work.background import Task
 
@@ -42,8 +42,8 @@ class TopLine(Horizontal):
 
 
 def _summary(view: LadderView, width: int) -> Lines:
-    kind = "real studies" if view.seed is None else f"rehearsal, seed {view.seed}"
-    parts = [view.path.name, counted(view.size, "event"), "read-only" if view.read_only else kind]
+    kind = "secret draws" if view.seed is None else f"seed {view.seed}"
+    parts = [view.path.name, counted(view.size, "event"), *([] if view.read_only else [kind])]
     while len(parts) > 1 and line(" · ".join(parts)).cell_length > width:
         parts.pop()
     return [line((" · ".join(parts), SOFT)).right(width)]
@@ -74,18 +74,23 @@ class NextBox(Picture):
 
     def set_due(self, due: Rung | None) -> None:
         if due is None:
-            self.border_title = line(("No step is left", "bold"))
+            self.border_title = line(("No step is left ", "bold"))
             self.show(_finished)
             return
         outside, step = not due.declaration.runner, due.study.step if due.study else None
-        words = explain_step(step, outside) if step else explain_phase("register", outside)
-        what = f"{sentence(step.words)} of {due.name}" if step else f"Register {due.name}"
-        self.border_title = line((" space ", f"bold reverse {NOTICE}"), (f" {what}", "bold"))
+        what, words = "register it", due.declaration.lesson or explain_phase("register", outside)
+        if step:
+            what, words = step.words, explain_step(step, outside)
+        self.border_title = line(
+            (" space ", f"bold reverse {NOTICE}"), (f" {due.name}: {what} ", "bold")
+        )
         self.show(lambda width: ink.wrapped(width, words))
 
     def set_task(self, task: Task) -> None:
         state = "stopping" if task.stopping else "running"
-        self.border_title = line((f" {state} ", f"bold reverse {MAIN}"), (f" {task.label}", "bold"))
+        self.border_title = line(
+            (f" {state} ", f"bold reverse {MAIN}"), (f" {task.label} ", "bold")
+        )
         self.show(partial(progress, task))
 
 

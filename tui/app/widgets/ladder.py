@@ -19,9 +19,11 @@ class RungChosen(Message):
 
 
 class RungCard(Picture):
-    rung: Rung
+    rung: Rung | None = None
 
     def set_rung(self, rung: Rung, selected: bool) -> None:
+        if (rung, selected) == (self.rung, self.has_class("-selected")):
+            return
         self.rung = rung
         mark, title = "▶ " * selected, rung.declaration.title
         self.border_title = ink.line((mark + rung.name, "bold"), f"  {title}" if title else "")
@@ -33,12 +35,13 @@ class RungCard(Picture):
         self.show(partial(ladder.rung, rung))
 
     def on_click(self, event: events.Click) -> None:
-        self.post_message(RungChosen(self.rung.name, opened=event.chain > 1))
+        if self.rung:
+            self.post_message(RungChosen(self.rung.name, opened=event.chain > 1))
 
 
 class LadderPane(VerticalScroll):
     BINDINGS = [
-        Binding("enter", "open", "Open study", id="open-study"),
+        Binding("enter", "open", "Open", id="open-study"),
         Binding("up,k", "move(-1)", show=False),
         Binding("down,j", "move(1)", show=False),
     ]

@@ -58,6 +58,7 @@ class StudyPane(Horizontal):
     def compose(self) -> ComposeResult:
         yield Rail(
             *(Option(page, page) for page in _PAGES),
+            Option(" ", disabled=True),
             Option(line(("Try to", SOFT)), disabled=True),
             *(Option(line(ink.key(a.key), (f" {a.title}", SOFT)), a.name) for a in LOCKED),
         )
@@ -139,6 +140,6 @@ def _standing(rung: Rung | None, width: int) -> Lines:
     verdict = rung.study.verdict
     return ink.spaced(
         title,
-        judgement.verdict(verdict, width),
-        judgement.seals(verdict, width, rung.study.step is None),
+        judgement.verdict(verdict, width, brief=True),
+        judgement.seals(verdict, width, rung.study.ended),
     )

@@ -3,6 +3,7 @@
 from ledger.errors import CheckFailed
 from ledger.reading.audit import Answer, audit_record
 from ledger.record import Record
+from ledger.witness.trust import Trust
 from relic_engine.studies import replay as replaying
 from tui.app.work.background import Task
 from tui.app.work.session import Session
@@ -11,10 +12,10 @@ Answers = dict[str, tuple[Answer, int]]
 """By question, each with the size of the ledger that it was given for."""
 
 
-def verify(session: Session, task: Task) -> Answers:
+def verify(session: Session, task: Task, trust: Trust | None = None) -> Answers:
     expected = session.existing().chain.size
     record = Record(session.path, thorough=True, progress=lambda done: task.report(done, expected))
-    found = audit_record(record)
+    found = audit_record(record, trust)
     if record.fault:
         session.adopt(record)
     return {a.question: (a, found.events) for a in (found.intact, found.lawful, found.witnessed)}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ledger.errors import BadInput
+from ledger.reading.verdict import metric_order
 from relic_engine.episodes import replay_commands, transcript
 from relic_engine.games.engines import start_game
 from relic_engine.games.interface import Game
@@ -29,7 +30,7 @@ def game_view(session: Session, cell: Cell) -> GameView:
         game = start_game(session.lab.game_file(study, cell.item))
     except FAILURES as error:
         game = f"Only the commands can be shown, without the game's text. {error}"
-    metrics = list(study.declaration.metrics)
+    metrics = metric_order(study.declaration)
     episodes = tuple(_episode(arm, row, metrics, game) for arm, row in rows.items())
     title = f"{cell.study} {cell.partition}: {item_name(study, cell.item)}"
     return GameView(title, episodes, list(rows).index(cell.arm))

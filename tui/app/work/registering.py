@@ -9,12 +9,17 @@ from ledger.errors import BadInput
 from ledger.evaluator import remotes
 from ledger.format.declaration import Declaration
 from ledger.operations import Registration
+from ledger.outside import conduct as outside
+from ledger.reading.teeth import toothless_gates
 from ledger.rules.check import check_body
+from ledger.rules.draws import eligible_items
 from ledger.store.home import Home
 from ledger.toml import parse_declaration, read_text
 from relic_engine.declarations import find_declaration
 from relic_engine.declarations.templates import successor_text
 from relic_engine.studies import conduct
+from relic_engine.studies.plan import check_plan
+from relic_engine.studies.ranges import toothless_runner_gates
 from tui.app.views import form
 from tui.app.views.signing import Signing, registration_signing
 from tui.app.work.background import Task
@@ -41,19 +46,20 @@ class Checked:
     registration: Registration
     signing: Signing
     differences: list[form.Difference]
+    warnings: list[str]
 
 
 def from_file(name: str) -> Template:
     """A shipped study, or the user's own file."""
     text = read_text(find_declaration(name))
-    return Template(text, parse_declaration(text, name), remotes.names(Home()))
+    return Template(text, _parsed(text, name), remotes.names(Home()))
 
 
 def successor(session: Session, name: str, values: Mapping[form.Place, str]) -> Template:
     with session.state() as state:
         study = state.study(name)
         text = successor_text(study)
-    declaration = parse_declaration(text, "The successor")
+    declaration = _parsed(text, "The successor")
     return Template(text, declaration, remotes.names(Home()), study.declaration, values)
 
 
@@ -64,13 +70,29 @@ def check(session: Session, template: Template, values: Mapping[form.Place, str]
     with session.state() as state:
         draft = registration(state)
         check_body(state, draft.body, draft.tables)
-        signing = registration_signing(state, draft)
+        eligible = eligible_items(declaration, draft.tables["catalogue"], state.exposure)
+    toothless = toothless_runner_gates if declaration.runner else toothless_gates
+    warnings = list(toothless(declaration, eligible))
     found = form.differences(template.parent or template.declaration, declaration)
-    return Checked(declaration, registration, signing, found)
+    return Checked(
+        declaration, registration, registration_signing(draft, eligible), found, warnings
+    )
 
 
 def register(session: Session, checked: Checked, evaluator: str | None) -> None:
-    conduct.register(session.writer(create=True), checked.registration, session.lab, evaluator)
+    writer, declaration = session.writer(create=True), checked.declaration
+    try:
+        conduct.register(writer, checked.registration, session.lab, evaluator)
+    finally:
+        # It is registered even if its evaluator has yet to answer.
+        with writer.lock:
+            study = writer.state.studies.get(declaration.name)
+            if (
+                study
+                and study.registered.digest == checked.signing.digest
+                and not declaration.runner
+            ):
+                outside.inherit_items(writer, study.name, declaration.follows or "")
 
 
 def rehearse(session: Session, declaration: Declaration, task: Task) -> list[str]:
@@ -88,6 +110,13 @@ def save(template: Template, values: Mapping[form.Place, str], path: Path) -> No
             file.write(text)
     except FileExistsError:
         raise BadInput(f"{path} exists, and was left as it is.") from None
+
+
+def _parsed(text: str, label: str) -> Declaration:
+    declaration = parse_declaration(text, label)
+    if declaration.runner:
+        check_plan(declaration)
+    return declaration
 
 
 def _registration(session: Session, declaration: Declaration) -> Registration:

@@ -10,6 +10,7 @@ from ledger import operations
 from ledger.errors import BadInput, LedgerError, Stale
 from ledger.evaluator import client
 from ledger.history import Progress
+from ledger.outside import conduct as outside
 from ledger.reading.timeline import matching, read_events
 from ledger.record import Record, open_source
 from ledger.rules.state import State, Study
@@ -47,7 +48,9 @@ class Session:
         if record is None:
             return LadderView(self.path, 0, tuple(map(Rung, self._ladder)), self.seed)
         with record.lock:
-            record.refresh(progress)
+            # A ledger that has failed stays on show as it was found, until it is opened again.
+            if not record.fault:
+                record.refresh(progress)
             if at is not None and (self._past is None or self._past.size != at):
                 self._past = record.state_at(at)
             self._past = None if at is None else self._past
@@ -103,13 +106,19 @@ class Session:
             [draft] = derive(study, step, self.lab_for(task))
             return step_signing(study, step, final, draft)
 
-    def take(self, name: str, step: Step, task: Task) -> None:
+    def take(self, name: str, step: Step, task: Task) -> list[str]:
+        """Takes that step and no other. Returns warnings."""
+
         def only_this(due: Step) -> None:
             # The step after it may be irreversible, and nobody has agreed to that one.
             if due != step:
                 raise Stale(_MOVED_ON)
 
-        conduct.take_step(self.writer(), name, self.lab_for(task), only_this)
+        writer = self.writer()
+        if step.action == "open" and not writer.state.study(name).declaration.runner:
+            return outside.open_partition(writer, name, step.subject, KEPT)
+        conduct.take_step(writer, name, self.lab_for(task), only_this)
+        return []
 
     def what_to_send(self, name: str) -> str | None:
         with self.state() as state:
