@@ -2,5 +2,6 @@
 
 Reading: `syntax`, `formulas`, `domain` and `problem` for PDDL; `templates` and `grammar` for text.
 Compiling: `joins`, `offers` and `narration` write into a `source`, led by `compiler`.
-Playing: `loader` builds a game's `indexes` for the `runtime`; `grounding` covers rare effects.
+Playing: `loader` builds a game's `indexes` for the `runtime`; `grounding` and `reachability`
+cover effects that ALFWorld's rules do not have.
 """

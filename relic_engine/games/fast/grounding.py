@@ -5,24 +5,20 @@ anything. An operator with none left is not offered, and the text takes in all t
 those whose condition fails. ALFWorld's own rules never come here.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from itertools import product
 from math import prod
 
-from relic_engine.games.fast import limits
 from relic_engine.games.fast.domain import Domain, Operator
-from relic_engine.games.fast.formulas import Clause, Literal, is_variable, type_predicate
+from relic_engine.games.fast.formulas import Clause, type_predicate
 from relic_engine.games.fast.indexes import Relation, Version
-from relic_engine.games.fast.joins import join_order
-from relic_engine.games.fast.limits import Meter
+from relic_engine.games.fast.limits import Meter, Unplayable
 from relic_engine.games.fast.problem import Facts, Problem, Row
-from relic_engine.games.fast.syntax import ROOT_TYPE
+from relic_engine.games.fast.reachability import Atom, Values, atom_of, reachable_bounds
+from relic_engine.games.fast.syntax import show
 
-Atom = tuple[str, Row]
 Condition = dict[Atom, bool]
-Values = Mapping[str, int]
 Change = tuple[Relation, Row, bool]
 
 
@@ -63,7 +59,7 @@ class Grounder:
             for row in product(*ranges):
                 inner = values | dict(zip(dict(clause.variables), row, strict=True))
                 condition = self._condition(clause, inner)
-                atom = self._atom(literal, inner)
+                atom = atom_of(literal, inner, self._problem)
                 if condition is not None and self._is_reachable(atom):
                     effects[literal.positive].setdefault(atom, []).append(condition)
         return self._condition(operator.precondition, values) or {}, effects
@@ -91,8 +87,9 @@ class Grounder:
     def _condition(self, clause: Clause, values: Values) -> Condition | None:
         """What is left to check in a state; None if it holds in none."""
         condition: Condition = {}
-        for literal in clause.literals:
-            atom = self._atom(literal, values)
+        # Fixed facts first: if one fails, nothing hangs on what is reachable.
+        for literal in sorted(clause.literals, key=lambda x: x.predicate in self._domain.fluents):
+            atom = atom_of(literal, values, self._problem)
             possible = self._is_reachable(atom)
             if possible and literal.predicate in self._domain.fluents:
                 if condition.setdefault(atom, literal.positive) != literal.positive:
@@ -101,56 +98,19 @@ class Grounder:
                 return None
         return condition
 
-    def _atom(self, literal: Literal, values: Values) -> Atom:
-        numbers = self._problem.numbers
-        row = tuple(values[t] if is_variable(t) else numbers.get(t, -1) for t in literal.terms)
-        return literal.predicate, row
-
     def _is_reachable(self, atom: Atom) -> bool:
-        return atom[1] in self._reachable.get((atom[0], len(atom[1])), ())
+        predicate, row = atom
+        least, most = (row in facts.get((predicate, len(row)), ()) for facts in self._reachable)
+        if least != most:
+            raise Unplayable(
+                f"an effect depends on whether the planner guesses that {show(predicate)!r} can"
+                " come to hold, which is not supported"
+            )
+        return least
 
     @cached_property
-    def _reachable(self) -> Facts:
-        """All that could become true if nothing were deleted and no negative condition failed."""
-        keys = [*self._problem.facts, *((predicate, 1) for predicate in self._problem.extents)]
-        facts: Facts = defaultdict(set, {key: set(self._problem.rows(*key)) for key in keys})
-        facts["=", 2] = {(number, number) for number in range(len(self._problem.ids))}
-        rules = []
-        for operator in self._domain.operators:
-            for guard, head in operator.effects:
-                # Here the planner ignores the types of an effect's own variables.
-                untyped = tuple((name, ROOT_TYPE) for name, _ in guard.variables)
-                body = operator.precondition.literals + guard.literals
-                positive = tuple(literal for literal in body if literal.positive)
-                clause = Clause(operator.precondition.variables + untyped, positive)
-                if head.positive:
-                    rules.append((list(join_order(clause, (), self._domain)), head))
-        meter = Meter(limits.REACHABILITY_BINDINGS)
-        size = -1
-        while size < (size := sum(map(len, facts.values()))):
-            for literals, head in rules:
-                found = [self._atom(head, each)[1] for each in self._solve(literals, facts, meter)]
-                facts[head.predicate, len(head.terms)].update(found)
-        return facts
-
-    def _solve(self, literals: list[Literal], facts: Facts, meter: Meter) -> Iterator[Values]:
-        solutions: list[dict[str, int]] = [{}]
-        for literal in literals:
-            if not solutions:
-                break
-            terms = literal.terms
-            known = [i for i, t in enumerate(terms) if t in solutions[0] or not is_variable(t)]
-            key = Literal(literal.predicate, tuple(terms[i] for i in known))
-            matches = defaultdict(list)
-            for row in facts[literal.predicate, len(terms)]:
-                values = dict(zip(terms, row, strict=True))
-                if tuple(values[term] for term in terms) == row:
-                    matches[tuple(row[i] for i in known)].append(values)
-            found = [matches[self._atom(key, each)[1]] for each in solutions]
-            if len(known) < len(terms):
-                meter.charge(sum(map(len, found)))
-            solutions = [a | b for a, rows in zip(solutions, found, strict=True) for b in rows]
-        return iter(solutions)
+    def _reachable(self) -> tuple[Facts, Facts]:
+        return reachable_bounds(self._domain, self._problem)
 
 
 def _agree(*conditions: Condition) -> bool:
