@@ -22,7 +22,7 @@ from store import ledger_of_notes, row
 
 ROUNDS = 7
 PAGES = 20
-KEYS_AT_WORK = 60
+KEYS_AT_WORK = 40
 UP, PAGE_UP, END = b"\x1b[A", b"\x1b[5~", b"\x1b[F"
 APP = ["-m", "tui", "tui"]
 EMPTY_APP = """
@@ -68,6 +68,8 @@ def terminal(folder, *arguments):
     keyboard, screen = pty.openpty()
     termios.tcsetwinsize(screen, (50, 160))
     environment = os.environ | {"RELIC_HOME": str(folder / "home"), "TERM": "xterm-256color"}
+    # As when installed, both sides start from compiled modules after their first round.
+    environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "compiled")}
     streams = {"stdin": screen, "stdout": screen, "stderr": screen}
     with subprocess.Popen(
         [sys.executable, *arguments], cwd=folder, env=environment, **streams
@@ -128,6 +130,7 @@ def measure(events=1_000_000):
             many.wait_for(b"Every kind")
             working = keys(many)
             many.send(b"4")
+            many.wait_for(b"not checked", seconds=30)  # Or the work ended before the keys did.
             many.wait_for(b"match the")
             work = 1000 * (time.perf_counter() - start)
     empty, verifying = "against an empty Textual app with DuckDB", f"verifying {events:,} events"

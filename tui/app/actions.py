@@ -22,7 +22,7 @@ def _locked(name: str, key: str, title: str, about: str) -> Action:
 
 
 LOCKED = (
-    _locked("open_confirmation", "c", "open last seal", "Open the confirmation, if it is earned."),
+    _locked("open_confirmation", "c", "open the seal", "Open the confirmation, if it is earned."),
     _locked("lower_margin", "e", "ease a gate", "Lower a margin after registering it."),
     _locked("swap_program", "w", "swap the arm", "Swap the program that was frozen."),
 )

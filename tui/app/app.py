@@ -35,15 +35,24 @@ class RelicApp(App[None]):
 
     def on_mount(self) -> None:
         launch = self._launch
-        self.push_screen(StartScreen(launch))
         if launch.named and launch.ledger.exists():
-            self.on_opening(Opening(launch.ledger, launch.seed, keep_seed=launch.seed is None))
+            self.push_screen(
+                self._opening(Opening(launch.ledger, launch.seed, launch.seed is None))
+            )
+        else:
+            self.push_screen(StartScreen(launch))
 
     def on_opening(self, event: Opening) -> None:
+        self.switch_screen(self._opening(event))
+
+    def action_start(self) -> None:
+        self.switch_screen(StartScreen(self._launch))
+
+    def _opening(self, event: Opening) -> OpeningScreen:
         # A lab of its own, since a ledger recalls its games into it.
         lab = replace(self._launch.lab)
         lab.use_data(lab.data)
-        self.push_screen(OpeningScreen(event.path, lab, event.seed, event.keep_seed))
+        return OpeningScreen(event.path, lab, event.seed, event.keep_seed)
 
     def action_help(self) -> None:
         from tui.app.screens.help import help_screen

@@ -54,6 +54,12 @@ def listing(width: int, facts: Sequence[tuple[str, Part]], style: str = SOFT) ->
     ]
 
 
+def digest(width: int, label: str, value: str) -> Lines:
+    """Whole, on one line or in two equal halves."""
+    room = width if width > len(label) + len(value) else len(label) + 1 + len(value) // 2
+    return hanging(min(width, room), (f"{label} ", SOFT), (value, SOFT))
+
+
 def heading(text: str) -> Content:
     return line((text, f"bold {MAIN}"))
 

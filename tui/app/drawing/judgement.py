@@ -36,7 +36,7 @@ def seals(verdict: Verdict, width: int, ended: bool) -> Lines:
 
 
 def gates(views: Sequence[GateView], width: int) -> Lines:
-    roomy = width >= 76
+    roomy = width >= 66
     name = ink.widest((gate.name for gate in views), width // 3 + 2)
     figure = ink.widest((gate.figure for gate in views), 16)
     needs = ink.widest(map(_needs, views), 24)

@@ -49,7 +49,7 @@ def _locked(what: str, seq: int, width: int) -> Lines:
 
 
 def _register(view: StudyView, width: int) -> Lines:
-    digest = ink.hanging(width, ("digest ", SOFT), (view.verdict.declaration_digest, SOFT))
+    digest = ink.digest(width, "digest", view.verdict.declaration_digest)
     return spaced(
         [*_locked("Sizes and thresholds locked", view.registered_at, width), *digest],
         judgement.seals(view.verdict, width, view.ended),
@@ -119,7 +119,7 @@ def _decision(view: StudyView, width: int) -> Lines:
     return spaced(
         judgement.verdict(view.verdict, width),
         wrapped(width, (boundary, SOFT)) if boundary else [],
-        ink.listing(width, [("result digest", (view.verdict.result_digest, SOFT))]),
+        ink.digest(width, "result digest", view.verdict.result_digest),
     )
 
 

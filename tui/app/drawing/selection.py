@@ -34,12 +34,12 @@ def chain(view: ChainView, width: int) -> Lines:
 def _typing(view: ChainView, stage: Stage, width: int) -> Content:
     needs = ", ".join(stage.needs)
     if stage.name in view.withheld:
-        gives = f"; it would give {stage.gives}" * (width > 82)
+        gives = f"; would give {stage.gives}" * (width > 68)
         return line(("withheld", f"bold {NOTICE}"), (f": the hole{gives}", NOTICE))
     if stage.name == view.blocked:
         return line(("✗ blocked", f"bold {BAD}"), (f": needs {view.unmet}", BAD))
     return line(
-        (f"needs {needs}; gives {stage.gives}" if width > 82 else f"gives {stage.gives}", SOFT)
+        (f"needs {needs}; gives {stage.gives}" if width > 84 else f"gives {stage.gives}", SOFT)
     )
 
 

@@ -90,7 +90,7 @@ class Confirm(Dialog[bool]):
     def _signed(self, width: int) -> Lines:
         signing = self._signing
         final = wrapped(width, ("This cannot be undone. ", f"bold {NOTICE}"), signing.final)
-        digest = ink.hanging(width, ("signs ", SOFT), (signing.digest, SOFT))
+        digest = ink.digest(width, "signs", signing.digest)
         return spaced([*final, *digest], pages.sections(signing.sections, width))
 
 

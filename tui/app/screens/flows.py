@@ -56,6 +56,7 @@ class Flows:
                 return
         if warnings := await workspace.perform(label, partial(session.take, name, step)):
             await self._ask(notice("Done, with a warning", " ".join(warnings)))
+        await self._say_what_to_send(name)
 
     async def own(self) -> None:
         about = "The TOML file of a study. `relic-ledger new` writes one to start from."
@@ -88,6 +89,7 @@ class Flows:
         )
         use = partial(self._session.abandon, name)
         await self._ask(Ask(f"Abandon {name}", about, "Sign it", use))
+        await self._say_what_to_send(name)
 
     async def what_if(self, values: Values | None = None) -> None:
         study = self._study
@@ -162,6 +164,9 @@ class Flows:
         finally:
             await self._workspace.reload()
             self._workspace.select(name, "study")
+        await self._say_what_to_send(name)
+
+    async def _say_what_to_send(self, name: str) -> None:
         if needed := await offload(self._session.what_to_send, name):
             await self._ask(notice(_WAITING, needed))
 

@@ -16,7 +16,7 @@ from tui.app.work.background import FAILURES, Task, offload
 
 
 class OpeningScreen(Screen[None]):
-    BINDINGS = [Binding("escape", "dismiss", "Back", id="back")]
+    BINDINGS = [Binding("escape", "app.start", "Back", id="back")]
 
     def __init__(self, path: Path, lab: Lab, seed: int | None, keep_seed: bool) -> None:
         super().__init__()

@@ -100,7 +100,7 @@ class Workspace(Screen[None]):
         if name in TABS:
             self.show_tab(name)
         elif name == "close":
-            self.app.pop_screen()
+            self.app.call_later(self.app.run_action, "start")
         else:
             self._start(getattr(self._flows, name))
 

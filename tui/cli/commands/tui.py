@@ -32,5 +32,7 @@ def tui(file: Path | None, seed: int | None, path: Path, lab: Lab) -> None:
         raise BadInput("The terminal UI needs a terminal. `relic-ledger --help` lists commands.")
     given = click.get_current_context().get_parameter_source("path") != ParameterSource.DEFAULT
     app = RelicApp(Launch(ledger, lab, seed, named=given or file is not None))
+    # Games and audits run in threads, and by default each holds up a key 5 ms at a time.
+    sys.setswitchinterval(0.0005)
     app.run()
     click.get_current_context().exit(app.return_code or 0)
