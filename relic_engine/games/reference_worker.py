@@ -47,7 +47,6 @@ class Session:
         self.played: list[str] = []
 
     def step(self, command: str) -> None:
-        _allow_time()
         self.state, _, _ = self.env.step(command)
         self.played.append(command)
 
@@ -60,6 +59,7 @@ class Server:
     def state(self, game: dict[str, str], commands: list[str]) -> object:
         session = self._session(game, commands)
         for command in commands[len(session.played) :]:
+            _allow_time()
             session.step(command)
         return session.state.feedback, session.state.admissible_commands, session.state.won
 
@@ -82,6 +82,7 @@ class Server:
         agent.observe(session.state.feedback)
         command = "look"
         while len(session.played) < horizon and not session.state.won:
+            _allow_time()
             session.step(command if command in session.state.admissible_commands else "look")
             try:
                 command = agent.act(session.state, 0, session.state.won, session.played[-1])
