@@ -11,7 +11,7 @@ from ledger.errors import BadInput, LedgerError, Waiting
 from ledger.evaluator import client
 from ledger.evaluator.answers import Kept, kept_value
 from ledger.format import bodies, canonical
-from ledger.format.events import Draft
+from ledger.format.events import PREFIX, Draft
 from ledger.history import History
 from ledger.provenance import provenance
 from ledger.record import Record, open_source
@@ -117,7 +117,7 @@ def require_replaceable(path: Path) -> None:
     if path.exists():
         with suppress(LedgerError):
             source = open_source(path.resolve())
-            if isinstance(source, Archive) and source.event_lines(1, 1):
+            if isinstance(source, Archive) and next(source.lines(), b"").startswith(PREFIX):
                 return
         raise BadInput(f"{path} exists and is not an archive, so it was left as it is.")
 

@@ -1,22 +1,16 @@
 """Reads a ledger's lines in order, and answers whether they are intact. It does no I/O."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 from ledger.errors import BadInput, Fault
 from ledger.format import canonical, checkpoint, events, evidence
+from ledger.format.backlog import Backlog
 from ledger.format.bodies import Body, Created, KeyJoined, cited_by
 from ledger.format.checkpoint import Checkpoint
 from ledger.format.events import FORMAT, Entry, Event, Head
 from ledger.format.evidence import Table
 from ledger.format.signing import holds, public_key
 from ledger.format.tree import Tree, leaf_hash
-
-_SIGNATURE_BACKLOG_BYTES = 2 << 20
-_SIGNATURES_PER_THREAD = 16
-
-Unchecked = tuple[int, str, str, bytes]
 
 
 class NewerFormat(BadInput):
@@ -34,8 +28,7 @@ class Chain:
         self.batches = 0
         self._last_key = ""
         self._last_hash: str | None = None
-        self._unchecked: list[Unchecked] = []
-        self._unchecked_bytes = 0
+        self._unchecked = Backlog()
         self._open: Entry[Body] | None = None
         self._tables: dict[str, Table] = {}
         self._due: list[tuple[str, str]] = []
@@ -101,16 +94,7 @@ class Chain:
             raise Fault("intact", self.size + 1, "the checkpoint is missing, so the tail was cut")
 
     def check_signatures(self) -> None:
-        unchecked, self._unchecked, self._unchecked_bytes = self._unchecked, [], 0
-        threads = min(os.cpu_count() or 1, len(unchecked) // _SIGNATURES_PER_THREAD)
-        if threads > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                shares = pool.map(_forged, (unchecked[n::threads] for n in range(threads)))
-                forged = [seq for share in shares for seq in share]
-        else:
-            forged = _forged(unchecked)
-        if forged:
-            raise Fault("intact", min(forged), "its signature does not hold")
+        self._unchecked.finish()
 
     def _read_event(self, line: bytes, vouched: Callable[[int, bytes], bool]) -> None:
         seq = self.size + 1
@@ -133,10 +117,7 @@ class Chain:
         digest = canonical.digest_of(event.body)
         self._open = Entry(seq, event.body, digest, self._tables, self._last_hash, envelope)
         if not vouched(seq, leaf):
-            self._unchecked.append((seq, envelope.key, event.signature, line))
-            self._unchecked_bytes += len(line)
-            if self._unchecked_bytes > _SIGNATURE_BACKLOG_BYTES:
-                self.check_signatures()
+            self._unchecked.add(seq, envelope.key, event.signature, line)
 
     def _check_place(self, event: Event, seq: int) -> None:
         if event.envelope.seq != seq:
@@ -172,14 +153,6 @@ class Chain:
         if not found.signed_by(self._last_key):
             raise BadInput("the checkpoint's signature does not hold")
         self.checkpoint = found
-
-
-def _forged(unchecked: list[Unchecked]) -> list[int]:
-    return [
-        seq
-        for seq, key, signature, line in unchecked
-        if not holds(key, signature, events.signed_message(line))
-    ]
 
 
 def refuse_other_format(line: bytes) -> None:

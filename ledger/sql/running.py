@@ -11,6 +11,7 @@ import orjson
 
 from ledger.errors import BadInput
 from ledger.record import Record
+from ledger.rules.declarations import hint
 from ledger.sql.views import VIEWS
 from ledger.store.attachment import Sandbox, failing_as
 
@@ -41,9 +42,7 @@ def query(record: Record, text: str) -> Table:
 
 
 def _explained(error: Exception) -> BadInput:
-    said = " ".join(str(error).partition("\n\nLINE ")[0].split())
-    unknown = isinstance(error, duckdb.CatalogException)
-    return BadInput(f"{said} The views are: {', '.join(VIEWS)}." if unknown else said)
+    return BadInput(" ".join(str(error).partition("\n\nLINE ")[0].split()))
 
 
 def _tables_named(connection: duckdb.DuckDBPyConnection, text: str) -> set[str]:
@@ -58,19 +57,21 @@ def _tables_named(connection: duckdb.DuckDBPyConnection, text: str) -> set[str]:
         raise BadInput(f"The query is not SQL: {parsed['error_message']}.")
     if len(parsed.get("statements", ())) != 1:
         raise BadInput(_ONLY_READS)
-    named = set()
-    for node in _nodes(parsed):
+    nodes = list(_nodes(parsed))
+    for node in nodes:
         if node.get("type") in _WRITING_NODES:
             raise BadInput(_ONLY_READS)
-        if node.get("type") == "TABLE_FUNCTION":
-            function = str(node["function"].get("function_name")).lower()
-            if function not in _TABLE_FUNCTIONS:
-                raise BadInput(
-                    f"A query reads the views and nothing else, so it cannot call {function}()."
-                    f" It can select from: {', '.join(_TABLE_FUNCTIONS)}."
-                )
-        if isinstance(node.get("table_name"), str):
-            named.add(node["table_name"].strip('"').lower())
+        selected_from = node.get("type") == "TABLE_FUNCTION"
+        function = str((node["function"] if selected_from else node).get("function_name")).lower()
+        if function == "current_setting" or (selected_from and function not in _TABLE_FUNCTIONS):
+            raise BadInput(
+                f"A query reads the views and nothing else, so it cannot call {function}()."
+                f" It can select from: {', '.join(_TABLE_FUNCTIONS)}."
+            )
+    named = {node["table_name"].lower() for node in nodes if node.get("type") == "BASE_TABLE"}
+    own = {cte["key"].lower() for node in nodes for cte in node.get("cte_map", {}).get("map", ())}
+    if unknown := sorted(named - own - VIEWS.keys()):
+        raise BadInput(f"There is no view called {unknown[0]!r}. {hint(unknown[0], VIEWS)}")
     return named
 
 

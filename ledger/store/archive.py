@@ -19,12 +19,12 @@ from ledger.store.files import replacing
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_PACKING = 200
 """How many times its own size a compressed archive may unpack to, beyond `_ALWAYS_UNPACKED`."""
-_ALWAYS_UNPACKED = 16 << 20
+_ALWAYS_UNPACKED = 8 << 20
 _TOO_BIG = f"The archive is larger than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, unpacked."
 GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_lines(stream: BufferedIOBase, most: int = MAX_UNPACKED_BYTES) -> Iterator[bytes]:
+def read_lines(stream: BufferedIOBase) -> Iterator[bytes]:
     """The lines of an archive, without the line ends or byte order mark that it was saved with."""
     total = seq = 0
     try:
@@ -35,11 +35,6 @@ def read_lines(stream: BufferedIOBase, most: int = MAX_UNPACKED_BYTES) -> Iterat
             total += len(line)
             if total > MAX_UNPACKED_BYTES:
                 raise BadInput(_TOO_BIG)
-            if total > most:
-                raise BadInput(
-                    f"The archive unpacks to more than the limit of {MAX_PACKING} times its size."
-                    " If you trust it not to fill your disk and memory, unpack it with gunzip."
-                )
             seq += line.startswith(events.PREFIX)
             yield line.removesuffix(b"\n").removesuffix(b"\r")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -69,11 +64,18 @@ class Archive:
 
     def lines(self, events: int = 0, batches: int = 0) -> Iterator[bytes]:
         assert not events, "an archive never grows"
-        size = self.path.stat().st_size
-        if size > MAX_UNPACKED_BYTES:
+        if self.path.stat().st_size > MAX_UNPACKED_BYTES:
             raise BadInput(_TOO_BIG)
-        with gzip.open(self.path) if self._packed else self.path.open("rb") as stream:
-            yield from read_lines(stream, max(_ALWAYS_UNPACKED, MAX_PACKING * size))
+        with self.path.open("rb") as file:
+            unpacked = 0
+            for line in read_lines(gzip.GzipFile(fileobj=file) if self._packed else file):
+                unpacked += len(line)
+                if unpacked > _ALWAYS_UNPACKED and unpacked > MAX_PACKING * file.tell():
+                    raise BadInput(
+                        f"{self.path.name} unpacks to more than the limit of {MAX_PACKING} times"
+                        " its size. If you trust it not to fill your memory, gunzip it first."
+                    )
+                yield line
 
     def event_lines(self, first: int, last: int) -> list[bytes]:
         if len(self._offsets) == 1:

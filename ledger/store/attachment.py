@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -26,6 +27,8 @@ class Sandbox:
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
+                # Trying each method in turn takes most of a lone append's time, and zstd wins.
+                "force_compression": "zstd" if path else "auto",
                 "python_enable_replacements": False,
                 "threads": threads,
                 "temp_directory": "",
@@ -47,6 +50,9 @@ class Sandbox:
 
 class Attachment:
     def __init__(self, path: Path) -> None:
+        if "?" in str(path):
+            # DuckDB takes what follows for a URL's query, and puts its log somewhere else.
+            raise BadInput(f"DuckDB cannot keep a ledger at a path with a question mark: {path}")
         self.path = path
         self.wal = path.with_name(path.name + ".wal")
         self._held: Sandbox | None = None
@@ -65,9 +71,7 @@ class Attachment:
     @contextmanager
     def reading(self, seq: int) -> Iterator[duckdb.DuckDBPyConnection]:
         """`seq` is the event to blame if the file cannot be read."""
-        with failing_as(
-            lambda error: Fault("intact", seq, f"DuckDB cannot read the file: {error}")
-        ):
+        with failing_as(partial(self._unreadable, seq)):
             if self._held:
                 yield self._held.connection
             else:
@@ -91,6 +95,15 @@ class Attachment:
 
     def unwritable(self, error: Exception) -> LedgerError:
         return LedgerError(f"Could not write to {self.path}: {error}")
+
+    def _unreadable(self, seq: int, error: Exception) -> Fault:
+        reason = f"DuckDB cannot read the file: {error}"
+        if "replaying WAL" in str(error):
+            reason += (
+                f" Put back a sound copy, or move {self.wal.name} aside: if events are lost with"
+                " it, `relic-ledger admit-gap` puts that on record."
+            )
+        return Fault("intact", seq, reason)
 
     @contextmanager
     def _attached(self, mode: str) -> Iterator[Sandbox]:

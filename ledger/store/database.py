@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 
@@ -138,20 +138,18 @@ class Database:
 
     def _rows(self, table: str, key: str, after: int, last: int) -> Iterator[_Row]:
         """Rows in the order of their keys, a page at a time. It may stop at a misnumbered one."""
-
-        def select(columns: str, stop: int) -> list[Any]:
-            return connection.execute(
-                f"SELECT {key} AS place, {columns} FROM ledger.main.{table}"
-                f" WHERE {key} > {after} AND {key} <= {stop} ORDER BY place LIMIT {_PAGE_ROWS + 1}"
-            ).fetchall()
-
         while after < last:
+            page = f"FROM ledger.main.{table} WHERE {key} > {after} AND {key} <="
             with self._file.reading(after + 1 if table == "events" else 1) as connection:
                 # Lengths first, so that no file can make a page outgrow the memory.
-                stop = _page_end(select("strlen(line)", min(after + _PAGE_ROWS, last)), after)
-                if stop == after:
+                lengths = connection.execute(
+                    f"SELECT {key}, strlen(line) {page} {min(after + _PAGE_ROWS, last)}"
+                    f" ORDER BY {key} LIMIT {_PAGE_ROWS + 1}"
+                ).fetchall()
+                if (stop := _page_end(lengths, after)) == after:
                     return
-                rows = select(f"seq, {_BOUNDED_LINE}", stop)
+                fetched = connection.execute(f"SELECT {key}, seq, {_BOUNDED_LINE} {page} {stop}")
+                rows = sorted(fetched.fetchall())
             yield from map(_Row._make, rows)
             after = stop
 

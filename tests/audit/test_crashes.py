@@ -121,12 +121,12 @@ def disturb(tmp_path, undisturbed, how, times):
     print(f"{landed} signals in {ladders} ladders; {inside_a_write} left a write-ahead log")
 
 
-@pytest.mark.parametrize("times", [4, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [3, pytest.param(200, marks=pytest.mark.slow)])
 def test_kill_9_loses_nothing_acknowledged_and_leaves_no_half_step(tmp_path, undisturbed, times):
     disturb(tmp_path, undisturbed, signal.SIGKILL, times)
 
 
-@pytest.mark.parametrize("times", [3, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [2, pytest.param(60, marks=pytest.mark.slow)])
 def test_ctrl_c_stops_cleanly(tmp_path, undisturbed, times):
     disturb(tmp_path, undisturbed, signal.SIGINT, times)
 

@@ -2,6 +2,8 @@ import csv
 import re
 import sys
 from collections import Counter
+from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +60,10 @@ def _print_json(answer: Table) -> None:
 
 def _json_value(cell: Any, kind: str) -> object:
     if kind == "JSON" and cell is not None:
-        return msgspec.json.decode(cell)
-    return cell
+        # DuckDB's JSON may hold NaN, which then stays text.
+        with suppress(msgspec.DecodeError, RecursionError):
+            return msgspec.json.decode(cell)
+    return float(cell) if isinstance(cell, Decimal) else cell
 
 
 def _print_csv(answer: Table) -> None:

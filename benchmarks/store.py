@@ -1,0 +1,282 @@
+"""The ledger beside MLflow, eventsourcing, signed git and bare Ed25519, and at a million events.
+
+Needs the `benchmarks` extra, git and ssh-keygen. `python benchmarks/store.py 100000` takes a
+smaller large ledger. Sides take turns, and each figure is its side's best round.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+
+from eventsourcing.domain import Aggregate, event
+
+from ledger import operations, steps
+from ledger.format.bodies import Note
+from ledger.format.events import Draft
+from ledger.format.signing import Signer, public_key
+from ledger.reading.audit import audit
+from ledger.store.database import Database
+from ledger.store.home import Home
+from ledger.toml import parse_declaration
+from ledger.writer import Writer, sign_into
+
+RECORD_BYTES = 400
+BATCH = 1000
+ROUNDS = 5
+DECLARATION = """
+name = "bench"
+metrics = { right = "truth", cost = "whole" }
+utilities = { overall = ["right", "-cost"] }
+arms = { new = {}, old = {} }
+partitions.admission = { size = "all", arms = ["new", "old"] }
+gates = [
+  { name = "more", kind = "margin", arm = "new", over = "old", metric = "right", at_least = 1 },
+  { name = "wins", kind = "paired", arm = "new", over = "old", utility = "overall", at_least = 1 },
+]
+"""
+AUDIT_ALONE = """
+import re, sys, time
+from pathlib import Path
+from ledger.reading.audit import audit
+from ledger.store.home import Home
+start = time.perf_counter()
+assert audit(Path(sys.argv[1]), Home(Path(sys.argv[2]))).passed
+peak = re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]
+print(time.perf_counter() - start, peak)
+"""
+
+
+class Log(Aggregate):
+    @event("Added")
+    def add(self, item, right, cost, log):
+        self.last = item
+
+
+def text(size=RECORD_BYTES):
+    return os.urandom(size // 2).hex()
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def rates(**sides):
+    """Each side is how many things it does in a round, and the function that does them."""
+    rounds = [{name: seconds(work) for name, (_, work) in sides.items()} for _ in range(ROUNDS)]
+    return {name: n / min(took[name] for took in rounds) for name, (n, _) in sides.items()}
+
+
+def row(what, ours, peer, unit, target, *, lower_is_better=False):
+    ratio = peer / ours if lower_is_better else ours / peer
+    return {
+        "what": what,
+        "ours": ours,
+        "peer": peer,
+        "unit": unit,
+        "ratio": ratio,
+        "target": target,
+    }
+
+
+def study(path, items=10):
+    writer = Writer.create_if_missing(path, Home(path.parent / "home"))
+    declared = parse_declaration(DECLARATION, "bench")
+    catalogue = {"id": sorted(sha256(b"%d" % n).hexdigest() for n in range(items))}
+    operations.register(
+        writer, lambda state: steps.registration(state, declared, catalogue, source="numbers"), {}
+    )
+    return writer
+
+
+def note():
+    return Draft(Note(text(), study="bench"))
+
+
+def append_notes(writer, times):
+    for _ in range(times):
+        writer.append([note()])
+
+
+def burst_notes(writer, times):
+    with writer.burst():
+        append_notes(writer, times)
+
+
+def ledger_of_notes(path, size):
+    """Signed in memory and imported, since appending them one by one would take a while."""
+    seed = study(path.with_suffix(".seed"))
+
+    def lines():
+        *written, checkpoint = seed.lines()
+        yield from written
+        while due := min(BATCH, size - seed.state.size):
+            *written, checkpoint = sign_into(seed.history, [note() for _ in range(due)], signer)
+            yield from written
+        yield checkpoint
+
+    signer = seed.signer()
+    Database(path).create(lines())
+    seed.pin.move(seed.chain.tree, path)
+    return path
+
+
+def mlflow_run(folder):
+    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_LOGGING_LEVEL="ERROR")
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
+    experiment = client.create_experiment(text(8), (folder / "artifacts").as_uri())
+    return client, client.create_run(experiment).info.run_id
+
+
+def git_committer(folder):
+    key, repository = folder / "git-key", folder / "git"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    subprocess.run(["git", "init", "-q", repository], check=True, capture_output=True)
+    settings = ["user.name=bench", "user.email=bench@example.invalid", "gpg.format=ssh"]
+    settings += [f"user.signingkey={key}", "core.fsync=all"]
+    git = ["git", "-C", repository, *(word for each in settings for word in ("-c", each))]
+    return lambda: subprocess.run(
+        [*git, "commit", "-qS", "--allow-empty", "-m", text()], check=True
+    )
+
+
+def single_appends(folder):
+    writer, commit, numbers = study(folder / "single.duckdb"), git_committer(folder), count()
+    client, run = mlflow_run(folder)
+    found = rates(
+        ours=(2000, lambda: burst_notes(writer, 2000)),
+        metric=(
+            300,
+            lambda: [client.log_metric(run, "m", 1, step=next(numbers)) for _ in range(300)],
+        ),
+        tag=(300, lambda: [client.set_tag(run, f"t{next(numbers)}", text()) for _ in range(300)]),
+        git=(40, lambda: [commit() for _ in range(40)]),
+    )
+    what, unit = "Durable signed appends in a burst, against", "records/s"
+    return [
+        row(f"{what} MLflow's log_metric on SQLite", found["ours"], found["metric"], unit, 4),
+        row(f"{what} MLflow's set_tag on SQLite", found["ours"], found["tag"], unit, None),
+        row(f"{what} SSH-signed git commits", found["ours"], found["git"], unit, 10),
+    ]
+
+
+def evidence(folder, per_round=40 * BATCH):
+    from eventsourcing.application import Application
+    from mlflow.entities import Metric
+
+    writer = study(folder / "evidence.duckdb", per_round * ROUNDS // 2)
+    arms = {"new": {"version": "a"}, "old": {"version": "b"}}
+    writer.append(lambda state: [steps.freeze(state.study("bench"), arms)])
+    operations.open_partition(writer, "bench", "admission", {})
+    items = writer.state.study("bench").draws["admission"].items
+    due = ((arm, items[at : at + BATCH]) for arm in arms for at in range(0, len(items), BATCH))
+    logs, numbers = [text(RECORD_BYTES - 80) for _ in range(BATCH)], count(1)
+
+    def ours():
+        with writer.burst():
+            for _ in range(per_round // BATCH):
+                arm, some = next(due)
+                right = [item > arm.encode().hex() for item in some]
+                table = {"item": some, "right": right, "cost": list(range(BATCH)), "log": logs}
+                writer.append([steps.results(writer.state.study("bench"), "admission", arm, table)])
+
+    client, run = mlflow_run(folder)
+    settings = {"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": f"{folder}/es.db"}
+    application, log = Application(env=settings), Log()
+
+    def mlflow():
+        for _ in range(3):
+            client.log_batch(run, [Metric("m", 1.0, 0, next(numbers)) for _ in range(BATCH)])
+
+    def eventsourcing():
+        for _ in range(5):
+            for item, line in zip(items, logs, strict=False):
+                log.add(item, True, 1, line)
+            application.save(log)
+
+    found = rates(ours=(per_round, ours), mlflow=(3 * BATCH, mlflow), es=(5 * BATCH, eventsourcing))
+    operations.judge(writer, "bench", {})
+    audited = rates(ours=(2 * len(items), lambda: passes(writer.path)))["ours"]
+    what = "Evidence in durable batches of 1,000, against"
+    return [
+        row(f"{what} MLflow's log_batch", found["ours"], found["mlflow"], "rows/s", 10),
+        row(f"{what} eventsourcing on SQLite", found["ours"], found["es"], "rows/s", 2),
+        row("Audit of evidence with its gates, against a floor", audited, 100_000, "rows/s", 1),
+    ]
+
+
+def passes(path):
+    assert audit(path, Home(path.parent / "reader")).passed
+
+
+def audit_of_events(folder, size=30_000):
+    path, signer = ledger_of_notes(folder / "audit.duckdb", size), Signer(os.urandom(32))
+    [message] = Database(path).event_lines(size, size)
+    signature, key, cores = (
+        bytes.fromhex(signer.sign(message)),
+        public_key(signer.key),
+        os.cpu_count(),
+    )
+
+    def share(_):
+        for _ in range(size // cores):
+            key.verify(signature, message)
+
+    with ThreadPoolExecutor(cores) as pool:
+        found = rates(
+            ours=(size, lambda: passes(path)),
+            bare=(size // cores * cores, lambda: list(pool.map(share, range(cores)))),
+        )
+    what = f"Audit of events, against bare Ed25519 checks on {cores} cores"
+    return [row(what, found["ours"], found["bare"], "events/s", 0.7)]
+
+
+def audit_alone(path):
+    """Seconds, and peak megabytes, in a process of its own."""
+    command = [sys.executable, "-c", AUDIT_ALONE, path, path.parent / "home"]
+    took, kilobytes = subprocess.run(command, capture_output=True, check=True).stdout.split()
+    return float(took), int(kilobytes) * 1024 / 1e6
+
+
+def at_scale(folder, size):
+    sizes = {"small": 1000, "tenth": size // 10, "large": size}
+    paths = {name: ledger_of_notes(folder / f"{name}.duckdb", n) for name, n in sizes.items()}
+    (took, megabytes), (tenth_took, _) = audit_alone(paths["large"]), audit_alone(paths["tenth"])
+    small, large = (Writer(paths[name], Home(folder / "home")) for name in ("small", "large"))
+    lone = rates(
+        small=(10, lambda: append_notes(small, 10)), large=(10, lambda: append_notes(large, 10))
+    )
+    burst = rates(
+        small=(500, lambda: burst_notes(small, 500)), large=(500, lambda: burst_notes(large, 500))
+    )
+    at, unit = f"at {size:,} events, against", "events/s"
+    return [
+        row(f"Appends in a burst {at} 1,000", burst["large"], burst["small"], unit, 0.8),
+        row(f"Lone appends {at} 1,000", lone["large"], lone["small"], unit, None),
+        row(f"Audit {at} a tenth as many", size / took, sizes["tenth"] / tenth_took, unit, 0.8),
+        row(
+            f"Peak memory of that audit, {at} a cap", megabytes, 500, "MB", 1, lower_is_better=True
+        ),
+    ]
+
+
+def measure(size=1_000_000):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        parts = single_appends(folder), evidence(folder), audit_of_events(folder)
+        return [each for part in (*parts, at_scale(folder, size)) for each in part]
+
+
+if __name__ == "__main__":
+    for measured in measure(*map(int, sys.argv[1:])):
+        print(json.dumps(measured))
