@@ -74,7 +74,7 @@ def decimal_text(cell: str) -> str | None:
 
 
 def decimal_texts(cells: Sequence[str]) -> list[str | None]:
-    """`decimal_text` of each, ten times as fast where they are floats in their shortest form."""
+    """`decimal_text` of each, much faster where they are floats in their shortest form."""
     pointed = [cell.replace(",", ".") for cell in cells]
     try:
         shortest = orjson.dumps(list(map(float, pointed))).decode()[1:-1].split(",")

@@ -1,9 +1,10 @@
 """Tables of results as events. Every row is checked first, and a bad one is named by its number."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, compress, repeat
+from operator import add
 from typing import Any
 
 from ledger import steps
@@ -54,46 +55,45 @@ class _Intake:
         self.names = catalogue.get("name", catalogue["id"])
         places = map(self.draw.positions.get, catalogue["id"])
         self.positions = dict(zip(self.names, places, strict=True))
-        self.starts = {arm: number * MAX_RESULTS for number, arm in enumerate(self.sheets)}
+        *starts, self.size = accumulate((len(s.filled) for s in self.sheets.values()), initial=0)
+        self.starts = dict(zip(self.sheets, starts, strict=True))
+        self.given = bytearray(self.size)
         self.tables: list[tuple[Rows, list[int]]] = []
-        self.values: Table = {metric: [] for metric in self.metrics}
+        self.values: Table = {metric: [None] * self.size for metric in self.metrics}
 
     def add(self, rows: Rows, arm: str | None) -> None:
         arms, positions = self._arms(rows, arm), self._positions(rows)
         starts = map(self.starts.__getitem__, arms)
         if "repeat" in rows.columns or any(self.sheets[arm].repeats > 1 for arm in set(arms)):
             positions = self._cells(rows, arms, positions)
-        self.tables.append((rows, list(map(int.__add__, starts, positions))))
+        slots = list(map(add, starts, positions))
+        self.tables.append((rows, slots))
+        _scatter(self.given, slots, repeat(1))
         _check_decimal_marks(rows, [n for n, kind in self.metrics.items() if kind == "decimal"])
         for metric, kind in self.metrics.items():
-            self.values[metric] += _values(rows, metric, kind)
+            _scatter(self.values[metric], slots, _values(rows, metric, kind))
 
     def drafts(self) -> Iterator[Draft]:
-        slots = [slot for _, each in self.tables for slot in each]
-        order = sorted(range(len(slots)), key=slots.__getitem__)
-        slots.sort()
-        widest = 100 + sum(
-            MAX_DECIMAL_CHARACTERS + 4 if kind == "decimal" else 20
-            for kind in self.metrics.values()
-        )
-        per_event = MAX_EVENT_EVIDENCE_BYTES // widest
-        if len(set(slots)) != len(slots):
+        taken = b"".join(sheet.filled for sheet in self.sheets.values())
+        count = sum(len(slots) for _, slots in self.tables)
+        if self.given.count(1) != count or any(compress(taken, self.given)):
             self._refuse_repeated()
+        widths = (
+            MAX_DECIMAL_CHARACTERS + 4 if k == "decimal" else 20 for k in self.metrics.values()
+        )
+        per_event = MAX_EVENT_EVIDENCE_BYTES // (100 + sum(widths))
         for arm, start in self.starts.items():
-            sheet = self.sheets[arm]
-            first, last = bisect_left(slots, start), bisect_left(slots, start + MAX_RESULTS)
-            for low, high in pairwise([*range(first, last, per_event), last]):
-                cells = [slot - start for slot in slots[low:high]]
-                if any(map(sheet.filled.__getitem__, cells)):
-                    self._refuse_repeated()
-                table = {
-                    metric: list(map(values.__getitem__, order[low:high]))
-                    for metric, values in self.values.items()
-                }
-                table["item"] = [self.draw.items[cell // sheet.repeats] for cell in cells]
-                if sheet.repeats > 1:
-                    table["repeat"] = [cell % sheet.repeats for cell in cells]
-                yield steps.results(self.study, self.partition, arm, table)
+            sheet, items = self.sheets[arm], self.draw.items
+            own = slice(start, start + len(sheet.filled))
+            whole: Table = {metric: values[own] for metric, values in self.values.items()}
+            if sheet.repeats > 1:
+                whole["repeat"] = list(range(sheet.repeats)) * len(items)
+                items = [item for item in items for _ in range(sheet.repeats)]
+            given = self.given[own]
+            table = {n: list(compress(c, given)) for n, c in {**whole, "item": items}.items()}
+            for first in range(0, len(table["item"]), per_event):
+                part = {name: cells[first : first + per_event] for name, cells in table.items()}
+                yield steps.results(self.study, self.partition, arm, part)
 
     def _arms(self, rows: Rows, given: str | None) -> list[str]:
         if given is not None:
@@ -134,30 +134,34 @@ class _Intake:
 
     def _cells(self, rows: Rows, arms: list[str], positions: list[int]) -> list[int]:
         cells: list[int] = []
-        for arm, position, repeat in zip(
-            arms, positions, _values(rows, "repeat", "whole"), strict=True
-        ):
+        numbers = _values(rows, "repeat", "whole")
+        for arm, position, number in zip(arms, positions, numbers, strict=True):
             repeats = self.sheets[arm].repeats
-            if not 0 <= repeat < repeats:
+            if not 0 <= number < repeats:
                 raise BadInput(
-                    f"{rows.at(len(cells))}: {arm!r} has no repeat {repeat}."
+                    f"{rows.at(len(cells))}: {arm!r} has no repeat {number}."
                     f" Its repeats are numbered from 0 to {repeats - 1}."
                 )
-            cells.append(position * repeats + repeat)
+            cells.append(position * repeats + number)
         return cells
 
     def _refuse_repeated(self) -> None:
-        arms, seen = list(self.sheets), dict[int, tuple[Rows, int]]()
+        seen = dict[int, tuple[Rows, int]]()
         for rows, slots in self.tables:
             for index, slot in enumerate(slots):
-                arm, cell = arms[slot // MAX_RESULTS], slot % MAX_RESULTS
-                if slot in seen or self.sheets[arm].filled[cell]:
+                arm = next(arm for arm in reversed(self.starts) if self.starts[arm] <= slot)
+                if slot in seen or self.sheets[arm].filled[slot - self.starts[arm]]:
                     item = rows.columns[rows.key][index]
                     reason = f"{rows.at(index)}: {arm!r} already has a result on {item!r}"
                     if slot in seen:
                         raise BadInput(f"{reason}, in {seen[slot][0].at(seen[slot][1])}.")
                     raise Violation(4, reason, self.draw.seq, "The first result stands.")
                 seen[slot] = rows, index
+
+
+def _scatter(column: MutableSequence[Any], slots: list[int], values: Iterable[Any]) -> None:
+    """Puts each value in its slot, which orders a million rows faster than a sort."""
+    deque(map(column.__setitem__, slots, values), maxlen=0)
 
 
 def _values(rows: Rows, column: str, kind: str) -> list[Any]:
