@@ -79,12 +79,12 @@ def utility_key(utility: Sequence[str], value: Callable[[str], Any]) -> tuple[An
 
 
 def compare(ours: Sheet, theirs: Sheet, utility: Sequence[str]) -> Paired:
-    def keys(first: Sheet, second: Sheet) -> list[tuple[Any, ...]]:
+    def keys(first: Sheet, second: Sheet) -> Sequence[Any]:
         # Where less is better the sides swap, since negating a Decimal would round it.
         columns = (
             second.values(term[1:]) if term[0] == "-" else first.values(term) for term in utility
         )
-        return list(zip(*columns, strict=True))
+        return next(columns) if len(utility) == 1 else list(zip(*columns, strict=True))
 
     left, right = keys(ours, theirs), keys(theirs, ours)
     wins, losses = sum(map(gt, left, right)), sum(map(lt, left, right))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from itertools import pairwise
+from operator import ge
 
 from ledger.errors import BadInput, Violation
 from ledger.format.bodies import Registered
@@ -64,7 +64,7 @@ def check_ids(table: Table) -> None:
         or not _IDS.fullmatch("".join(ids))
     ):
         raise BadInput("An item's id is not a SHA-256 digest in lower-case hex.")
-    if any(first >= second for first, second in pairwise(ids)):
+    if any(map(ge, ids, ids[1:])):
         raise BadInput("Items must be listed once each, in the order of their ids.")
     if any(set(map(type, column)) != {str} for column in table.values()):
         raise BadInput("What is recorded about an item must be text.")

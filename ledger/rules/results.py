@@ -39,7 +39,12 @@ class Sheet:
         return self.positions[item] * self.repeats + repeat
 
     def cells(self, table: Table) -> list[int]:
-        positions = list(map(self.positions.__getitem__, table["item"]))
+        items = table["item"]
+        # All items in draw order, as they usually come, spares looking each one up.
+        if len(items) == len(self.positions) and items == list(self.positions):
+            positions = list(range(len(items)))
+        else:
+            positions = list(map(self.positions.__getitem__, items))
         if self.repeats == 1:
             return positions
         return [at * self.repeats + n for at, n in zip(positions, table["repeat"], strict=True)]
