@@ -146,7 +146,9 @@ class Database:
                     f"SELECT {key}, strlen(line) {page} {min(after + _PAGE_ROWS, last)}"
                     f" ORDER BY {key} LIMIT {_PAGE_ROWS + 1}"
                 ).fetchall()
-                if (stop := _page_end(lengths, after)) == after:
+                # DuckDB unpacks up to 2,048 rows for each page, so pages grow with the file.
+                budget = max(_PAGE_BYTES, 2 * self.path.stat().st_size)
+                if (stop := _page_end(lengths, after, budget)) == after:
                     return
                 fetched = connection.execute(f"SELECT {key}, seq, {_BOUNDED_LINE} {page} {stop}")
                 rows = sorted(fetched.fetchall())
@@ -161,13 +163,13 @@ def _counts(connection: duckdb.DuckDBPyConnection) -> tuple[int, int]:
     return size, batches
 
 
-def _page_end(lengths: list[tuple[int, int]], after: int) -> int:
+def _page_end(lengths: list[tuple[int, int]], after: int, budget: int) -> int:
     """The last key of a page that follows `after`, in which each key occurs exactly once."""
     total = 0
     for key, length in lengths:
         if key == after:
             return after - 1
-        if key != after + 1 or total > _PAGE_BYTES:
+        if key != after + 1 or total > budget:
             break
         after, total = key, total + length
     return after
