@@ -13,6 +13,7 @@ from ledger.rules.state import Study
 EVERYTHING = "all"
 
 _CLUSTERINGS = ("task", "group")
+_TELLING_CLUSTERS = 5
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -102,8 +103,8 @@ def estimate(values: Sequence[float], clusters: Sequence[Hashable], share: bool)
     """The mean, with an interval from its cluster-robust variance and Student's t.
 
     A share gets Wilson's interval at the number of independent items that would be as precise
-    (Korn and Graubard). That number is never above the items', and is the clusters' where all
-    values agree, so that a perfect score is not shown as certain.
+    (Korn and Graubard). Where the rarer outcome is in too few clusters to show how it clusters,
+    each cluster counts as one item at most, so that a near-perfect score is not shown as certain.
     """
     count, mean = len(values), fsum(values) / len(values)
     residuals: dict[Hashable, list[float]] = defaultdict(list)
@@ -116,10 +117,12 @@ def estimate(values: Sequence[float], clusters: Sequence[Hashable], share: bool)
     if not share:
         margin = _student(freedom) * sqrt(variance)
         return Estimate(mean, mean - margin, mean + margin)
-    if mean in (0, 1):
-        return wilson(mean, len(residuals))
     independent = min(count, mean * (1 - mean) / variance) if variance else count
-    return wilson(mean, independent * (_Z / _student(freedom)) ** 2)
+    independent *= (_Z / _student(freedom)) ** 2
+    rarer = {c for value, c in zip(values, clusters, strict=True) if value != round(mean)}
+    if len(rarer) < _TELLING_CLUSTERS:
+        independent = min(independent, len(residuals)) if variance else len(residuals)
+    return wilson(mean, independent)
 
 
 def wilson(share: float, trials: float) -> Estimate:

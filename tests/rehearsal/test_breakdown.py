@@ -38,11 +38,12 @@ def test_unrelated_items_get_students_interval(count, t):
 
 
 def test_copies_of_an_item_add_no_certainty():
-    values, clusters = [1, 0, 1, 1, 0, 1], list("abcdef")
+    values, clusters = [1, 0, 1, 1, 0, 1] * 5, list(range(30))
     for share in (True, False):
         once, often = estimate(values, clusters, share), estimate(values * 9, clusters * 9, share)
         assert often.high - often.low >= 0.9 * (once.high - once.low)
     assert estimate([1] * 24, list("abcdefgh") * 3, True).low == wilson(1, 8).low
+    assert estimate([0] + [1] * 23, list("abcdefgh") * 3, True).low < wilson(1, 8).low
     assert estimate([1, 0], "aa", True).low is None
 
 
