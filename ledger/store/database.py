@@ -147,7 +147,7 @@ class Database:
                     f" ORDER BY {key} LIMIT {_PAGE_ROWS + 1}"
                 ).fetchall()
                 # DuckDB unpacks up to 2,048 rows for each page, so pages grow with the file.
-                budget = max(_PAGE_BYTES, 2 * self.path.stat().st_size)
+                budget = _PAGE_BYTES * (1 + self.path.stat().st_size // (8 << 20))
                 if (stop := _page_end(lengths, after, budget)) == after:
                     return
                 fetched = connection.execute(f"SELECT {key}, seq, {_BOUNDED_LINE} {page} {stop}")
