@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 import small_study
 from msgspec.structs import replace
 
@@ -86,7 +87,7 @@ async def test_what_is_not_a_ledger_is_refused_in_a_sentence(terminal):
     Path("notes.duckdb").write_text("not a ledger")
     async with terminal("notes.duckdb") as ui:
         assert "neither a ledger nor an archive" in ui.words
-        await ui.press("escape", "down", "down", "enter")
+        await ui.press("escape", "end", "up", "up", "enter")
         await ui.type("nowhere.jsonl")
         await ui.press("enter")
         assert "There is no ledger at" in ui.words
@@ -107,6 +108,7 @@ async def test_markup_and_escapes_in_names_and_notes_stay_text(terminal, tmp_pat
             assert not {"\x1b", "\x9b"} & set(ui.screen)
 
 
+@pytest.mark.slow
 async def test_a_large_study_from_outside_is_paged_and_judged_here(terminal, relic):
     count = 3 * ITEMS_SHOWN
     declared = small_study.DECLARATION.format(name="big", margin=2)
@@ -133,6 +135,7 @@ async def test_a_large_study_from_outside_is_paged_and_judged_here(terminal, rel
         assert "big-next: freeze the arms" in ui.words
 
 
+@pytest.mark.slow
 async def test_a_study_that_waits_for_its_evaluator_says_what_to_send(terminal, tmp_path):
     key = client.evaluator_key(Home(tmp_path / "theirs"))
     remotes.add(Home(), remotes.Remote("lab", key))

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from ledger.reading.verdict import verdict
 from ledger.record import Record
 from ledger.toml import read_declaration
@@ -58,6 +60,7 @@ async def test_what_if_is_recorded_as_exploratory_and_leaves_the_verdict(termina
     assert (after.result_digest, after.gates) == (before.result_digest, before.gates)
 
 
+@pytest.mark.slow
 async def test_giving_up_needs_a_reason_and_stays_on_record(terminal, b5_after):
     async with terminal(b5_after(0)) as ui:
         await ui.press("x", "enter")

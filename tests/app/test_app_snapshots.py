@@ -66,6 +66,7 @@ async def test_tampered(terminal, tampered, known):
         assert ui.screen == known
 
 
+@pytest.mark.slow
 async def test_no_color_changes_no_word(terminal, demo_ledger, monkeypatch):
     async with terminal(demo_ledger) as ui:
         await ui.press("enter", "up")

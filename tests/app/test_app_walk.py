@@ -1,9 +1,15 @@
 """The walk through a study, by keys alone."""
 
 import asyncio
+import os
+import pty
+import select
 import subprocess
 import sys
+import termios
 from pathlib import Path
+
+import pytest
 
 from ledger.format.canonical import digest_of
 from ledger.record import Record
@@ -64,6 +70,7 @@ async def test_an_irreversible_step_signs_nothing_until_it_is_agreed(terminal, b
         assert Record("relic.duckdb").state.study("b5").freeze.digest in shown
 
 
+@pytest.mark.slow
 async def test_agreeing_to_one_step_never_takes_the_next(terminal, b5_after, relic):
     async with terminal(b5_after(3)) as ui:
         await ui.press("space")
@@ -97,6 +104,7 @@ async def test_stopping_or_quitting_in_mid_step_loses_nothing(
     assert digests(path)["b5"] == digests(finished_demo / "relic.duckdb")["b5"]
 
 
+@pytest.mark.slow
 async def test_other_terminals_can_run_and_verify_and_their_events_arrive(terminal, b5_after):
     def elsewhere(*words):
         subprocess.run([sys.executable, "-m", "tui", *words], check=True, capture_output=True)
@@ -110,6 +118,7 @@ async def test_other_terminals_can_run_and_verify_and_their_events_arrive(termin
         assert "ABSTAINED" in ui.words
 
 
+@pytest.mark.slow
 async def test_a_rehearsal_is_offered_before_registering_and_signs_nothing(terminal, monkeypatch):
     monkeypatch.setattr("tui.app.work.registering.REHEARSAL_DRAWS", 2)
     async with terminal("new.duckdb", size=(100, 40)) as ui:
@@ -130,8 +139,44 @@ async def test_the_mouse_and_the_palette_reach_the_same_actions(terminal, b5_aft
         await ui.until("not registered")
         await ui.press("t", "?")
         assert not ui.app.current_theme.dark and "Take the step that is due" in ui.words
+        await ui.press("end")
+        await ui.until("so anyone could foresee")
 
 
 def test_without_a_terminal_the_command_says_so(relic):
     assert "needs a terminal" in relic(status=2).err
     assert "There is no ledger at gone.duckdb" in relic("tui", "gone.duckdb", status=2).err
+
+
+@pytest.mark.slow
+def test_killed_in_mid_step_it_resumes_there(b5_after, relic, finished_demo):
+    """In a real pseudo-terminal, on the reference engine, which is slow enough to be caught."""
+    path = b5_after(5)
+    before = size()
+
+    def kill_at(words, *options):
+        keyboard, screen = pty.openpty()
+        termios.tcsetwinsize(screen, (24, 80))
+        command = [sys.executable, "-m", "tui", "tui", path, *options]
+        with subprocess.Popen(command, stdin=screen, stdout=screen, stderr=screen) as app:
+            try:
+                read_until(keyboard, b"play the admission games")
+                os.write(keyboard, b" ")
+                read_until(keyboard, words)
+            finally:
+                app.kill()
+                os.close(keyboard)
+                os.close(screen)
+
+    kill_at(b"1 of 8", "--engine", "alfworld", "--jobs", "1")
+    assert size() == before
+    kill_at(b"compute the admission gates")
+    relic("run", "b5")
+    assert digests(path)["b5"] == digests(finished_demo / "relic.duckdb")["b5"]
+
+
+def read_until(keyboard, words):
+    seen = b""
+    while words not in seen:
+        assert select.select([keyboard], [], [], 120)[0], seen[-2000:]
+        seen += os.read(keyboard, 1 << 16)

@@ -13,6 +13,7 @@ from tui.app.actions import ACTIONS
 from tui.app.screens.opening import OpeningScreen
 from tui.app.screens.start import Launch, Opening, StartScreen
 from tui.app.theme import DARK, LIGHT
+from tui.cli.options import DEFAULT_LEDGER
 
 
 class RelicApp(App[None]):
@@ -36,9 +37,8 @@ class RelicApp(App[None]):
     def on_mount(self) -> None:
         launch = self._launch
         if launch.named and launch.ledger.exists():
-            self.push_screen(
-                self._opening(Opening(launch.ledger, launch.seed, launch.seed is None))
-            )
+            named = Opening(launch.ledger, launch.seed, keep_seed=launch.seed is None)
+            self.push_screen(self._opening(named))
         else:
             self.push_screen(StartScreen(launch))
 
@@ -46,6 +46,8 @@ class RelicApp(App[None]):
         self.switch_screen(self._opening(event))
 
     def action_start(self) -> None:
+        if self._launch.named and self._launch.ledger.exists():
+            self._launch = replace(self._launch, ledger=DEFAULT_LEDGER, named=False)
         self.switch_screen(StartScreen(self._launch))
 
     def _opening(self, event: Opening) -> OpeningScreen:

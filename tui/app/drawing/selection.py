@@ -122,11 +122,12 @@ def ranking(view: RankingView, width: int) -> Lines:
         rows += ink.hanging(width, "  ", (totals, SOFT))
     if hidden := view.group_count - len(view.groups):
         rows.append(line((f"… and {hidden:,} more", SOFT)))
-    legend = f"Each letter is a program. Best first, by {order}."
+    strip = _strip(view, width)
+    legend = f"{'Each letter is a program. ' * bool(strip)}Best first, by {order}."
     return ink.spaced(
         [
             *ink.wrapped(width, (title, STRONG)),
-            *_strip(view, width),
+            *strip,
             *ink.wrapped(width, (legend, SOFT)),
         ],
         rows,
@@ -136,14 +137,13 @@ def ranking(view: RankingView, width: int) -> Lines:
 def _strip(view: RankingView, width: int) -> Lines:
     """Every program in its enumerated order, lettered by the group that it falls into."""
     group_of = {member: at for at, group in enumerate(view.groups) for member in group.members}
-    room = width // 2 * _STRIP_ROWS - 1
-    letters = [
-        (f"{ascii_uppercase[group_of[program]]} ", f"bold {_group_style(group_of[program])}")
-        if program in group_of
-        else ("· ", FAINT)
-        for program in range(min(view.programs, room))
-    ]
-    return ink.wrapped(width, *letters, "…" * (view.programs > room))
+    if len(group_of) < view.programs or view.programs > width // 2 * _STRIP_ROWS:
+        return []
+    letters = (
+        (f"{ascii_uppercase[at]} ", f"bold {_group_style(at)}")
+        for _, at in sorted(group_of.items())
+    )
+    return ink.wrapped(width, *letters)
 
 
 def _group_style(at: int) -> str:

@@ -26,6 +26,8 @@ from tui.text import plain
 
 Result = TypeVar("Result")
 
+_FRAME_ROWS = 5
+
 
 class Choice(NamedTuple):
     key: str
@@ -55,6 +57,11 @@ class Dialog(ModalScreen[Result | None], Generic[Result]):
                     button = Button(label, action=f"screen.{choice.action}", compact=True)
                     button.can_focus = False
                     yield button
+
+    def on_resize(self) -> None:
+        # A stylesheet cannot say "as tall as its content, but leave room for the buttons".
+        for body in self.query("#dialog > VerticalScroll, #form, Fields"):
+            body.styles.max_height = max(1, self.size.height - _FRAME_ROWS)
 
 
 def cancel(label: str = "Cancel") -> Choice:

@@ -32,7 +32,7 @@ class Launch:
     lab: Lab
     seed: int | None = None
     named: bool = False
-    """Whether the ledger was named, so that a rehearsal goes there too."""
+    """Whether it was named. If so, it opens at once or, if new, also takes a rehearsal."""
 
 
 class Opening(Message):
@@ -59,11 +59,8 @@ class StartScreen(Screen[None]):
         entries: list[tuple[str, str, Callable[[], object]]] = [
             (f"Open {path}", _kind(path), partial(self._open, path)) for path in self._ledgers()
         ]
-        if not (launch.named and launch.ledger.exists()):
-            entries.append(
-                ("Rehearse the ladder", "new here? Five minutes, no download", self._rehearse)
-            )
         entries += [
+            ("Rehearse the ladder", "new here? Five minutes, no download", self._rehearse),
             ("Start a real study", f"secret draws, in {launch.ledger}", self._start),
             ("Browse an archive…", "read-only; or any other ledger", self._browse),
             ("Choose the games…", games, self._choose_games),
@@ -82,6 +79,8 @@ class StartScreen(Screen[None]):
 
     def _ledgers(self) -> list[Path]:
         """Newest first, so that Enter resumes the last one worked on."""
+        if self._launch.named:
+            return []
         patterns = ("*.duckdb", "*.jsonl.gz", "archives/*.jsonl*")
         found = {self._launch.ledger, *(path for each in patterns for path in Path().glob(each))}
         files = (path for path in found if path.is_file())

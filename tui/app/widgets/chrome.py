@@ -74,7 +74,7 @@ class NextBox(Picture):
 
     def set_due(self, due: Rung | None) -> None:
         if due is None:
-            self.border_title = line(("No step is left ", "bold"))
+            self.border_title = line((" No step is left ", "bold"))
             self.show(_finished)
             return
         outside, step = not due.declaration.runner, due.study.step if due.study else None
