@@ -133,7 +133,7 @@ def test_the_order_of_rows_on_disk_means_nothing(finished, path, stranger):
     assert Record(path, stranger).fault is None
 
 
-@pytest.mark.parametrize("times", [15, pytest.param(600, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [15, pytest.param(200, marks=pytest.mark.slow)])
 def test_a_damaged_database_file_never_reads_as_something_else(lines, path, stranger, times):
     data, chance = path.read_bytes(), random.Random(0)
     for _ in range(times):

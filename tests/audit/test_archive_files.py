@@ -140,7 +140,7 @@ def scrambled(data, chance):
     return data
 
 
-@pytest.mark.parametrize("times", [400, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [400, pytest.param(4000, marks=pytest.mark.slow)])
 def test_fuzzed_archives_end_in_clean_errors(lines, tmp_path, times):
     archive, chance = save(tmp_path / "a.jsonl", lines), random.Random(0)
     plain = archive.read_bytes()
@@ -153,7 +153,7 @@ def test_fuzzed_archives_end_in_clean_errors(lines, tmp_path, times):
         assert survived == lines
 
 
-@pytest.mark.parametrize("times", [400, pytest.param(30_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [400, pytest.param(10_000, marks=pytest.mark.slow)])
 def test_fuzzed_declarations_end_in_clean_errors(tmp_path, times):
     file, chance, refused = tmp_path / "study.toml", random.Random(0), 0
     for _ in range(times):

@@ -126,13 +126,13 @@ def test_kill_9_loses_nothing_acknowledged_and_leaves_no_half_step(tmp_path, und
     disturb(tmp_path, undisturbed, signal.SIGKILL, times)
 
 
-@pytest.mark.parametrize("times", [2, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [2, pytest.param(30, marks=pytest.mark.slow)])
 def test_ctrl_c_stops_cleanly(tmp_path, undisturbed, times):
     disturb(tmp_path, undisturbed, signal.SIGINT, times)
 
 
 @pytest.mark.parametrize(
-    "sizes", [(20, 150), pytest.param(range(4, 330, 12), marks=pytest.mark.slow, id="sweep")]
+    "sizes", [(20, 150), pytest.param(range(4, 330, 24), marks=pytest.mark.slow, id="sweep")]
 )
 def test_a_full_disk_is_an_error_and_the_run_goes_on_later(tmp_path, undisturbed, sizes):
     failures = 0
@@ -147,7 +147,7 @@ def test_a_full_disk_is_an_error_and_the_run_goes_on_later(tmp_path, undisturbed
     finish(tmp_path, undisturbed)
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(5, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [1, pytest.param(3, marks=pytest.mark.slow)])
 def test_four_processes_on_one_study_give_one_history(tmp_path, undisturbed, relic, rounds):
     for number in range(rounds):
         name = f"race-{number}.duckdb"

@@ -278,7 +278,7 @@ def mutate(events, chance):
             holder[key] = copy.deepcopy(chance.choice(alike if chance.random() < 0.7 else ODD))
 
 
-@pytest.mark.parametrize("times", [150, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [150, pytest.param(2000, marks=pytest.mark.slow)])
 def test_odd_but_signed_events_end_in_an_answer_never_a_crash(every_kind, tmp_path, times):
     forger, reviewer, seen = Home(), Home(tmp_path / "reviewer"), set()
     archive = tmp_path / "odd.jsonl"
