@@ -13,6 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from timeit import repeat
 
+from measuring import print_rows, row
+
 from relic_engine.games.catalogue import open_catalogue, practice_catalogue
 from relic_engine.games.gamefile import write_game
 
@@ -53,8 +55,7 @@ def best_seconds(count_games: Callable[[Path], int], path: Path) -> float:
     return min(repeat(lambda: count_games(path), number=1, repeat=3))
 
 
-def measure() -> list[dict[str, object]]:
-    """The ratio is the bare cost over ours, so higher is better and 1 is the ceiling."""
+def measure():
     rows = []
     with TemporaryDirectory() as scratch:
         folder = Path(scratch) / "json_2.1.1"
@@ -62,19 +63,10 @@ def measure() -> list[dict[str, object]]:
         archive = Path(shutil.make_archive(f"{scratch}/release", "zip", folder))
         for name, path, bare in (("folder", folder, hash_folder), ("zip", archive, hash_zip)):
             ours, peer = best_seconds(catalogue, path), best_seconds(bare, path)
-            rows.append(
-                {
-                    "what": f"Catalogue {GAMES:,} games in a {name}, against reading and hashing",
-                    "ours": ours,
-                    "peer": peer,
-                    "unit": "s",
-                    "ratio": peer / ours,
-                    "target": 1 / 3,
-                }
-            )
+            what = f"Cataloguing {GAMES:,} games in a {name}, against only reading and hashing them"
+            rows.append(row(what, ours, peer, "s"))
     return rows
 
 
 if __name__ == "__main__":
-    for row in measure():
-        print("{what}: {ours:.2f} {unit} against {peer:.2f}, ratio {ratio:.2f}".format_map(row))
+    print_rows(measure())

@@ -1,7 +1,5 @@
 """The fast engine against ALFWorld, on the same games and commands, in one run.
 
-    python benchmarks/engine.py [OFFICIAL_GAMES]
-
 Each game is loaded once and walked once at random in each engine, and neither has seen it before.
 Both run in this process, timed by its CPU clock. Both are first warmed on other games, so importing
 ALFWorld and compiling the rules are not timed.
@@ -11,11 +9,12 @@ import gc
 import os
 import sys
 import tempfile
-from pathlib import Path
 from random import Random
 from time import process_time
 from typing import NamedTuple
 from unittest.mock import patch
+
+from measuring import GAMES, print_rows, row
 
 from relic_engine.games.catalogue import TASK_TYPES, open_catalogue
 from relic_engine.games.engines import start_game
@@ -36,9 +35,8 @@ class Run(NamedTuple):
     states: list[State]
 
 
-def measure(data: Path | None = None) -> list[dict[str, object]]:
-    """On the official games in `data`, or on generated worlds."""
-    catalogue, chance = open_catalogue(data), Random(0)
+def measure():
+    catalogue, chance = open_catalogue(GAMES), Random(0)
     warming, timed = [], []
     for task in TASK_TYPES:
         worlds = chance.sample(catalogue.worlds([task]), GAMES_PER_TASK + 1)
@@ -63,8 +61,8 @@ def measure(data: Path | None = None) -> list[dict[str, object]]:
     steps = [len(runs) * STEPS / sum(run.stepping for run in runs) for runs in (ours, peer)]
     loads = [len(runs) / sum(run.loading for run in runs) for runs in (ours, peer)]
     return [
-        _row("Steps on new games", *steps, "steps/s", 5_000),
-        _row("Load and reset of a game", *loads, "games/s", 300),
+        row("Steps on new games, against ALFWorld", *steps, "steps/s", 5_000),
+        row("Load and reset of a game, against ALFWorld", *loads, "games/s", 300),
     ]
 
 
@@ -89,21 +87,5 @@ def _fast_run(file: GameFile, commands: list[str]) -> Run:
     return Run(loaded - started, process_time() - loaded, commands, states)
 
 
-def _row(what: str, ours: float, peer: float, unit: str, target: int) -> dict[str, object]:
-    ratio = ours / peer
-    return {
-        "what": what,
-        "ours": ours,
-        "peer": peer,
-        "unit": unit,
-        "ratio": ratio,
-        "target": target,
-    }
-
-
 if __name__ == "__main__":
-    for row in measure(Path(sys.argv[1]) if sys.argv[1:] else None):
-        print(
-            "{what}: {ours:,.0f} {unit}, ALFWorld {peer:.1f}; "
-            "{ratio:,.0f} times (target {target:,})".format_map(row)
-        )
+    print_rows(measure())

@@ -1,17 +1,17 @@
-"""Studies of one's own: a million results from a CSV to the decision, and a large grammar.
-
-Run it with `python benchmarks/outside.py`. It needs the `benchmarks` extra.
-"""
+"""Studies of one's own: a million results from a CSV to the decision, and a large grammar."""
 
 import json
 import os
 import random
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
+
+from measuring import print_rows, relic, row
+
+from ledger.record import Record
+from ledger.store.home import Home
 
 ITEMS = 500_000
 ARMS = ("candidate", "baseline")
@@ -55,15 +55,6 @@ def go_to(kind):
 """
 
 
-def relic(folder: Path, *words: str) -> tuple[float, str]:
-    """Seconds on the clock for one command, from the start of its process, and what it printed."""
-    environment = os.environ | {"RELIC_HOME": str(folder / "home"), "RELIC_LEDGER": "l.duckdb"}
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "tui", *words]
-    printed = subprocess.check_output(command, cwd=folder, env=environment, text=True)
-    return time.perf_counter() - start, printed
-
-
 def our_rate(folder: Path, kind: str) -> float:
     """Times `record`: it checks the ledger, reads, signs, commits, decides and prints."""
     chance = random.Random(0)
@@ -80,7 +71,7 @@ def our_rate(folder: Path, kind: str) -> float:
     relic(folder, "register", "study.toml", "--items", "items.csv", "--yes")
     relic(folder, "freeze", "million", *(f"{arm}=study.toml" for arm in ARMS))
     relic(folder, "open", "million", "admission")
-    seconds, printed = relic(folder, "record", "million", "results.csv", "--json")
+    seconds, _, printed = relic(folder, "record", "million", "results.csv", "--json")
     assert json.loads(printed)["studies"][0]["decision"] == "admitted"
     return ITEMS * len(ARMS) / seconds
 
@@ -102,9 +93,6 @@ def mlflow_rate(folder: Path) -> float:
 
 def grammar_cost(folder: Path, own: list[str], length: int) -> tuple[float, int, int]:
     """CPU seconds of `run` on B5.2 with these fragments added; its programs and episodes."""
-    from ledger.record import Record
-    from ledger.store.home import Home
-
     relic(folder, "new", "large.toml", "--from", "b5.2")
     text = (folder / "large.toml").read_text()
     text = text.replace('"goDestination"]', json.dumps(["goDestination", *own])[1:])
@@ -114,7 +102,7 @@ def grammar_cost(folder: Path, own: list[str], length: int) -> tuple[float, int,
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     relic(folder, "run", "large", "--code", "mine.py")
     seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    study = Record(folder / "l.duckdb", Home(folder / "home")).state.study("large")
+    study = Record(folder / "relic.duckdb", Home(folder / "home")).state.study("large")
     proposed = study.proposals["classes"]
     return seconds, proposed.body.detail["programs"], len(proposed.tables["episodes"]["item"])
 
@@ -124,17 +112,12 @@ def in_scratch(work, *arguments):
         return work(Path(folder), *arguments)
 
 
-def row(what: str, ours: float, peer: float, unit: str, ratio: float, target: float | None) -> dict:
-    figures = {"ours": round(ours, 3), "peer": round(peer, 3), "ratio": round(ratio, 2)}
-    return {"what": what, **figures, "unit": unit, "target": target}
-
-
-def measure() -> list[dict]:
+def measure():
     peer, rows = in_scratch(mlflow_rate), []
     for kind, words in (("truth", "truth values"), ("decimal", "17-digit decimals")):
         ours = in_scratch(our_rate, kind)
         what = f"A CSV of a million {words} to the decision, against MLflow's batches"
-        rows.append(row(what, ours, peer, "results a second", ours / peer, 10))
+        rows.append(row(what, ours, peer, "results/s", 10))
     (few_s, few, few_played), (many_s, many, many_played) = (
         in_scratch(grammar_cost, *grammar) for grammar in (([], 3), (KINDS, 4))
     )
@@ -143,13 +126,8 @@ def measure() -> list[dict]:
         f"B5.2 run with {many:,} programs ({many_played:,} distinct episodes, {many_s:.1f} s),"
         f" against {few} ({few_played}, {few_s:.1f} s)"
     )
-    return [*rows, row(what, ours, peer, "CPU ms for each distinct episode", peer / ours, 1)]
+    return [*rows, row(what, ours, peer, "CPU ms an episode", 1)]
 
 
 if __name__ == "__main__":
-    for measured in measure():
-        print(
-            "{what}: {ours} against {peer} {unit}; ratio {ratio}, target {target}".format(
-                **measured
-            )
-        )
+    print_rows(measure())

@@ -1,10 +1,9 @@
-"""What a large grammar costs: 11,880 programs against the ladder's 24, and against one by one.
-
-Run it with `python benchmarks/programs.py`.
-"""
+"""What a large grammar costs: 11,880 programs against the ladder's 24, and against one by one."""
 
 import time
 from collections.abc import Callable
+
+from measuring import print_rows, row
 
 from relic_engine.episodes import play, play_programs
 from relic_engine.games.catalogue import practice_catalogue
@@ -44,19 +43,7 @@ def cpu_ms(work: Callable[[], object]) -> float:
     return 1000 * min(times)
 
 
-def row(what: str, ours: float, peer: float, unit: str, target: str) -> dict:
-    return {
-        "what": what,
-        "ours": round(ours, 3),
-        "peer": round(peer, 3),
-        "unit": unit,
-        "ratio": round(ours / peer, 4),
-        "target": target,
-    }
-
-
-def measure() -> list[dict]:
-    """Every ratio is ours over the peer's, so less is better."""
+def measure():
     catalogue = practice_catalogue()
     worlds = catalogue.worlds([TASK_TYPE])[:WORLDS]
     games = [start_game(catalogue.game_file(world.id, TASK_TYPE), "fast") for world in worlds]
@@ -77,33 +64,16 @@ def measure() -> list[dict]:
     )
     ms_few, ms_many = cpu_ms(lambda: together(few)), cpu_ms(lambda: together(many))
     ms_alone = cpu_ms(alone) * len(many) / len(sample)
-    large, unit = f"{len(many):,} programs", f"CPU ms for {WORLDS} worlds"
+    large, unit = f"{len(many):,} programs", "CPU ms"
+    each = ms_many / behaviours_many, ms_few / behaviours_few
+    scouting = cpu_ms(lambda: scouted(many)), cpu_ms(lambda: scouted(few))
     return [
-        row(f"{large} against 24 (495 times as many)", ms_many, ms_few, unit, "at most 50"),
-        row(
-            f"The same for each distinct episode ({behaviours_many} against {behaviours_few})",
-            ms_many / behaviours_many,
-            ms_few / behaviours_few,
-            "CPU ms",
-            "at most 3",
-        ),
-        row(
-            f"{large} against each alone (scaled from {len(sample)})",
-            ms_many,
-            ms_alone,
-            unit,
-            "at most 0.02",
-        ),
-        row(
-            f"Scouting for {large} against 24",
-            cpu_ms(lambda: scouted(many)),
-            cpu_ms(lambda: scouted(few)),
-            unit,
-            "at most 10",
-        ),
+        row(f"Playing {large} on {WORLDS} worlds, against 24", ms_many, ms_few, unit),
+        row(f"Each distinct episode: {behaviours_many}, against {behaviours_few}", *each, unit),
+        row(f"{large}, against each alone (scaled from {len(sample)})", ms_many, ms_alone, unit),
+        row(f"Scouting for {large}, against 24", *scouting, unit),
     ]
 
 
 if __name__ == "__main__":
-    for measured in measure():
-        print("{what}: {ours} against {peer} {unit}; ratio {ratio}, {target}".format(**measured))
+    print_rows(measure())

@@ -4,7 +4,6 @@ Needs the `benchmarks` extra, git and ssh-keygen. `python benchmarks/store.py 10
 smaller large ledger. Sides take turns, and each figure is its side's best round.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from itertools import count
 from pathlib import Path
 
 from eventsourcing.domain import Aggregate, event
+from measuring import print_rows, row
 
 from ledger import operations, steps
 from ledger.format.bodies import Note
@@ -73,18 +73,6 @@ def rates(**sides):
     """Each side is how many things it does in a round, and the function that does them."""
     rounds = [{name: seconds(work) for name, (_, work) in sides.items()} for _ in range(ROUNDS)]
     return {name: n / min(took[name] for took in rounds) for name, (n, _) in sides.items()}
-
-
-def row(what, ours, peer, unit, target, *, lower_is_better=False):
-    ratio = peer / ours if lower_is_better else ours / peer
-    return {
-        "what": what,
-        "ours": ours,
-        "peer": peer,
-        "unit": unit,
-        "ratio": ratio,
-        "target": target,
-    }
 
 
 def study(path, items=10):
@@ -264,9 +252,7 @@ def at_scale(folder, size):
         row(f"Appends in a burst {at} 1,000", burst["large"], burst["small"], unit, 0.8),
         row(f"Lone appends {at} 1,000", lone["large"], lone["small"], unit, None),
         row(f"Audit {at} a tenth as many", size / took, sizes["tenth"] / tenth_took, unit, 0.8),
-        row(
-            f"Peak memory of that audit, {at} a cap", megabytes, 500, "MB", 1, lower_is_better=True
-        ),
+        row(f"Peak memory of that audit, {at} a cap", megabytes, 500, "MB", 1),
     ]
 
 
@@ -278,5 +264,4 @@ def measure(size=1_000_000):
 
 
 if __name__ == "__main__":
-    for measured in measure(*map(int, sys.argv[1:])):
-        print(json.dumps(measured))
+    print_rows(measure(*map(int, sys.argv[1:])))

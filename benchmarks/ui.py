@@ -4,7 +4,6 @@ Each time runs from starting the process, or sending the key, to reading the tex
 `python benchmarks/ui.py 100000` takes a smaller large ledger.
 """
 
-import json
 import os
 import pty
 import re
@@ -18,7 +17,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, median
 
-from store import ledger_of_notes, row
+from measuring import print_rows, row
+from store import ledger_of_notes
 
 ROUNDS = 7
 PAGES = 20
@@ -145,9 +145,8 @@ def measure(events=1_000_000):
         (f"UI: slowest key while {verifying}, against the work itself", max(working), work, 10),
         (f"UI: median key while {verifying}, against at rest", median(working), median(idle), None),
     ]
-    return [row(*figures, "ms", target, lower_is_better=True) for *figures, target in rows]
+    return [row(*figures, "ms", target) for *figures, target in rows]
 
 
 if __name__ == "__main__":
-    for measured in measure(*map(int, sys.argv[1:])):
-        print(json.dumps(measured))
+    print_rows(measure(*map(int, sys.argv[1:])))

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from distributed import LocalCluster
+from measuring import print_rows, row
 
 from ledger.store.home import Home
 from ledger.toml import read_declaration
@@ -65,7 +66,7 @@ def timed_study(workers: Workers) -> tuple[float, str]:
         return time.perf_counter() - started, writer.state.study(study).result_digest
 
 
-def measure() -> list[dict[str, object]]:
+def measure():
     rows, digests = [], set()
     kinds = {
         "Dask workers": on_dask,
@@ -77,21 +78,12 @@ def measure() -> list[dict[str, object]]:
             with opened(count) as workers:
                 seconds[count], digest = timed_study(workers)
             digests.add(digest)
-        rows.append(
-            {
-                "what": f"A study of {GAMES} games on the reference engine: two {kind} against one",
-                "ours": seconds[2],
-                "peer": seconds[1],
-                "unit": "s",
-                "ratio": seconds[1] / seconds[2],
-                "target": 1.7,
-            }
-        )
+        what = f"A study of {GAMES} games on the reference engine: two {kind}, against one"
+        rows.append(row(what, seconds[2], seconds[1], "s", 1.7))
     if len(digests) != 1:
         raise RuntimeError("The result depends on the workers.")
     return rows
 
 
 if __name__ == "__main__":
-    for row in measure():
-        print("{what}: {ours:.1f} {unit} against {peer:.1f}, ratio {ratio:.2f}".format_map(row))
+    print_rows(measure())

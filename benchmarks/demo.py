@@ -1,0 +1,45 @@
+"""The whole `demo` process, against 40 steps of ALFWorld's own engine in the same run.
+
+With --reference it is also set against `demo --engine alfworld`, which takes many minutes.
+"""
+
+import sys
+from random import Random
+from statistics import median
+from time import perf_counter
+
+from measuring import GAMES, afresh, print_rows, row
+
+from relic_engine.games.catalogue import open_catalogue
+from relic_engine.games.engines import start_game
+
+TASK_TYPE = "pick_and_place_simple"
+STEPS, MEMORY_MB = 40, 400
+
+
+def reference_steps(world, catalogue):
+    game, chance = start_game(catalogue.game_file(world.id, TASK_TYPE), "alfworld"), Random(0)
+    state, started = game.reset(), perf_counter()
+    for _ in range(STEPS):
+        state = game.step(chance.choice(state.admissible))
+    return perf_counter() - started
+
+
+def measure(reference=False):
+    rows = []
+    for data in [None, GAMES] if GAMES else [None]:
+        catalogue, options = open_catalogue(data), ("--data", data) if data else ()
+        limit = median(reference_steps(w, catalogue) for w in catalogue.worlds([TASK_TYPE])[:5])
+        runs = [afresh("demo", "--seed", seed, *options) for seed in range(101, 106)]
+        what, seconds = f"`demo` on {catalogue.source} games", median(run.seconds for run in runs)
+        peak = max(run.megabytes for run in runs)
+        rows.append(row(f"{what}, against {STEPS} reference steps", seconds, limit, "s", 1))
+        rows.append(row(f"{what}: peak memory", peak, MEMORY_MB, "MB", 1))
+    if reference:
+        slow = afresh("demo", "--seed", 101, "--engine", "alfworld", *options).seconds
+        rows.append(row(f"{what}, against `--engine alfworld`", runs[0].seconds, slow, "s"))
+    return rows
+
+
+if __name__ == "__main__":
+    print_rows(measure("--reference" in sys.argv))

@@ -1,0 +1,71 @@
+"""What every benchmark shares: a timed process, a row of figures, and how rows are printed."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+_NAMED = os.environ.get("RELIC_TEST_GAMES")
+GAMES = Path(_NAMED).absolute() if _NAMED else None
+"""The official games, where a benchmark can use them."""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    printed: str
+
+
+def timed(folder, *command, stdin=""):
+    """One Python process, with that folder as its working folder and its home inside it."""
+    environment = os.environ | {"RELIC_HOME": str(Path(folder, "home"))}
+    environment.pop("RELIC_LEDGER", None)
+    # As when installed, modules are compiled once and not by every process.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out:
+        given.write(stdin.encode())
+        given.seek(0)
+        with tempfile.TemporaryFile() as err:
+            streams = {"stdin": given, "stdout": out, "stderr": err}
+            words = [sys.executable, *map(str, command)]
+            started = time.perf_counter()
+            process = subprocess.Popen(words, cwd=folder, env=environment, **streams)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds, process.returncode = time.perf_counter() - started, status
+            if status:
+                err.seek(0)
+                raise RuntimeError(f"{command} failed: {err.read().decode()}")
+        out.seek(0)
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Cost(seconds, peak / 1e6, out.read().decode())
+
+
+def relic(folder, *words, stdin=""):
+    return timed(folder, "-m", "tui", *words, stdin=stdin)
+
+
+def afresh(*words):
+    with tempfile.TemporaryDirectory() as folder:
+        return relic(folder, *words)
+
+
+def row(what, ours, peer, unit, target=None):
+    """The ratio is higher where we do better: a rate is better high, and a cost low."""
+    ratio = ours / peer if "/" in unit else peer / ours
+    return what, ours, peer, unit, ratio, target
+
+
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def print_rows(rows):
+    print("| What | Ours | Peer or limit | Unit | Ratio | Target |")
+    print("|---|---:|---:|---|---:|---|")
+    for what, ours, peer, unit, ratio, target in rows:
+        aim = "" if target is None else figure(target) + ", **missed**" * (ratio < target)
+        cells = what, figure(ours), figure(peer), unit, figure(ratio), aim
+        print(f"| {' | '.join(cells)} |", flush=True)
