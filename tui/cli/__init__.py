@@ -1,5 +1,6 @@
 """The command line. Each command's module is imported only when that command is wanted."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -127,7 +128,12 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    sys.exit(run())
+    # Events, episodes and games hold few cycles, and looking for some at Python's usual pace, and
+    # once more at exit, takes a good part of a command's time.
+    gc.set_threshold(100_000, 20, 20)
+    status = run()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _complain(message: object, status: int) -> int:
