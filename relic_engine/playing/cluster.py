@@ -27,7 +27,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
     except ImportError:
         raise BadInput(
-            "--scheduler needs Dask, which is optional: pip install 'relic-ledger[dask]'"
+            "--scheduler needs Dask, which is optional: pip install distributed"
         ) from None
     # The client logs a traceback for each failure that is reported below.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)

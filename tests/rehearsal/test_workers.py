@@ -194,5 +194,5 @@ def test_a_scheduler_that_does_not_answer_is_named_before_anything_is_written(re
 
 def test_without_dask_it_says_what_to_install(relic, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "relic-ledger[dask]" in relic("demo", "--scheduler", "a://", status=2).err
+    assert "pip install distributed" in relic("demo", "--scheduler", "a://", status=2).err
     assert "either" in relic("demo", "--scheduler", "a://", "--jobs", 2, status=2).err
