@@ -74,7 +74,7 @@ def test_every_command_is_in_the_manual_and_its_help_has_an_example_with_real_op
         for example in map(shlex.split, examples):
             used = commands.get(tuple(example[:2])) or commands[tuple(example[:1])]
             known = {option for parameter in used.params for option in parameter.opts}
-            assert {word for word in example if word.startswith("--")} <= known, example
+            assert {word for word in example if re.match(r"--\w", word)} <= known, example
 
 
 @pytest.mark.parametrize(("typed", "offered"), [("ver", "verify"), ("replay --eng", "--engine")])

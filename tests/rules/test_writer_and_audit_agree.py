@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 import small_study
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -26,8 +27,6 @@ ITEMS = small_study.catalogue(16)["id"]
 
 
 class Calls(RuleBasedStateMachine):
-    reached = set()
-
     def __init__(self):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
@@ -114,15 +113,25 @@ class Calls(RuleBasedStateMachine):
         assert audited.fault is None
         written = [verdict(study) for study in self.writer.state.studies.values()]
         assert [verdict(study) for study in audited.state.studies.values()] == written
-        self.reached.update(each.outcome for each in written)
         shutil.rmtree(self.folder)
 
 
-def test_whatever_the_writer_accepts_the_audit_accepts():
+@pytest.mark.parametrize("examples", [4, pytest.param(25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("new", "steps_taken", "outcome"),
+    [(0, 1, "pending"), (0, 3, "abstained"), (4, 3, "admitted"), (4, 4, "admitted, confirmed")],
+)
+def test_whatever_the_writer_accepts_the_audit_accepts(new, steps_taken, outcome, examples):
+    def started():
+        calls = Calls()
+        calls.go_on_lawfully("one", new, steps_taken)
+        assert verdict(calls.writer.state.study("one")).outcome.startswith(outcome)
+        return calls
+
     run_state_machine_as_test(
-        Calls,
+        started,
         settings=settings(
-            max_examples=40,
+            max_examples=examples,
             stateful_step_count=25,
             deadline=None,
             derandomize=True,
@@ -130,4 +139,3 @@ def test_whatever_the_writer_accepts_the_audit_accepts():
             suppress_health_check=list(HealthCheck),
         ),
     )
-    assert {"abstained", "admitted, confirmed", "pending"} <= Calls.reached
