@@ -92,9 +92,9 @@ class Ledger:
             return []
         names = conduct.drawn_names(found, partition)
         return [
-            {"arm": arm, "item": names[sheet.positions[item]], "repeat": repeat}
+            {"arm": arm, "item": names[at], "repeat": repeat}
             for arm, sheet in found.sheets[partition].items()
-            for item, repeat in sheet.missing_cells()
+            for at, repeat in sheet.missing_cells()
         ]
 
     def note(self, study: str, text: str, *, exploratory: bool = False) -> None:

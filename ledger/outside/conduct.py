@@ -20,7 +20,6 @@ from ledger.outside.results import Batch, result_drafts
 from ledger.outside.tables import Source, fold
 from ledger.provenance import provenance
 from ledger.reading.teeth import toothless_gates
-from ledger.reading.verdict import item_names
 from ledger.rules.check import check_unfrozen, open_sheet
 from ledger.rules.declarations import RESERVED_COLUMNS, require_known
 from ledger.rules.draws import eligible_items
@@ -79,7 +78,7 @@ class Registration:
         ids = dict(zip(catalogue["name"], catalogue["id"], strict=True)) if state.exposure else {}
         listed = set(ids.values())
         for study in state.studies.values():
-            seen = ((i, n) for i, n in item_names(study).items() if i in state.exposure)
+            seen = ((i, n) for i, n in study.item_names.items() if i in state.exposure)
             if altered := [name for item, name in seen if name in ids and item not in listed]:
                 yield (
                     f"{len(altered):,} ids, such as {altered[0]!r}, were exposed in {study.name!r}"
@@ -194,7 +193,7 @@ def drawn_names(study: Study, partition: str) -> list[str]:
     items = study.draws[partition].items
     if "name" not in study.registered.tables["catalogue"]:
         return list(items)
-    return list(map(item_names(study).__getitem__, items))
+    return list(map(study.item_names.__getitem__, items))
 
 
 def record(writer: Writer, name: str, batches: Sequence[Batch], kept: Kept) -> list[str]:
@@ -250,7 +249,7 @@ def _check_items(writer: Writer, study: Study) -> Iterator[str]:
             reason = f"{changed[0]} has changed since its items were registered"
             raise Violation(1, reason, since, f"{error} {advice}") from None
         listed = set(now["id"])
-        if lost := sorted(n for item, n in item_names(study).items() if item not in listed):
+        if lost := sorted(n for item, n in study.item_names.items() if item not in listed):
             reason = f"{path} no longer holds the item {lost[0]!r} as it was registered"
             raise Violation(1, reason, since, advice)
 

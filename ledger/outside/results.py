@@ -51,10 +51,7 @@ class _Intake:
         self.study, self.partition = study, partition
         self.metrics, self.sheets = study.declaration.metrics, study.sheets[partition]
         self.draw = study.draws[partition]
-        catalogue = study.registered.tables["catalogue"]
-        self.names = catalogue.get("name", catalogue["id"])
-        places = map(self.draw.positions.get, catalogue["id"])
-        self.positions = dict(zip(self.names, places, strict=True))
+        self.positions = study.positions_by_name(partition)
         *starts, self.size = accumulate((len(s.filled) for s in self.sheets.values()), initial=0)
         self.starts = dict(zip(self.sheets, starts, strict=True))
         self.given = bytearray(self.size)
@@ -76,7 +73,7 @@ class _Intake:
     def drafts(self) -> Iterator[Draft]:
         taken = b"".join(sheet.filled for sheet in self.sheets.values())
         count = sum(len(slots) for _, slots in self.tables)
-        if self.given.count(1) != count or any(compress(taken, self.given)):
+        if self.given.count(1) != count or int.from_bytes(taken) & int.from_bytes(self.given):
             self._refuse_repeated()
         widths = (
             MAX_DECIMAL_CHARACTERS + 4 if k == "decimal" else 20 for k in self.metrics.values()
@@ -85,11 +82,12 @@ class _Intake:
         for arm, start in self.starts.items():
             sheet, items = self.sheets[arm], self.draw.items
             own = slice(start, start + len(sheet.filled))
+            if 1 not in (given := self.given[own]):
+                continue
             whole: Table = {metric: values[own] for metric, values in self.values.items()}
             if sheet.repeats > 1:
                 whole["repeat"] = list(range(sheet.repeats)) * len(items)
                 items = [item for item in items for _ in range(sheet.repeats)]
-            given = self.given[own]
             table = {n: list(compress(c, given)) for n, c in {**whole, "item": items}.items()}
             for first in range(0, len(table["item"]), per_event):
                 part = {name: cells[first : first + per_event] for name, cells in table.items()}
@@ -125,7 +123,7 @@ class _Intake:
         if name in self.positions:
             reason = f"{place}: the item {name!r} was not drawn for {self.partition}"
             raise Violation(4, reason, self.draw.seq, "Record the drawn items only.")
-        alike = (known for known in self.names if _loosely(known) == _loosely(name))
+        alike = (known for known in self.positions if _loosely(known) == _loosely(name))
         advice = "".join(
             f" There is {known!r}. Ids are text: see that no program turns them into numbers."
             for known in [*alike][:1]

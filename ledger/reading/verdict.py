@@ -1,7 +1,7 @@
 """A study as a reader should see it. A verdict never stands without its context."""
 
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 
 from ledger.format.bodies import Parent
@@ -10,7 +10,7 @@ from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declara
 from ledger.reading.gates import GateView, gate_view, number
 from ledger.rules import draws
 from ledger.rules.results import Sheet
-from ledger.rules.state import Confirmation, Decision, Study
+from ledger.rules.state import Confirmation, Decision, Draw, Study
 
 _GROUPINGS = ("task", "room", "group")
 _MISSING_SHOWN = 20
@@ -143,13 +143,6 @@ def metric_order(declaration: Declaration) -> list[str]:
     return sorted(metrics, key=lambda name: declaration.metrics[name] != "truth")
 
 
-def item_names(study: Study) -> dict[str, str]:
-    """What a person calls each item of the catalogue."""
-    catalogue = study.registered.tables["catalogue"]
-    names = catalogue.get("name") or [item[:12] for item in catalogue["id"]]
-    return dict(zip(catalogue["id"], names, strict=True))
-
-
 def _claim(study: Study) -> str:
     claims = study.declaration.claims
     first = {"admitted": claims.admitted, "abstained": claims.abstained}
@@ -243,8 +236,7 @@ def _partition(study: Study, name: str) -> PartitionView:
     )
     reuses = [times for item, times in study.exposed_before.items() if item in draw.positions]
     sheets = study.sheets.get(name, {})
-    names = item_names(study) if any(sheet.missing for sheet in sheets.values()) else {}
-    arms = tuple(_arm(arm, sheet, names) for arm, sheet in sheets.items())
+    arms = tuple(_arm(arm, sheet, study, draw) for arm, sheet in sheets.items())
     return PartitionView(
         name,
         "open",
@@ -259,11 +251,11 @@ def _partition(study: Study, name: str) -> PartitionView:
     )
 
 
-def _arm(name: str, sheet: Sheet, names: dict[str, str]) -> ArmView:
+def _arm(name: str, sheet: Sheet, study: Study, draw: Draw) -> ArmView:
     totals = {} if sheet.missing else {metric: sheet.total(metric) for metric in sheet.metrics}
     first_missing = [
-        names[item] + (f" (repeat {repeat})" if sheet.repeats > 1 else "")
-        for item, repeat in (sheet.missing_cells()[:_MISSING_SHOWN] if sheet.missing else ())
+        study.item_names[draw.items[at]] + (f" (repeat {repeat})" if sheet.repeats > 1 else "")
+        for at, repeat in islice(sheet.missing_cells(), _MISSING_SHOWN)
     ]
     return ArmView(
         name,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Context, Decimal, Inexact, localcontext
 from fractions import Fraction
 from typing import Any
@@ -67,13 +67,11 @@ class Sheet:
             return None
         return {name: column[cell] for name, column in self.columns.items()}
 
-    def missing_cells(self) -> list[tuple[str, int]]:
-        items = list(self.positions)
-        return [
-            (items[cell // self.repeats], cell % self.repeats)
-            for cell, filled in enumerate(self.filled)
-            if not filled
-        ]
+    def missing_cells(self) -> Iterator[tuple[int, int]]:
+        """Each one's place in the draw, and its repeat."""
+        cell = -1
+        while (cell := self.filled.find(0, cell + 1)) >= 0:
+            yield divmod(cell, self.repeats)
 
     @property
     def unfinished_attempts(self) -> int:

@@ -1,6 +1,7 @@
 """What a ledger's events add up to."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from ledger.errors import BadInput
@@ -81,6 +82,7 @@ class Study:
     """The last event that a next step could depend on."""
     step_digests: list[str] = field(default_factory=list)
     result_digests: list[str] = field(default_factory=list)
+    _by_name: dict[str, dict[str, int | None]] = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -98,6 +100,22 @@ class Study:
     @property
     def evaluator(self) -> str | None:
         return self.registered.envelope.evaluator if self.registered.envelope else None
+
+    @cached_property
+    def item_names(self) -> dict[str, str]:
+        """What a person calls each item of the catalogue."""
+        catalogue = self.registered.tables["catalogue"]
+        names = catalogue.get("name") or [item[:12] for item in catalogue["id"]]
+        return dict(zip(catalogue["id"], names, strict=True))
+
+    def positions_by_name(self, partition: str) -> dict[str, int | None]:
+        """Each item's place in that draw, if it has one. Kept, as results come in many batches."""
+        if partition not in self._by_name:
+            catalogue = self.registered.tables["catalogue"]
+            places = map(self.draws[partition].positions.get, catalogue["id"])
+            names = catalogue.get("name", catalogue["id"])
+            self._by_name[partition] = dict(zip(names, places, strict=True))
+        return self._by_name[partition]
 
     @property
     def decision(self) -> Decision:

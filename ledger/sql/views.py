@@ -14,7 +14,7 @@ from ledger.format.declaration import HELD_OUT
 from ledger.format.evidence import rows_of
 from ledger.history import always_vouched
 from ledger.reading.gates import gate_view
-from ledger.reading.verdict import item_names, verdict
+from ledger.reading.verdict import verdict
 from ledger.record import Record
 from ledger.rules.results import Sheet
 from ledger.rules.state import State
@@ -94,7 +94,7 @@ def _metric_columns(state: State) -> dict[str, str]:
 def _recorded(state: State) -> Iterator[tuple[Sheet, int, tuple[Any, ...]]]:
     """Each result: its sheet and cell, and the columns that say which it is."""
     for study in state.studies.values():
-        names = item_names(study) if study.sheets else {}
+        names = study.item_names if study.sheets else {}
         for partition, sheets in study.sheets.items():
             items = study.draws[partition].items
             for arm, sheet in sheets.items():
@@ -135,7 +135,7 @@ def _exposure(record: Record) -> Rows:
         for study in state.studies.values()
         for partition, draw in study.draws.items()
     }
-    names = {study.name: item_names(study) for study in state.studies.values() if study.draws}
+    names = {study.name: study.item_names for study in state.studies.values() if study.draws}
     for item, seqs in state.exposure.items():
         for earlier, seq in enumerate(seqs):
             study, partition = drawn.get(seq, (None, None))

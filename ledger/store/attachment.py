@@ -1,6 +1,7 @@
 """DuckDB, sandboxed, with one file attached only for moments so that others get their turn."""
 
 import re
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,11 @@ from ledger.store.locks import POLL_SECONDS, Busy, touching, wait_seconds
 
 # Small row groups bound what DuckDB rewrites when the file is let go.
 OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 2048"
+
+# Each write adds a row group, and merging that with the last rewrites all of the last, however
+# large its lines. So a large file is merged on one write in so many.
+_ALWAYS_MERGED_BYTES = 2 << 20
+_WRITES_PER_MERGE = 32
 
 _HOLDER = re.compile(r"lock is held in (.*?)(?: by user|\. )")
 
@@ -40,7 +46,7 @@ class Sandbox:
         allowed = ", ".join(quoted(f"{path}{suffix}") for suffix in suffixes)
         self.connection.execute(
             f"SET allowed_paths = [{allowed}]; SET enable_external_access = false;"
-            " SET lock_configuration = true"
+            " SET allowed_configs = ['max_vacuum_tasks']; SET lock_configuration = true"
         )
 
     def close(self) -> None:
@@ -81,6 +87,9 @@ class Attachment:
     @contextmanager
     def writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
         with failing_as(self.unwritable), self._attached("READ_WRITE") as sandbox:
+            small = self.path.stat().st_size <= _ALWAYS_MERGED_BYTES
+            merging = small or secrets.randbelow(_WRITES_PER_MERGE) == 0
+            sandbox.connection.execute(f"SET max_vacuum_tasks = {100 if merging else 0}")
             yield sandbox.connection
         self._checked = self.fingerprint()
 

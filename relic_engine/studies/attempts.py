@@ -25,9 +25,11 @@ def attempt_all(writer: Writer, study: Study, lab: Lab) -> None:
     require_bound_code(study, plan, lab.code)
     agents = {n: arm for n, arm in unfinished_arms(study).items() if isinstance(arm, AgentArm)}
     owed = [
-        bodies.Attempted(partition, name, item, repeat, study=study.name)
+        bodies.Attempted(
+            partition, name, study.draws[partition].items[at], repeat, study=study.name
+        )
         for name in agents
-        for item, repeat in study.sheets[partition][name].missing_cells()
+        for at, repeat in study.sheets[partition][name].missing_cells()
     ]
 
     def append_if_owed(attempt: bodies.Attempted, draft: Draft) -> bool:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from ledger.format.declaration import HELD_OUT
 from ledger.reading.breakdown import breakdowns
 from ledger.reading.gates import GateView
-from ledger.reading.verdict import PartitionView, Verdict, item_names
+from ledger.reading.verdict import PartitionView, Verdict
 from ledger.rules.state import Study
 from relic_engine.playing.arms import describe_arm
 from tui.report.blocks import Bar, Bars, Block, Code, Grid, Heading, Outcome, Paragraph, Table
@@ -92,7 +92,7 @@ def _plot(study: Study, partition: PartitionView, metric: str, kind: str) -> Blo
         and partition.drawn <= _GRID_ITEMS
         and all(s.repeats == 1 for s in sheets.values())
     ):
-        names = item_names(study)
+        names = study.item_names
         items = [names[item] for item in study.draws[partition.name].items]
         rows = [(arm, sheet.columns[metric]) for arm, sheet in sheets.items()]
         return Grid(f"{metric}, on each item in the order drawn.", items, rows)
