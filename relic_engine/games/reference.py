@@ -82,17 +82,19 @@ class ReferenceGame:
 
 
 def privileged_commands(
-    file: GameFile, kind: Literal["expert", "planner"], horizon: int
+    file: GameFile, kind: Literal["expert", "planner"], horizon: int, seconds: int | None = None
 ) -> list[str]:
     """What ALFWorld's hand-coded expert or its planner plays. Both see the hidden state.
 
-    The list ends at a win, at the horizon, or where the expert gives up.
+    The list ends at a win, at the horizon, or where the expert gives up. `seconds` limits its
+    processor time, once the game is loaded.
     """
     if kind == "planner":
-        return list(ask("planner", file))[:horizon]
+        return list(ask("planner", file, seconds=seconds))[:horizon]
     # The expert only knows the later wording of one command, so it is given that wording.
     reworded = replace(file, grammar=file.grammar.replace(_FIRST_WORDING, _EXPERT_WORDING))
-    commands: list[str] = ask("expert", reworded, task=_expert_task(file), horizon=horizon)
+    task = _expert_task(file)
+    commands: list[str] = ask("expert", reworded, task=task, horizon=horizon, seconds=seconds)
     if reworded == file:
         return commands
     return [re.sub(r"^move (.+) to ", r"put \1 in/on ", command) for command in commands]

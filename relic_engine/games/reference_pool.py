@@ -18,6 +18,12 @@ from relic_engine.games.gamefile import GameFile
 _SCRIPT = Path(__file__).with_name("reference_worker.py")
 
 
+class ReferenceFailed(BadInput):
+    def __init__(self, message: str, out_of_time: bool = False) -> None:
+        super().__init__(message)
+        self.out_of_time = out_of_time
+
+
 class _Worker:
     def __init__(self) -> None:
         self.last_game: GameFile | None = None
@@ -42,7 +48,7 @@ class _Worker:
             return outcome, value
         status = self._process.wait()
         if status == -signal.SIGPROF:
-            return "failed", "it ran out of time"
+            return "late", "it ran out of time"
         return "failed", f"its process ended with status {status}"
 
     def is_running(self) -> bool:
@@ -112,5 +118,6 @@ def ask(method: str, file: GameFile, **arguments: object) -> Any:
                 f"The alfworld engine is not installed ({value}). "
                 "Install it with: pip install alfworld==0.4.2 'textworld>=1.8'"
             )
-        if outcome == "failed":
-            raise BadInput(f"ALFWorld cannot play {file.label}: {value[:300]}.")
+        if outcome != "retired":
+            message = f"ALFWorld cannot play {file.label}: {value[:300]}."
+            raise ReferenceFailed(message, out_of_time=outcome == "late")

@@ -25,8 +25,8 @@ class Retired(Exception):
     pass
 
 
-def _allow_time() -> None:
-    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+def _allow_time(seconds: int | None = None) -> None:
+    signal.setitimer(signal.ITIMER_PROF, seconds or CPU_SECONDS)
 
 
 class Session:
@@ -63,12 +63,15 @@ class Server:
             session.step(command)
         return session.state.feedback, session.state.admissible_commands, session.state.won
 
-    def planner(self, game: dict[str, str]) -> object:
+    def planner(self, game: dict[str, str], seconds: int | None) -> object:
         # What `policy_commands` reports, without the cost of planning again at every step.
         env = self._session(game, []).env.unwrapped
+        _allow_time(seconds)
         return env._pddl_state.replan(env._entity_infos)
 
-    def expert(self, game: dict[str, str], task: dict[str, Any], horizon: int) -> object:
+    def expert(
+        self, game: dict[str, str], task: dict[str, Any], horizon: int, seconds: int | None
+    ) -> object:
         """As ALFWorld's `AlfredExpert` wrapper advises: `look` first, and when it has no move."""
         from alfworld.agents.expert import HandCodedTWAgent
 
@@ -81,8 +84,8 @@ class Server:
         random.seed(0)
         agent.observe(session.state.feedback)
         command = "look"
+        _allow_time(seconds)
         while len(session.played) < horizon and not session.state.won:
-            _allow_time()
             session.step(command if command in session.state.admissible_commands else "look")
             try:
                 command = agent.act(session.state, 0, session.state.won, session.played[-1])

@@ -32,26 +32,31 @@ class RandomArm(BaseArm, tag="random"):
     seed: int = 0
 
 
-class ExpertArm(BaseArm, tag="expert"):
+class AttemptedArm(BaseArm, kw_only=True):
+    """It may be slow or random, or fail, so every attempt goes on record."""
+
+    timeout_seconds: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
+    """For a whole episode."""
+    on_error: dict[Name, bool | int] | None = None
+    """The metrics that an error or a timeout scores. Without it, either stops the run."""
+
+
+class ExpertArm(AttemptedArm, tag="expert"):
     """ALFWorld's hand-coded expert, which sees hidden state."""
 
 
-class PlannerArm(BaseArm, tag="planner"):
+class PlannerArm(AttemptedArm, tag="planner"):
     """ALFWorld's planner, which sees hidden state."""
 
 
-class AgentArm(BaseArm, tag="agent"):
-    """The user's function. It may be slow or random, so every attempt goes on record."""
+class AgentArm(AttemptedArm, tag="agent"):
+    """The user's function."""
 
     function: Name
     source: Digest | None = None
     """Filled in by the freeze."""
     asserted: dict[str, Any] = {}
     """What no digest can bind, such as a hosted model's name, prompt and settings."""
-    timeout_seconds: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
-    """For a whole episode."""
-    on_error: dict[Name, bool | int] | None = None
-    """The metrics that an error or a timeout scores. Without it, either stops the run."""
 
 
 class ProposedArm(BaseArm, tag="proposed"):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, assert_never
 
+from ledger.errors import BadInput
 from ledger.toml import with_floats
 from relic_engine import episodes
 from relic_engine.episodes import Episode
@@ -77,8 +78,26 @@ def play_arms(
     return [_play_arm(conditions, file, arm) for arm in frozen]
 
 
-def attempt(conditions: Conditions, file: GameFile, arm: arms.AgentArm) -> tuple[Episode, str]:
-    """An agent's episode, and "error" or "timeout" if that is what ended it."""
+def attempt(conditions: Conditions, file: GameFile, arm: arms.AttemptedArm) -> tuple[Episode, str]:
+    """An episode, and "error" or "timeout" if that is what ended it."""
+    if isinstance(arm, arms.AgentArm):
+        return _agents_attempt(conditions, file, arm)
+    from relic_engine.games.reference import privileged_commands
+    from relic_engine.games.reference_pool import ReferenceFailed
+
+    kind: Any = arm.__struct_config__.tag
+    commands, failure = [], ""
+    try:
+        commands = privileged_commands(file, kind, conditions.horizon, arm.timeout_seconds)
+    except ReferenceFailed as error:
+        _require_scorable(arm, str(error))
+        failure = "timeout" if error.out_of_time else "error"
+    return play_recorded(conditions, file, commands), failure
+
+
+def _agents_attempt(
+    conditions: Conditions, file: GameFile, arm: arms.AgentArm
+) -> tuple[Episode, str]:
     act = conditions.code.fragment(arm.function, with_floats(arm.asserted))
     game = _game(file, conditions.engine)
     deadline = None if arm.timeout_seconds is None else time.monotonic() + arm.timeout_seconds
@@ -92,16 +111,20 @@ def attempt(conditions: Conditions, file: GameFile, arm: arms.AgentArm) -> tuple
             failure, cause = "timeout", f"{arm.function} took more than {arm.timeout_seconds} s"
         except UserCodeFailed as error:
             failure, cause = "error", str(error)
-        if arm.on_error is None:
-            raise UserCodeFailed(
-                f"{cause} (on {file.label}). The arm declares no on_error, so the attempt stays"
-                " unfinished. Run the study again to go on."
-            )
-        # The cause is not recorded, since an error's text may hold a key or a path.
-        logging.getLogger(__name__).warning("Scored as on_error declares: %r", cause)
+        _require_scorable(arm, f"{cause} (on {file.label}).")
         return None
 
     return episodes.play(game, Agent(guarded), conditions.horizon), failure
+
+
+def _require_scorable(arm: arms.AttemptedArm, cause: str) -> None:
+    if arm.on_error is None:
+        raise BadInput(
+            f"{cause} The arm declares no on_error, so the attempt stays unfinished. Run the study"
+            " again to go on."
+        )
+    # The cause is not recorded, since an error's text may hold a key or a path.
+    logging.getLogger(__name__).warning("Scored as on_error declares: %r", cause)
 
 
 def play_recorded(conditions: Conditions, file: GameFile, commands: Sequence[str]) -> Episode:
@@ -122,14 +145,8 @@ def _play_arm(conditions: Conditions, file: GameFile, arm: arms.FrozenArm) -> Ep
             policy = Dqn()
         case arms.RandomArm():
             policy = RandomPolicy(arm.seed)
-        case arms.ExpertArm() | arms.PlannerArm():
-            from relic_engine.games.reference import privileged_commands
-
-            kind: Any = arm.__struct_config__.tag
-            commands = privileged_commands(file, kind, conditions.horizon)
-            return play_recorded(conditions, file, commands)
-        case arms.AgentArm():
-            raise AssertionError("an agent plays by recorded attempts")
+        case arms.AttemptedArm():
+            raise AssertionError("such an arm plays by recorded attempts")
         case _:
             assert_never(arm)
     game = _game(file, conditions.engine)

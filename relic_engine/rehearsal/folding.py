@@ -15,7 +15,7 @@ from ledger.rules.evolve import evolve
 from ledger.rules.state import State, Study
 from relic_engine.evaluator_only import KEPT
 from relic_engine.playing import jobs
-from relic_engine.playing.arms import AgentArm
+from relic_engine.playing.arms import AgentArm, AttemptedArm
 from relic_engine.playing.lab import Lab
 from relic_engine.studies import conduct
 from relic_engine.studies.attempts import agent_result
@@ -82,7 +82,7 @@ class Rehearsal:
             study.draws[partition].items,
         )
         for name, agent in unfinished_arms(study).items():
-            assert isinstance(agent, AgentArm)
+            assert isinstance(agent, AttemptedArm)
             for repeat in range(study.declaration.arms[name].repeats):
                 played = self.lab.each_game(
                     study, items, jobs.attempt, conditions, agent, occasion=(name, repeat)

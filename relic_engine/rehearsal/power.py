@@ -11,7 +11,7 @@ from ledger.format.declaration import ADMISSION
 from ledger.reading.breakdown import wilson
 from ledger.rules.state import Study
 from ledger.toml import convert
-from relic_engine.playing.arms import AgentArm, FrozenArm
+from relic_engine.playing.arms import AttemptedArm, FrozenArm
 from relic_engine.playing.lab import Lab
 from relic_engine.rehearsal.forecast import Size
 from relic_engine.rehearsal.whatif import Scores, admission_scores, failed_gates, scaled
@@ -45,7 +45,7 @@ class PowerCurve:
             self._draws.append(key := canonical.digest_of(study.freeze.body.arms))
             self._frozen.setdefault(key, study)
         for name, scores in admission_scores(study).items():
-            if isinstance(_arm(study, name), AgentArm):
+            if isinstance(_arm(study, name), AttemptedArm):
                 for metric, values in scores.items():
                     keys = ((name, metric, item) for item in items)
                     self._agents.update(zip(keys, values, strict=True))
@@ -89,7 +89,7 @@ class PowerCurve:
             repr(arm): arm
             for frozen in arms.values()
             for arm in frozen.values()
-            if not isinstance(arm, AgentArm)
+            if not isinstance(arm, AttemptedArm)
         }
         episodes = lab.each_arm(first, games, conditions, list(playable.values()))
         played: dict[str, Scores] = {

@@ -10,7 +10,7 @@ from ledger.rules.state import State, Study
 from ledger.writer import Writer
 from relic_engine.episodes import Episode
 from relic_engine.playing import jobs
-from relic_engine.playing.arms import AgentArm
+from relic_engine.playing.arms import AttemptedArm
 from relic_engine.playing.lab import Lab
 from relic_engine.studies.parts import require_bound_code
 from relic_engine.studies.plan import plan_of
@@ -23,7 +23,7 @@ def attempt_all(writer: Writer, study: Study, lab: Lab) -> None:
     partition: Any = study.undecided
     plan = plan_of(study.declaration)
     require_bound_code(study, plan, lab.code)
-    agents = {n: arm for n, arm in unfinished_arms(study).items() if isinstance(arm, AgentArm)}
+    agents = {n: arm for n, arm in unfinished_arms(study).items() if isinstance(arm, AttemptedArm)}
     owed = [
         bodies.Attempted(
             partition, name, study.draws[partition].items[at], repeat, study=study.name
@@ -56,7 +56,7 @@ def attempt_all(writer: Writer, study: Study, lab: Lab) -> None:
 
 
 def agent_result(
-    study: Study, attempt: bodies.Attempted, agent: AgentArm, episode: Episode, failure: str
+    study: Study, attempt: bodies.Attempted, agent: AttemptedArm, episode: Episode, failure: str
 ) -> Draft:
     table = episode_columns([episode], study.declaration.metrics)
     table |= {"item": [attempt.item], "failure": [failure]}

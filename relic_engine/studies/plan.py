@@ -120,9 +120,9 @@ def check_plan(declaration: Declaration) -> Plan:
 def _check_arm(name: str, arm: DeclaredArm, programs: int) -> None:
     if isinstance(arm, arms.ProposedArm) and arm.rank > programs:
         raise BadInput(f"The arm {name!r} takes rank {arm.rank}, of only {programs} programs.")
-    if isinstance(arm, arms.AgentArm):
-        if arm.source:
-            raise BadInput(f"Leave `source` out of the arm {name!r}: the freeze fills it in.")
+    if isinstance(arm, arms.AgentArm) and arm.source:
+        raise BadInput(f"Leave `source` out of the arm {name!r}: the freeze fills it in.")
+    if isinstance(arm, arms.AttemptedArm):
         for metric, value in (arm.on_error or {}).items():
             if isinstance(value, bool) != (METRICS[metric] == "truth") or value < 0:
                 kind = "true or false" if METRICS[metric] == "truth" else "a count"
@@ -148,7 +148,7 @@ def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any
     for name, arm in plan.arms.items():
         if isinstance(arm, arms.ProposedArm):
             yield arm.proposal, [p.name for p in settings.proposals], f"Arm {name!r}", "proposal"
-        if isinstance(arm, arms.AgentArm):
+        if isinstance(arm, arms.AttemptedArm):
             for metric in arm.on_error or ():
                 yield metric, declaration.metrics, f"Arm {name!r}", "metric"
     for gate in declaration.gates:

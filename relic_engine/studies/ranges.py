@@ -21,7 +21,7 @@ def toothless_runner_gates(declaration: Declaration, eligible: Eligible) -> Iter
             stumbles = isinstance(arm, arms.MissingStageArm)
             if metric in ("contract", "search_steps") or (metric == "violations" and not stumbles):
                 most = 0
-        if isinstance(arm, arms.AgentArm):
+        if isinstance(arm, arms.AttemptedArm):
             most = max(most, (arm.on_error or {}).get(metric, 0))
         return 0, most
 

@@ -18,7 +18,7 @@ from ledger.record import Record
 from ledger.rules.state import Study
 from ledger.store.archive import write_archive
 from relic_engine.playing import jobs
-from relic_engine.playing.arms import AgentArm
+from relic_engine.playing.arms import AttemptedArm
 from relic_engine.playing.lab import Lab
 from relic_engine.studies.attempts import agent_result
 from relic_engine.studies.differences import Differs, first_difference
@@ -142,7 +142,7 @@ class _Replay:
             return None
         if isinstance(body, bodies.Results):
             agent = unfinished_arms(study)[body.arm]
-            if isinstance(agent, AgentArm):
+            if isinstance(agent, AttemptedArm):
                 return self._replay_agent(study, entry, body, agent)
         return self._from_runner(study, entry)
 
@@ -156,7 +156,7 @@ class _Replay:
         return self._ahead[study.name].popleft()
 
     def _replay_agent(
-        self, study: Study, entry: Entry[Body], body: bodies.Results, agent: AgentArm
+        self, study: Study, entry: Entry[Body], body: bodies.Results, agent: AttemptedArm
     ) -> Draft:
         row: dict[str, Any] = next(rows_of(entry.tables["results"]))
         attempt = bodies.Attempted(

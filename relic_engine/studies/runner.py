@@ -13,7 +13,7 @@ from ledger.format.events import Draft
 from ledger.rules.gates import gates_due
 from ledger.rules.state import Study
 from ledger.toml import convert
-from relic_engine.playing.arms import AgentArm, FrozenArm
+from relic_engine.playing.arms import AttemptedArm, FrozenArm
 from relic_engine.playing.lab import Lab
 from relic_engine.studies import selection
 from relic_engine.studies.parts import require_registered_parts
@@ -83,7 +83,7 @@ def own_step(study: Study) -> Step | None:
         return Step("gates" if gates_due(study, partition) else "decision", partition)
     if not study.declaration.runner:
         return Step("record", partition)
-    playable = any(not isinstance(arm, AgentArm) for arm in unfinished_arms(study).values())
+    playable = any(not isinstance(arm, AttemptedArm) for arm in unfinished_arms(study).values())
     return Step("play" if playable else "attempt", partition)
 
 
@@ -112,7 +112,9 @@ def derive(
         case "freeze":
             return [selection.freeze(study, plan, lab, agent_sources or {})]
     assert step.action == "play", step
-    arms = {n: arm for n, arm in unfinished_arms(study).items() if not isinstance(arm, AgentArm)}
+    arms = {
+        n: arm for n, arm in unfinished_arms(study).items() if not isinstance(arm, AttemptedArm)
+    }
     items, metrics = study.draws[step.subject].items, study.declaration.metrics
     games = lab.each_arm(study, items, selection.conditions_of(plan, lab), list(arms.values()))
     return [

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from engines.small_games import WORKSHOP, edited
@@ -133,3 +134,21 @@ def test_the_expert_wins_a_game_of_each_task_in_the_first_wording(official_games
     assert any(
         play(file, "fast", privileged_commands(file, "expert", 80))[-1].won for file in files
     )
+
+
+@pytest.mark.slow
+def test_a_planner_that_runs_out_of_time_is_scored_and_replay_does_not_ask_it_again(relic):
+    Path("late.toml").write_text("""
+        name = "late"
+        metrics = { success = "truth", steps = "whole" }
+        runner = { task_types = ["pick_two_obj_and_place"], horizon = 50 }
+        partitions.admission = { size = 3, arms = ["plan"] }
+        arms.plan.policy = { kind = "planner", timeout_seconds = 1, on_error = { steps = 50 } }
+        gates = [{ name = "wins", kind = "bound", arm = "plan", metric = "success", at_least = 3 }]
+    """)
+    relic("register", "late.toml", "--seed", 0)
+    [study] = relic("run", "late", "--json").json["studies"]
+    assert study["decision"] == "abstained"
+    late = relic("sql", "FROM episodes WHERE result ->> 'failure' = 'timeout'", "--json").json
+    assert {(row["success"], row["steps"]) for row in late} == {(False, 50)}
+    assert "3 episodes of agents were replayed" in relic("replay").out
