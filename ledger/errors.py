@@ -24,6 +24,10 @@ class BadInput(LedgerError):
     """A file, name or option cannot be used."""
 
 
+class TooFewItems(BadInput):
+    """A declaration's partitions need more items than were given."""
+
+
 class CheckFailed(LedgerError):
     """A record is not what it claims to be."""
 

@@ -1,6 +1,7 @@
 """What a person does to a ledger. The command line, the UI and the Python interface share these."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +10,9 @@ from typing import Any
 from ledger import steps
 from ledger.errors import BadInput, LedgerError, Waiting
 from ledger.evaluator import client
-from ledger.evaluator.answers import Kept, kept_value
-from ledger.format import bodies, canonical
-from ledger.format.events import PREFIX, Draft
+from ledger.evaluator.answers import Kept, kept_in, kept_value
+from ledger.format import bodies, canonical, checkpoint
+from ledger.format.events import Draft
 from ledger.history import History
 from ledger.provenance import provenance
 from ledger.record import Record, open_source
@@ -22,6 +23,7 @@ from ledger.store.database import Database
 from ledger.store.home import Home
 from ledger.store.locks import write_lock
 from ledger.toml import convert
+from ledger.witness.checkpoints import disagreement
 from ledger.writer import Writer
 
 Registration = Callable[[State], Draft]
@@ -64,7 +66,7 @@ def register(
             # Otherwise the study would be registered, and could never be sealed.
             for arm in draft.body.declaration.arms.values():
                 if arm.sequestered:
-                    kept_value(kept, arm.sequestered)
+                    kept_value(kept_in(writer.home, kept), arm.sequestered)
         names.append(draft.body.study)
         return [draft.carrying(**envelope)]
 
@@ -106,20 +108,24 @@ def abandon(writer: Writer, name: str, why: str, kept: Kept) -> None:
 
 
 def export(record: Record, path: Path) -> None:
-    require_replaceable(path)
+    require_replaceable(path, record)
     write_archive(path, record.lines())
 
 
-def require_replaceable(path: Path) -> None:
-    """An archive may replace an archive, and nothing else."""
+def require_replaceable(path: Path, record: Record) -> None:
+    """An archive may replace only one of which it holds every event."""
     if not path.name.endswith((".jsonl", ".jsonl.gz")):
         raise BadInput(f"An archive's name ends in .jsonl or .jsonl.gz, and {path.name} does not.")
-    if path.exists():
-        with suppress(LedgerError):
-            source = open_source(path.resolve())
-            if isinstance(source, Archive) and next(source.lines(), b"").startswith(PREFIX):
-                return
-        raise BadInput(f"{path} exists and is not an archive, so it was left as it is.")
+    if not path.exists():
+        return
+    problem: str | None = "is not an archive, or not a whole one"
+    with suppress(LedgerError):
+        if isinstance(source := open_source(path.resolve()), Archive):
+            for last in deque(source.lines(), maxlen=1):
+                unshared = disagreement(record.chain, checkpoint.parse_line(last))
+                problem = unshared and "holds events that this ledger does not"
+    if problem:
+        raise BadInput(f"{path} exists and {problem}, so it was left as it is.")
 
 
 def import_archive(archive: Path, path: str | os.PathLike[str], home: Home | None = None) -> Record:

@@ -18,6 +18,7 @@ from ledger.store.archive import GZIP_MAGIC, Archive
 from ledger.store.home import Home
 from ledger.store.locks import touching
 from ledger.store.pins import Pin
+from ledger.wording import counted
 
 _WAY_ON = "If the last events are really lost, `relic-ledger admit-gap` puts that on record."
 
@@ -88,9 +89,8 @@ class Record:
             if gap.envelope and gap.envelope.lost
         ]
         if self.events_behind and not self.fault:
-            remarks.append(
-                f"This is an older copy: this machine wrote {self.events_behind} events since."
-            )
+            since = counted(self.events_behind, "event")
+            remarks.append(f"This is an older copy: this machine wrote {since} since.")
         return remarks
 
     def require_sound(self) -> None:

@@ -16,8 +16,8 @@ from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.declaration import Declaration
 from ledger.rules.declarations import check_declaration, hint
+from ledger.store.files import read_text as read_text
 
-MAX_TEXT_BYTES = 1 << 20
 _CREDENTIAL = re.compile(
     r"(.*[_-])?(api[_-]?key|secret|password|authorization)|((api|access|auth|hf)[_-]?)?token", re.I
 )
@@ -28,21 +28,6 @@ T = TypeVar("T")
 
 def read_declaration(path: Path) -> Declaration:
     return parse_declaration(read_text(path), str(path))
-
-
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    try:
-        # A pipe has no size to ask for.
-        if (size := path.stat().st_size) <= limit:
-            with path.open(encoding="utf-8-sig") as file:
-                size = len(text := file.read() if path.is_file() else file.read(limit + 1))
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text. Save it as that.") from None
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}.") from None
-    if size > limit:
-        raise BadInput(f"{path} is larger than the limit of {limit >> 20:,} MiB.")
-    return text
 
 
 def parse_toml(text: str, label: str) -> dict[str, Any]:
@@ -120,12 +105,28 @@ def convert(fields: object, shape: type[T], where: str = "") -> T:
         problem, _, place = str(error).partition(" - at ")
         if problem.startswith("Expected `str` matching regex") and "at_" in place:
             problem = 'Expected a whole number, a decimal, or a fraction such as "2/3"'
+        if "[...]" in place:
+            place = _with_key(place, fields, shape, str(error))
+        if problem.startswith("Invalid enum") and place.endswith(".size`"):
+            problem = 'Expected a whole number or "all"'
         problem = problem.replace("Object missing required field", "Missing key")
         place = re.sub(r"\[(\d+)\]", lambda at: f" no. {int(at[1]) + 1}", place.strip("`"))
         raise BadInput(f"{problem}{_inside(where + place.removeprefix('$'))}.") from None
 
 
-def _without_floats(value: Any, decimal: Callable[[str], Any]) -> Any:
+def _with_key(place: str, fields: Any, shape: type, error: str) -> str:
+    """msgspec writes [...] for a key of a table, so each is tried alone."""
+    table = place.removeprefix("`$.").partition("[...]")[0]
+    for key, inner in fields.get(table, {}).items():
+        try:
+            msgspec.convert({**fields, table: {key: inner}}, shape)
+        except msgspec.ValidationError as again:
+            if str(again) == error:
+                return place.replace("[...]", f".{key}", 1)
+    return place
+
+
+def _without_floats(value: Any, decimal: Callable[[str], Any], name: str = "") -> Any:
     if isinstance(value, Mapping):
         for key in map(str, value):
             if decimal is _tagged and _CREDENTIAL.fullmatch(key):
@@ -134,15 +135,15 @@ def _without_floats(value: Any, decimal: Callable[[str], Any]) -> Any:
                     " read, for good. Have your code take it from the environment."
                 )
         return {
-            str(key): _without_floats(inner, _tagged if key == "asserted" else decimal)
+            str(key): _without_floats(inner, _tagged if key == "asserted" else decimal, str(key))
             for key, inner in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_without_floats(inner, decimal) for inner in value]
+        return [_without_floats(inner, decimal, name) for inner in value]
     if isinstance(value, numbers.Number) and not isinstance(value, numbers.Integral):
-        return decimal(_decimal_text(str(value)))
+        return decimal(_decimal_text(str(value), name))
     if hasattr(value, "tolist"):
-        return _without_floats(value.tolist(), decimal)
+        return _without_floats(value.tolist(), decimal, name)
     return value
 
 
@@ -150,13 +151,13 @@ def _tagged(text: str) -> dict[str, str]:
     return {"decimal": text if "." in text or "/" in text else f"{text}.0"}
 
 
-def _decimal_text(text: str) -> str:
+def _decimal_text(text: str, name: str) -> str:
     try:
         number = Decimal(text)
     except InvalidOperation:
         return text  # A fraction.
     if not number.is_finite() or abs(number.adjusted()) > 40:
-        raise BadInput(f"{text} is not a number that a study can use.")
+        raise BadInput(f"{name} = {text} is not a number that a study can use.")
     return format(number, "f")
 
 

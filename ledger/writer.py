@@ -16,9 +16,11 @@ from ledger.format.signing import Signer
 from ledger.history import History, Progress, always_vouched
 from ledger.record import Record
 from ledger.rules.state import State
+from ledger.steps import judgements
 from ledger.store.database import Database
 from ledger.store.home import Home
 from ledger.store.locks import POLL_SECONDS, write_lock
+from ledger.wording import counted
 
 _BUSY_SECONDS = 0.8
 _REST_SECONDS = 4 * POLL_SECONDS
@@ -100,7 +102,12 @@ class Writer(Record):
                 assert self.pin is not None
                 batches, size = self.chain.batches, self.chain.size
                 gap = Draft(Gap(why)).carrying(lost=self.pin.head)
-                lines = sign_into(self.history, [gap], self.signer())
+                lines = []
+                # Giving up never replaces a decision that the remaining results already make.
+                for study in self.state.studies.values():
+                    while due := judgements(study):
+                        lines += sign_into(self.history, due, self.signer())[:-1]
+                lines += sign_into(self.history, [gap], self.signer())
                 self._database.clear_after(batches)
                 self._database.append(lines, size, batches)
                 self.pin.move(self.chain.tree, self.path)
@@ -111,9 +118,10 @@ class Writer(Record):
     def require_writable(self) -> None:
         self.require_sound()
         if self.pin and self.events_behind:
+            more = counted(self.events_behind, "more event")
             raise Refused(
-                f"{self.path.name} is an older copy: this machine has written {self.events_behind}"
-                f" more events to {self.pin.path}, and writing here would fork the ledger. Use that"
+                f"{self.path.name} is an older copy: this machine has written {more}"
+                f" to {self.pin.path}, and writing here would fork the ledger. Use that"
                 " file or, if it is lost for good, `relic-ledger admit-gap`."
             )
         self.signer()

@@ -7,7 +7,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 _TONES = {
     **dict.fromkeys(("yes", "passed", "admitted", "confirmed", "admitted, confirmed"), "good"),
     **dict.fromkeys(("no", "failed", "not confirmed", "admitted, not confirmed"), "bad"),
-    **dict.fromkeys(("abstained", "abandoned", "withdrawn unseen"), "wary"),
+    **dict.fromkeys(("abstained", "abandoned", "abandoned in a gap", "withdrawn unseen"), "wary"),
 }
 
 

@@ -16,6 +16,7 @@ Kept = Mapping[str, Any]
 """The values that sequestered arms name, which only the evaluator is given."""
 Values = tuple[dict[str, str], dict[str, Any]]
 
+KEPT_SETTING = "kept"
 _KEY_FILE = "evaluator.key"
 
 
@@ -25,7 +26,7 @@ class EvaluatorKeys:
     def __init__(self, home: Home, kept: Kept) -> None:
         self.signer = Signer(home.secret(_KEY_FILE))
         self._master = home.secret("evaluator.secret")
-        self._kept = kept
+        self._kept = kept_in(home, kept)
 
     @staticmethod
     def key_in(home: Home) -> str | None:
@@ -74,6 +75,11 @@ def values_due(study: Study, kept: Kept, private: Callable[[str], str] | None = 
         if purpose in sequestered and not sealing:
             revealed[purpose] = value
     return values, revealed
+
+
+def kept_in(home: Home, kept: Kept) -> Kept:
+    """With those that the home's operator has added."""
+    return {**kept, **home.setting(KEPT_SETTING)}
 
 
 def kept_value(kept: Kept, name: str) -> Any:

@@ -4,7 +4,6 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from ledger.advice import command_on
 from ledger.errors import BadInput, Refused, Violation, Waiting
 from ledger.evaluator import messages, remotes, waits
 from ledger.evaluator.answers import EvaluatorKeys, Kept, embedding
@@ -17,6 +16,7 @@ from ledger.store.files import replacing
 from ledger.store.home import Home
 from ledger.witness import authority
 from ledger.witness.attestations import statements
+from ledger.wording import command_line
 from ledger.writer import Writer
 
 
@@ -185,7 +185,7 @@ def _ask(writer: Writer, name: str, remote: Remote) -> None:
                 raise BadInput("its answer is to another request")
             _record(writer, name, statement)
         except BadInput as error:
-            again = command_on(writer, "evaluator", "send", name)
+            again = command_line(writer.path, "evaluator", "send", name)
             raise Waiting(
                 f"The evaluator {remote.name} has not answered event {asked.seq}: {error}. {name}"
                 f" is unchanged, and waits. To ask again: `{again}`."

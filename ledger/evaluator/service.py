@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ledger.errors import BadInput, Refused
 from ledger.evaluator import memory
-from ledger.evaluator.answers import EvaluatorKeys, Kept
+from ledger.evaluator.answers import KEPT_SETTING, EvaluatorKeys, Kept
 from ledger.evaluator.memory import Memory
 from ledger.evaluator.messages import AskAnswer, AskKey, Reply, parse_header
 from ledger.format import canonical, checkpoint
@@ -15,18 +15,16 @@ from ledger.format.events import Statement
 from ledger.history import History
 from ledger.rules.state import Study
 from ledger.store.archive import read_lines
+from ledger.store.files import read_text
 from ledger.store.home import Home
-from ledger.toml import read_text
 from ledger.witness.checkpoints import disagreement
-
-_KEPT_SETTING = "kept"
 
 
 def reply_to(stream: BufferedIOBase, home: Home, kept: Kept) -> Reply:
     """Raises, and remembers nothing, unless the request may be answered."""
     lines = read_lines(stream)
     header = parse_header(next(lines, b""))
-    keys = EvaluatorKeys(home, {**kept, **home.setting(_KEPT_SETTING)})
+    keys = EvaluatorKeys(home, kept)
     if isinstance(header, AskKey):
         return Reply(key=keys.signer.key)
     # Before the audit, so that a stranger's archive is never even read.
@@ -43,10 +41,10 @@ def keep(home: Home, name: str, path: Path, kept: Kept) -> None:
     except (ValueError, RecursionError, BadInput) as error:
         raise BadInput(f"{path} is not JSON that can be signed: {error}.") from None
     with memory.locked(home):
-        own = home.setting(_KEPT_SETTING)
+        own = home.setting(KEPT_SETTING)
         if canonical.encode({**kept, **own}.get(name, value)) != canonical.encode(value):
             raise Refused(f"Another value is already kept as {name!r}. Choose a new name.")
-        home.save_setting(_KEPT_SETTING, {**own, name: value})
+        home.save_setting(KEPT_SETTING, {**own, name: value})
 
 
 def _audited(header: AskAnswer, lines: Iterator[bytes]) -> History:

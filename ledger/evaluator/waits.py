@@ -5,13 +5,13 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from ledger.advice import command_on
 from ledger.evaluator import remotes
 from ledger.evaluator.remotes import Remote
 from ledger.record import Record
 from ledger.rules.state import State, Study
 from ledger.witness import authority
 from ledger.witness.attestations import outcomes, statements
+from ledger.wording import command_line
 
 
 class Instruction(NamedTuple):
@@ -25,12 +25,12 @@ def instructions(record: Record, study: Study) -> list[Instruction]:
         return []
     if (event := authority.undated(study)) and (named := authority.of_ledger(record)):
         waits = f"{study.name} is waiting for {named.url} to date event {event.seq}. Ask again:"
-        return [Instruction(waits, command_on(record, "timestamp"))]
+        return [Instruction(waits, command_line(record.path, "timestamp"))]
     remote = remotes.with_key(record.home, study.evaluator)
     if remote is None or not (study.waiting or lacks_cosignature(study)):
         return []
     waits = f"{study.name} is waiting for the evaluator {remote.name}."
-    send = command_on(record, "evaluator", "send", study.name)
+    send = command_line(record.path, "evaluator", "send", study.name)
     if remote.command:
         return [Instruction(f"{waits} Ask again:", send)]
     if not study.waiting or not (file := request_file(record, first_due(record, study))).exists():
@@ -43,7 +43,7 @@ def instructions(record: Record, study: Study) -> list[Instruction]:
         ),
         Instruction(
             "When the answer comes back, record it:",
-            command_on(record, "evaluator", "receive", answer),
+            command_line(record.path, "evaluator", "receive", answer),
         ),
     ]
 

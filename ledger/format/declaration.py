@@ -84,10 +84,10 @@ Gate = FactGate | BoundGate | MarginGate | PairedGate | SignTestGate | Agreement
 class Claims(Shape):
     """The wording of each outcome, fixed before any is known."""
 
-    admitted: str = "Every admission gate passed."
-    abstained: str = "The study abstains: no claim is established."
-    confirmed: str = "Every confirmation gate passed."
-    not_confirmed: str = "The result did not hold on the confirmation items."
+    admitted: str = ""
+    abstained: str = ""
+    confirmed: str = ""
+    not_confirmed: str = ""
     boundary: str = ""
 
 

@@ -18,6 +18,7 @@ from ledger.reading.verdict import Verdict, verdict
 from ledger.record import Record
 from ledger.store.home import Home
 from ledger.toml import declaration_of, parse_declaration, read_declaration
+from ledger.wording import DEFAULT_LEDGER
 from ledger.writer import Writer
 
 Place = str | os.PathLike[str]
@@ -32,7 +33,7 @@ class Ledger:
     """
 
     def __init__(self, path: Place | None = None, *, home: Place | None = None) -> None:
-        self.path = Path(path or os.environ.get("RELIC_LEDGER") or "relic.duckdb").absolute()
+        self.path = Path(path or os.environ.get("RELIC_LEDGER") or DEFAULT_LEDGER).absolute()
         self.home = Home(Path(home) if home else None)
         self._opened: Record | None = None
 

@@ -15,7 +15,7 @@ from ledger.format import bodies, canonical
 from ledger.format.declaration import ADMISSION, CONFIRMATION, Declaration, FactGate
 from ledger.format.events import Draft
 from ledger.outside.files import Files, Marks, compare
-from ledger.outside.items import Items, read_items
+from ledger.outside.items import ITEM_REVISION, Items, read_items
 from ledger.outside.results import Batch, result_drafts
 from ledger.outside.tables import Source, fold
 from ledger.provenance import provenance
@@ -27,6 +27,7 @@ from ledger.rules.state import State, Study
 from ledger.store.home import Home
 from ledger.toml import signable
 from ledger.witness import authority
+from ledger.wording import counted
 from ledger.writer import Writer
 
 SOURCE = "outside"
@@ -51,6 +52,7 @@ class Registration:
             self.declaration,
             self.items.catalogue,
             source=SOURCE,
+            parts={"items": str(ITEM_REVISION)},
             parent=self.parent,
             seed=self.seed,
         )
@@ -74,17 +76,12 @@ class Registration:
                 yield f"No partition draws from the split {split!r}. Is it meant as {close[0]!r}?"
 
     def _altered_items(self, state: State) -> Iterator[str]:
-        catalogue = self.items.catalogue
-        ids = dict(zip(catalogue["name"], catalogue["id"], strict=True)) if state.exposure else {}
-        listed = set(ids.values())
-        for study in state.studies.values():
-            seen = ((i, n) for i, n in study.item_names.items() if i in state.exposure)
-            if altered := [name for item, name in seen if name in ids and item not in listed]:
-                yield (
-                    f"{len(altered):,} ids, such as {altered[0]!r}, were exposed in {study.name!r}"
-                    " with other content. They count as fresh here: if they are the same items"
-                    " with other labels or columns, they are not."
-                )
+        for study, altered in state.namesakes(self.items.catalogue):
+            yield (
+                f"{len(altered):,} ids, such as {altered[0]!r}, were exposed in {study.name!r} with"
+                " other content. They count as fresh here, and the verdict will say so: if they"
+                " are the same items with other labels or columns, they are not."
+            )
 
 
 def registration(
@@ -167,7 +164,8 @@ def freeze(
     )
     # Kept under the freeze's own digest, so that it counts only once that freeze is on record.
     writer.home.save_setting(
-        _setting(study, canonical.digest_of(frozen.body)), {part: files[part].marks for part in due}
+        _setting(study, canonical.digest_of(frozen.body)),
+        {part: {"marks": files[part].marks, "folders": files[part].folders} for part in due},
     )
     stated = [Draft(bodies.Fact(fact, bool(holds), study=name)) for fact, holds in facts.items()]
     writer.append([*stated, frozen.carrying(provenance=provenance(writer.path))])
@@ -219,8 +217,8 @@ def require_unchanged(writer: Writer, study: Study) -> list[str]:
     remembered = writer.home.setting(_setting(study, study.freeze.digest))
     if not remembered:
         warnings.append("The freeze was made elsewhere, so its files were not compared.")
-    for part, marks in remembered.items():
-        changed, gone = compare(marks)
+    for part, kept in remembered.items():
+        changed, gone = compare(marks := kept["marks"])
         if changed or 0 < len(gone) < len(marks):
             what = f"{changed[0]} has changed" if changed else f"{gone[0]} is gone"
             raise Violation(
@@ -231,6 +229,11 @@ def require_unchanged(writer: Writer, study: Study) -> list[str]:
             )
         if gone:
             warnings.append(f"{gone[0]} is gone, so {part!r} was not compared with its freeze.")
+        if added := Files(writer.path, writer.home).added(kept["folders"], marks):
+            warnings.append(
+                f"The folder that was frozen as {part!r} has gained {counted(len(added), 'file')},"
+                f" such as {added[0]}. The freeze does not cover them."
+            )
     return warnings
 
 

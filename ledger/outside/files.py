@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -26,6 +26,7 @@ class Files:
         ledger = ledger.resolve()
         self._own = {home.folder.resolve(), *(Path(f"{ledger}{e}") for e in ("", ".wal", ".lock"))}
         self.marks: Marks = {}
+        self.folders: list[str] = []
 
     def bind(self, path: Path) -> dict[str, Any]:
         """What a freeze records of a file or folder. A file's digest is that of `sha256sum`."""
@@ -34,11 +35,18 @@ class Files:
         found = list(islice(self._walk(path, frozenset()), MAX_FILES + 1))
         if not 0 < len(found) <= MAX_FILES:
             raise BadInput(f"A folder must hold 1 to {MAX_FILES:,} files, and {path} does not.")
+        self.folders.append(_text(str(path.absolute())))
         listing = sorted(
             (normalize("NFC", _text(file.relative_to(path).as_posix())), self.digest(file))
             for file in found
         )
         return {"kind": "folder", "files": len(found), "sha256": canonical.digest_of(listing)}
+
+    def added(self, folders: list[str], marks: Marks) -> list[Path]:
+        """The files that these folders hold now, and did not when they were marked."""
+        walks = (self._walk(path, frozenset()) for path in map(Path, folders) if path.is_dir())
+        found = islice(chain.from_iterable(walks), 2 * MAX_FILES)
+        return sorted(file for file in found if _text(str(file)) not in marks)
 
     def digest(self, path: Path) -> str:
         if not path.is_file():

@@ -15,6 +15,8 @@ from ledger.outside.files import Files
 from ledger.outside.tables import Rows, Source, read_rows
 from ledger.rules.registration import MAX_ITEMS
 
+ITEM_REVISION = 1
+"""Of how content becomes an id. Any change to that would make exposed items fresh again."""
 MAX_NAME_CHARACTERS = 200
 _KEYS = ("id", "item")
 _ABOUT = ("split", "group")
@@ -72,7 +74,8 @@ def _digests(rows: Rows, names: list[str], folder: Path, files: Files) -> list[s
         first, second = repeated
         raise BadInput(
             f"{rows.at(second)} has the same content ({', '.join(names[:8])}) as row"
-            f" {rows.number(first)}, so seeing one is seeing both. Rows that repeat another:"
+            f" {rows.number(first)}, so seeing one is seeing both. Numbers count by value, so 3.10"
+            " is 3.1. Rows that repeat another:"
             f" {len(ids) - len(set(ids)):,}. Keep one of each, or add a column with what tells"
             " them apart, such as the input itself or its `file`."
         )

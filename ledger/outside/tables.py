@@ -20,7 +20,7 @@ import orjson
 from ledger.errors import BadInput
 from ledger.outside.cells import cell_text
 from ledger.rules.declarations import hint
-from ledger.toml import read_text
+from ledger.store.files import read_text
 
 MAX_TABLE_BYTES = 1 << 30
 MAX_ROW_BYTES = 8 << 20
@@ -134,8 +134,8 @@ def _delimited(
     ]
     if not headers:
         raise _no_key(label, keys, f"It begins: {text.strip()[:80].splitlines()[0]!r}.")
-    # A title may hold the word "item" too, but has fewer columns.
-    names, above, separator = max(headers, key=lambda found: sum(map(bool, found[0])))
+    # A title may hold the word "item" too, but is narrower; a row of data may, but comes later.
+    names, above, separator = max(headers, key=lambda found: _width(found[0]))
     _require_few_columns(label, len(names))
     names += [""] * _SPARE_COLUMNS
     body = "\n".join([*head[above + 1 :], rest, _END])
@@ -169,6 +169,10 @@ def _delimited(
         row = above + 1 + sum(1 for _ in _records(body, separator))
         raise BadInput(f"{label}, row {row}: a quote is not closed.")
     return list(zip(names, columns, strict=True)), number, separator
+
+
+def _width(cells: list[str]) -> int:
+    return max(place for place, cell in enumerate(cells) if cell)
 
 
 def _json(label: str, text: str) -> tuple[Named, Callable[[int], int]]:

@@ -8,6 +8,7 @@ from ledger.reading.verdict import Verdict, verdict
 from ledger.record import Record
 from ledger.store.home import Home
 from ledger.witness.trust import StudyWitness, Trust, studies_elsewhere, weigh
+from ledger.wording import counted
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,8 @@ def _intact(record: Record) -> Answer:
     return Answer(
         "intact",
         True,
-        f"{chain.size:,} signed events and {chain.batches:,} batches of evidence"
-        f" match the checkpoint{pinned}.",
+        f"{counted(chain.size, 'signed event')} and {counted(chain.batches, 'batch', 'batches')} of"
+        f" evidence match the checkpoint{pinned}.",
     )
 
 
@@ -99,12 +100,11 @@ def _lawful(record: Record) -> Answer:
         return Answer("lawful", None, f"Nothing from event {broken.seq} on can be judged.")
     studies = record.state.studies.values()
     draws, gates, decisions = (
-        sum(len(getattr(study, part)) for study in studies)
-        for part in ("draws", "gates", "decisions")
+        counted(sum(len(getattr(study, f"{part}s")) for study in studies), part)
+        for part in ("draw", "gate", "decision")
     )
     return Answer(
         "lawful",
         True,
-        f"Every event keeps the rules. Recomputed: {draws} draws, {gates} gates,"
-        f" {decisions} decisions.",
+        f"Every event keeps the rules. Recomputed: {draws}, {gates}, {decisions}.",
     )

@@ -8,6 +8,7 @@ from ledger.format import bodies
 from ledger.format.bodies import Body
 from ledger.format.events import Event
 from ledger.record import Record
+from ledger.wording import counted
 
 _STRETCH = 4096
 
@@ -49,7 +50,8 @@ def summary(body: Body) -> str:
         case bodies.Registered():
             rehearsal = "" if body.seed is None else f", a rehearsal with seed {body.seed}"
             parent = f", after {body.parent.study} ({body.parent.outcome})" if body.parent else ""
-            return f"{len(body.declaration.gates)} gates on {body.source} items{parent}{rehearsal}"
+            gates = counted(len(body.declaration.gates), "gate")
+            return f"{gates} on {body.source} items{parent}{rehearsal}"
         case bodies.Sealed():
             return f"{body.purpose} under {body.commitment[:12]}"
         case bodies.Requested():

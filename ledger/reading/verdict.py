@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from itertools import compress, islice
 from typing import Any
 
-from ledger.format.bodies import Parent
+from ledger.format.bodies import Gap, Parent
 from ledger.format.canonical import digest_of
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from ledger.reading.gates import GateView, gate_view, number
 from ledger.rules import draws
 from ledger.rules.results import Sheet
 from ledger.rules.state import Confirmation, Decision, Draw, Study
+from ledger.wording import counted
 
 _GROUPINGS = ("task", "room", "group")
 _MISSING_SHOWN = 20
@@ -51,7 +52,7 @@ class PartitionView:
 
     @property
     def draw_words(self) -> str:
-        distinct = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in self.distinct)
+        distinct = ", ".join(counted(count, name) for name, count in self.distinct)
         words = f"{self.drawn} drawn of {self.eligible} eligible"
         if distinct:
             words += f" ({distinct})"
@@ -127,6 +128,8 @@ def verdict(study: Study) -> Verdict:
 
 def outcome(study: Study) -> str:
     if study.decision == "abandoned":
+        if study.abandoned and isinstance(study.abandoned.body, Gap):
+            return "abandoned in a gap"
         return "abandoned" if study.asked else "withdrawn unseen"
     if study.decision != "admitted" or CONFIRMATION not in study.declaration.partitions:
         return study.decision
@@ -145,8 +148,14 @@ def metric_order(declaration: Declaration) -> list[str]:
 
 def _claim(study: Study) -> str:
     claims = study.declaration.claims
-    first = {"admitted": claims.admitted, "abstained": claims.abstained}
-    second = {"confirmed": claims.confirmed, "not confirmed": claims.not_confirmed}
+    first = {
+        "admitted": claims.admitted or "Every admission gate passed.",
+        "abstained": claims.abstained or "The study abstains: no claim is established.",
+    }
+    second = {
+        "confirmed": claims.confirmed or "Every confirmation gate passed.",
+        "not confirmed": claims.not_confirmed or "It did not hold on the confirmation items.",
+    }
     return f"{first.get(study.decision, '')} {second.get(study.confirmation, '')}".strip()
 
 
@@ -175,9 +184,22 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
         roles = {parent.study: "its parent, "} if parent else {}
         tries = "; ".join(f"{s.name} ({roles.get(s.name, '')}{outcome(s)})" for s in study.earlier)
         context.append(f"Earlier studies on the same items: {tries}.")
-    else:
+    elif not study.namesakes:
         context.append("No earlier study in this ledger could draw the same items.")
-    if study.abandoned:
+    for other, names in study.namesakes:
+        context.append(
+            f"{counted(len(names), 'id')} of its items, such as {names[0]!r}, had been drawn by"
+            f" {other.name} ({outcome(other)}) with other content. If those are the same items,"
+            " they were not held out."
+        )
+    if not study.declaration.runner:
+        context.append("Its results come from outside, on the author's word.")
+    if study.abandoned and isinstance(study.abandoned.body, Gap):
+        context.append(
+            f"Event {study.abandoned.seq} admits lost events, in which this study may have opened"
+            f" items and been decided: {study.abandoned.body.why}"
+        )
+    elif study.abandoned:
         why, reached = study.abandoned.body.why, _reached(study)
         context.append(f"Given up at event {study.abandoned.seq}, {reached}: {why}")
     elif study.decision == "admitted" and study.ending is None:

@@ -29,8 +29,12 @@ def check(state: State, entry: Entry[Body], chain: Chain) -> None:
 
 def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
     match body:
-        case bodies.Created() | bodies.KeyJoined() | bodies.Gap():
+        case bodies.Created() | bodies.KeyJoined():
             pass
+        case bodies.Gap():
+            for study in state.studies.values():
+                if study.ending is None:
+                    _check_abandonment(study)
         case bodies.Note() | bodies.Timestamped():
             state.study(body.study)
         case bodies.Exposed():
@@ -90,7 +94,7 @@ def check_request(study: Study, partition: str | None) -> None:
         _check_running(study)
         if partition == ADMISSION and study.freeze is None:
             reason = f"{study.name!r} has frozen nothing since it was registered"
-            raise Violation(2, reason, study.registered.seq, "Freeze its arms first.")
+            raise Violation(2, reason, study.registered.seq, "Take its steps up to the freeze.")
         if partition not in HELD_OUT:
             check_unfrozen(study)
     _check_answered(study)

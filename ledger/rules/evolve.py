@@ -100,6 +100,7 @@ def _registered(state: State, entry: Entry[bodies.Registered]) -> Study:
         exposed_before={item: len(state.exposure[item]) for item in listed & state.exposure.keys()},
         usable=frozenset().union(*eligible.values()),
         earlier=tuple(s for s in state.studies.values() if not s.usable.isdisjoint(listed)),
+        namesakes=state.namesakes(catalogue),
         gaps_before=tuple(gap.seq for gap in state.gaps),
     )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from operator import ge
 
-from ledger.errors import BadInput, Violation
+from ledger.errors import BadInput, TooFewItems, Violation
 from ledger.format.bodies import Registered
 from ledger.format.declaration import Declaration, phase
 from ledger.format.evidence import Table
@@ -39,7 +39,7 @@ def check_registration(state: State, body: Registered, catalogue: Table) -> None
         raise BadInput(f"The study misquotes how its parent {body.parent.study!r} ended.")
     if shortage := _shortage(declaration, eligible, state.exposure):
         if _shortage(declaration, eligible_items(declaration, catalogue, {}), {}):
-            raise BadInput(f"{shortage}. {_MORE_ITEMS}")
+            raise TooFewItems(f"{shortage}. {_MORE_ITEMS}")
         raise Violation(
             6,
             f"{shortage}, because the others are exposed",

@@ -23,6 +23,7 @@ from ledger.format.bodies import (
 )
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from ledger.format.events import Entry
+from ledger.format.evidence import Table
 from ledger.rules.declarations import hint
 from ledger.rules.results import Sheet
 
@@ -58,6 +59,8 @@ class Study:
     """The items that are eligible for any of its partitions."""
     earlier: tuple["Study", ...]
     """The studies before it that could draw any of the same items."""
+    namesakes: list[tuple["Study", list[str]]]
+    """See `State.namesakes`."""
     gaps_before: tuple[int, ...]
     waiting: Request | None = None
     seals: dict[str, Entry[Sealed]] = field(default_factory=dict)
@@ -177,6 +180,17 @@ class State:
     exposure: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """The events that exposed each item."""
     gaps: list[Entry[Gap]] = field(default_factory=list)
+
+    def namesakes(self, catalogue: Table) -> list[tuple[Study, list[str]]]:
+        """The studies that drew items under this catalogue's names, but with other content."""
+        if not self.exposure or "name" not in catalogue:
+            return []
+        ids, found = dict(zip(catalogue["name"], catalogue["id"], strict=True)), []
+        for study in self.studies.values():
+            drawn = (study.item_names[item] for draw in study.draws.values() for item in draw.items)
+            if names := [n for n in drawn if n in ids and ids[n] not in self.exposure]:
+                found.append((study, names))
+        return found
 
     def study(self, name: str) -> Study:
         if name not in self.studies:

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Text files of a bounded size, and files that appear whole or not at all."""
 
 import os
 import re
@@ -7,7 +7,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ledger.errors import BadInput
+
+MAX_TEXT_BYTES = 1 << 20
 _SCRATCH = re.compile(r"\.relic-([0-9]{1,9})-[0-9a-f]{8}\.part(\.wal)?")
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        # A pipe has no size to ask for.
+        if (size := path.stat().st_size) <= limit:
+            with path.open(encoding="utf-8-sig") as file:
+                size = len(text := file.read() if path.is_file() else file.read(limit + 1))
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text. Save it as that, and a table as CSV.") from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.") from None
+    if size > limit:
+        raise BadInput(f"{path} is larger than the limit of {limit >> 20:,} MiB.")
+    return text
 
 
 @contextmanager

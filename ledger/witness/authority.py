@@ -5,7 +5,6 @@ from typing import Annotated
 
 import msgspec
 
-from ledger.advice import command_on
 from ledger.errors import BadInput, Waiting
 from ledger.format import bodies, canonical
 from ledger.format.bodies import Body
@@ -13,6 +12,7 @@ from ledger.format.events import Draft, Entry, Head, Timestamp
 from ledger.record import Record
 from ledger.rules.state import State, Study
 from ledger.witness.attestations import milestones, timestamps
+from ledger.wording import command_line
 from ledger.writer import Writer
 
 DEFAULT_TIMEOUT = 30.0
@@ -66,7 +66,8 @@ def stamp(writer: Writer, name: str) -> None:
         raise Waiting(
             f"{authority.url} gave no timestamp for event {event.seq}: {error}. {name} waits, as"
             " only a timestamp from before its next step can show that this event came first."
-            f" To ask again: `{command_on(writer, 'timestamp')}`. With --off, it goes on undated."
+            f" To ask again: `{command_line(writer.path, 'timestamp')}`."
+            " With --off, it goes on undated."
         ) from None
     dated = Timestamp(Head(event.seq, event.hash), b64encode(token).decode())
 

@@ -117,7 +117,7 @@ def weigh(record: Record, trust: Trust) -> Witnessing:
             f"{_short(newest.by).capitalize()} has signed events 1 to {newest.seq} of {state.size}."
         )
         for study in asked or state.studies.values():
-            found.failures += _shortfalls(study, keys, newest.seq)
+            found.failures += _shortfalls(study, keys, newest.seq, named=bool(asked))
     for published in trust.checkpoints:
         if reason := disagreement(record.chain, published):
             found.failures.append(f"It does not extend the checkpoint: {reason}.")
@@ -161,11 +161,13 @@ def _nobody_trusted(trust: Trust) -> str:
     return f"No outside key is trusted, so the author could have rewritten it{before}."
 
 
-def _shortfalls(study: Study, keys: set[str], witnessed_to: int) -> Iterator[str]:
+def _shortfalls(study: Study, keys: set[str], witnessed_to: int, *, named: bool) -> Iterator[str]:
+    if named and study.registered.seq > witnessed_to:
+        yield f"{study.name} was registered after the last event that was witnessed."
     if late := [outcome.seq for outcome in outcomes(study) if outcome.seq > witnessed_to]:
         yield f"The outcome of {study.name} at event {late[0]} lies beyond what was witnessed."
     # Showing a finished study to a witness afterwards says nothing of the tries before it.
-    if study.decisions and study.evaluator not in keys and study.seed is None:
+    if (named or study.asked) and study.evaluator not in keys and study.seed is None:
         yield (
             f"{study.name} was sealed by a key that you do not trust, so it could have been"
             " drawn again and again."

@@ -63,6 +63,9 @@ class Catalogue(ABC):
         where = f"the {self.source} worlds" if self.path is None else f"the games in {self.path}"
         raise BadInput(f"World {world_id} is not among {where}. Name its games with --data.")
 
+    def world(self, world_id: str, task_type: str) -> World | None:
+        return self._index(task_type).get(world_id)
+
     def skipped(self) -> Mapping[str, int]:
         """How many game files are left out, by reason."""
         return {}

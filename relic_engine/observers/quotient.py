@@ -37,8 +37,3 @@ def quotient(episodes: Mapping[Member, Iterable[Recorded]]) -> list[tuple[Member
         behaviour = tuple(trace(tuple(e.commands), tuple(e.stages)) for e in played)
         classes.setdefault(behaviour, []).append(program)
     return [tuple(members) for members in classes.values()]
-
-
-def second_member(members: Sequence[Member]) -> Member:
-    """The member that tests whether a class holds on new worlds; in a class of one, that one."""
-    return members[:2][-1]

@@ -9,6 +9,8 @@ from ledger.toml import toml_value
 
 Ordinal = Annotated[int, msgspec.Meta(ge=1)]
 
+_WITNESS = "witness"
+
 
 class BaseArm(Shape, tag_field="kind"):
     pass
@@ -16,7 +18,12 @@ class BaseArm(Shape, tag_field="kind"):
 
 class ProgramArm(BaseArm, tag="program"):
     fragments: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1)]
-    stop: Name = "witness"
+    stop: Name = _WITNESS
+
+    def __post_init__(self) -> None:
+        # msgspec leaves a default out of the signed bytes only if it is that very object.
+        if self.stop == _WITNESS:
+            self.stop = _WITNESS
 
 
 class MissingStageArm(BaseArm, tag="missing_stage"):
@@ -70,6 +77,7 @@ class ProposedArm(BaseArm, tag="proposed"):
 
 
 FrozenArm = ProgramArm | MissingStageArm | DqnArm | RandomArm | ExpertArm | PlannerArm | AgentArm
+Searching = ProgramArm | ProposedArm
 DeclaredArm = FrozenArm | ProposedArm
 
 

@@ -121,7 +121,7 @@ def _require_scorable(arm: arms.AttemptedArm, cause: str) -> None:
     if arm.on_error is None:
         raise BadInput(
             f"{cause} The arm declares no on_error, so the attempt stays unfinished. Run the study"
-            " again to go on."
+            " again to go on or, since frozen code cannot change, abandon it for a successor."
         )
     # The cause is not recorded, since an error's text may hold a key or a path.
     logging.getLogger(__name__).warning("Scored as on_error declares: %r", cause)

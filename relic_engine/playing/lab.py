@@ -1,16 +1,16 @@
 """Everything on this machine that playing a study's games needs. None of it affects a result."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ledger.errors import BadInput
-from ledger.format.evidence import rows_of
+from ledger.errors import BadInput, CheckFailed
+from ledger.format.evidence import Table, rows_of, table_of
 from ledger.record import Record
 from ledger.rules.state import Study
 from relic_engine.episodes import Episode
-from relic_engine.games.catalogue import Catalogue, digests, reopen_catalogue
+from relic_engine.games.catalogue import Catalogue, reopen_catalogue
 from relic_engine.games.gamefile import GameFile
 from relic_engine.games.interface import EngineName
 from relic_engine.playing import jobs
@@ -45,6 +45,16 @@ class Lab:
             self._catalogues[source] = reopen_catalogue(source, self.data)
         return self._catalogues[source]
 
+    def listing(self, source: str, task_types: Collection[str]) -> Table:
+        """The catalogue as a registration records it."""
+        worlds = self.catalogue(source).worlds(task_types)
+        if not worlds:
+            raise BadInput(
+                f"{self.data} holds no {', '.join(task_types)} games. `relic-ledger data` shows"
+                " what it has."
+            )
+        return table_of([vars(world) for world in worlds])
+
     def use_data(self, data: Path | None) -> None:
         self.data, self._catalogues = data, {}
 
@@ -55,8 +65,10 @@ class Lab:
             self.data = Path(found) if found else None
 
     def remember_data(self, record: Record) -> None:
+        """Only games that a study uses, or the next one would change its source unasked."""
         known = record.home.setting(record.chain.ledger_id)
-        if self.data and known.get("data") != (path := str(self.data.absolute())):
+        used = any(s.registered.body.source == "official" for s in record.state.studies.values())
+        if used and self.data and known.get("data") != (path := str(self.data.absolute())):
             record.home.save_setting(record.chain.ledger_id, {**known, "data": path})
 
     def world(self, study: Study, item: str) -> dict[str, str]:
@@ -72,16 +84,13 @@ class Lab:
         world, source = self.world(study, item), study.registered.body.source
         name = f"{world['split']}/{world['task']} (world {item[:12]})"
         catalogue = self.catalogue(source)
-        try:
-            file = catalogue.game_file(item, world["task_type"])
-        except BadInput:
-            if any(found.id == item for found in catalogue.worlds([world["task_type"]])):
-                raise
+        found = catalogue.world(item, world["task_type"])
+        if found is None:
             raise BadInput(
                 f"The game {name} is missing from {catalogue.path or 'the generated worlds'}, or"
                 " has been changed. Name the games that the study used with --data."
-            ) from None
-        found = digests(file)
+            )
+        file = catalogue.game_file(item, world["task_type"])
         if found.rules != world["rules"]:
             raise BadInput(
                 f"{file.label} has other rules ({found.rules[:12]}) than {study.name!r} registered"
@@ -91,6 +100,12 @@ class Lab:
         if found.sentence != world["sentence"]:
             raise BadInput(
                 f"The task sentence of {file.label} is not the one registered for {name}."
+            )
+        if (found.split, found.task, found.room) != (world["split"], world["task"], world["room"]):
+            raise CheckFailed(
+                f"{study.name!r} registered the game {name} in {world['room']}, but here it is"
+                f" {found.split}/{found.task} in {found.room}. Either its folders were renamed, or"
+                " the study drew from other games than it says."
             )
         return file
 

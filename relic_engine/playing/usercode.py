@@ -13,7 +13,7 @@ from typing import Any
 from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.rules.declarations import hint
-from ledger.toml import read_text
+from ledger.store.files import read_text
 from relic_engine.policy import Fragment, Stop, View
 
 MAX_COMMAND_CHARACTERS = 500
@@ -65,8 +65,11 @@ class UserCode:
     def digest_of(self, name: str, settings: Mapping[str, Any] | None = None) -> str:
         """What binds a function, provided that it can be called with a view and these settings."""
         file = self.source_of(name)
+        function = _defined(file)[name]
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise BadInput(f"{_start(file, name)}: {name} must return, and not be async or yield.")
         try:
-            inspect.signature(_defined(file)[name]).bind(None, **(settings or {}))
+            inspect.signature(function).bind(None, **(settings or {}))
         except (TypeError, ValueError) as error:
             call = ", ".join(["view", *(f"{key}=..." for key in settings or ())])
             raise BadInput(f"{_start(file, name)}: {name}({call}) fails: {error}.") from None
@@ -111,15 +114,10 @@ def _defined(file: SourceFile) -> dict[str, Callable[..., Any]]:
 @cache
 def _load(file: SourceFile) -> ModuleType:
     module = ModuleType(f"relic_user_code_{file.digest[:16]}")
-    vars(module).update(__file__=str(file.path), print=_print_aside)
+    vars(module).update(__file__=str(file.path))
     sys.modules[module.__name__] = module
     _guarded(file, lambda: exec(compile(file.text, file.path, "exec"), vars(module)))
     return module
-
-
-def _print_aside(*values: object, **options: Any) -> None:
-    """Stdout is for a command's own results, which may be JSON."""
-    print(*values, **{"file": sys.stderr, **options})
 
 
 def _guarded(file: SourceFile, call: Callable[[], object]) -> object:

@@ -16,7 +16,7 @@ from relic_engine.playing import arms
 from relic_engine.playing.arms import DeclaredArm, Ordinal
 from relic_engine.policy import BUILT_IN, DEFAULT_STUMBLE, STOPS, STUMBLES
 from relic_engine.policy.programs import programs
-from relic_engine.policy.stages import LOCATE_TARGET, VOCABULARY
+from relic_engine.policy.stages import LOCATE_TARGET
 
 NONREALIZABLE = "nonrealizable"
 MAX_HORIZON = 1000
@@ -63,15 +63,15 @@ class Plan:
     arms: dict[str, DeclaredArm]
     """All but the sequestered ones."""
 
+    def stops(self) -> set[str]:
+        searching = (a for a in self.arms.values() if isinstance(a, arms.Searching))
+        return {self.settings.stop, *(arm.stop for arm in searching if arm.stop)}
+
     def own_functions(self) -> list[str]:
         """The fragments and stop predicates that the user has to bring."""
-        fragments, stops = [*self.settings.fragments], [self.settings.stop]
-        for arm in self.arms.values():
-            if isinstance(arm, arms.ProgramArm):
-                fragments += arm.fragments
-            if isinstance(arm, arms.ProgramArm | arms.ProposedArm) and arm.stop:
-                stops.append(arm.stop)
-        return sorted((set(fragments) - BUILT_IN.keys()) | (set(stops) - STOPS.keys()))
+        fixed = (arm for arm in self.arms.values() if isinstance(arm, arms.ProgramArm))
+        fragments = set(self.settings.fragments).union(*(arm.fragments for arm in fixed))
+        return sorted((fragments - BUILT_IN.keys()) | (self.stops() - STOPS.keys()))
 
 
 def plan_of(declaration: Declaration) -> Plan:
@@ -95,6 +95,11 @@ def check_plan(declaration: Declaration) -> Plan:
     for metric, kind in declaration.metrics.items():
         if METRICS[metric] != kind:
             raise BadInput(f"The metric {metric!r} is of type {METRICS[metric]!r}, not {kind!r}.")
+    if set(settings.withheld) - {LOCATE_TARGET.name}:
+        raise BadInput(
+            f"The controller can do without {LOCATE_TARGET.name} only, so a proof that withheld"
+            " another stage would say nothing of what is played."
+        )
     if declaration.instruments:
         raise BadInput("The runner scores its own episodes, so it freezes no instruments.")
     for listed in (settings.samples, settings.proposals):
@@ -134,7 +139,6 @@ def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any
     settings, runner = plan.settings, "The runner"
     selection = declaration.partitions.keys() - set(HELD_OUT)
     yield from ((name, TASK_TYPES, runner, "task type") for name in settings.task_types)
-    yield from ((name, [s.name for s in VOCABULARY], runner, "stage") for name in settings.withheld)
     yield settings.stumble, STUMBLES, runner, "stumbling rule"
     yield from ((name, METRICS, runner, "metric") for name in declaration.metrics)
     for name, partition in declaration.partitions.items():

@@ -8,8 +8,6 @@ from relic_engine.playing import arms
 from relic_engine.policy.stages import obstruction
 from relic_engine.studies.plan import METRICS, plan_of
 
-_SEARCHING = arms.ProgramArm | arms.ProposedArm
-
 
 def toothless_runner_gates(declaration: Declaration, eligible: Eligible) -> Iterator[str]:
     plan = plan_of(declaration)
@@ -17,7 +15,7 @@ def toothless_runner_gates(declaration: Declaration, eligible: Eligible) -> Iter
 
     def known(name: str, metric: str) -> Range:
         arm, most = plan.arms.get(name), 1 if METRICS[metric] == "truth" else settings.horizon
-        if arm is not None and not isinstance(arm, _SEARCHING):
+        if arm is not None and not isinstance(arm, arms.Searching):
             stumbles = isinstance(arm, arms.MissingStageArm)
             if metric in ("contract", "search_steps") or (metric == "violations" and not stumbles):
                 most = 0

@@ -10,7 +10,7 @@ from ledger.evaluator.answers import embedding
 from ledger.format import bodies, canonical, checkpoint, events
 from ledger.format.bodies import Body
 from ledger.format.chain import Chain
-from ledger.format.events import Draft, Entry, Event
+from ledger.format.events import Draft, Entry, Event, citing
 from ledger.format.evidence import length, rows_of
 from ledger.history import History, always_vouched
 from ledger.operations import require_replaceable
@@ -41,11 +41,13 @@ class Replayed:
     result_digests: dict[str, str] = field(default_factory=dict)
 
     @property
+    def complete(self) -> bool:
+        """Whether every result was made anew, and none taken on the author's word."""
+        return not (self.outside or self.by_recorded_commands)
+
+    @property
     def headline(self) -> str:
-        """Claims no more than was done."""
-        if self.outside or self.by_recorded_commands:
-            return "Reproduced, as far as the record allows"
-        return "Reproduced"
+        return "Reproduced" if self.complete else "Reproduced, as far as the record allows"
 
     @property
     def sentences(self) -> list[str]:
@@ -74,7 +76,7 @@ def replay(
 ) -> Replayed:
     """Raises `Differs` at the first event that does not come out the same."""
     if out:
-        require_replaceable(out)
+        require_replaceable(out, record)
     replaying = _Replay(lab)
     lines = replaying.lines(record, progress)
     if out:
@@ -117,8 +119,8 @@ class _Replay:
         if draft is None:
             return recorded
         if canonical.digest_of(draft.body) != entry.digest:
-            study = self._history.state.study(bodies.study_of(entry.body) or "")
-            raise first_difference(entry, draft, lambda item: self._game(study, item))
+            name = bodies.study_of(entry.body) or ""
+            raise first_difference(entry, draft, lambda item: self._game(name, item))
         self.report.derived += 1
         played = (table for table in draft.tables.values() if "transcript" in table)
         self.report.episodes += sum(map(length, played))
@@ -130,7 +132,10 @@ class _Replay:
         """What should stand in this event's place, or None if the event is an input."""
         body = entry.body
         if isinstance(body, bodies.Registered) and body.declaration.runner:
-            check_plan(body.declaration)
+            task_types = check_plan(body.declaration).settings.task_types
+            if body.source != "official":
+                # Anyone can list generated worlds, so a picked subset shows.
+                return citing(body, catalogue=self.lab.listing(body.source, task_types))
         if not isinstance(body, _CHOICES | bodies.Opened | bodies.GateOutcome | bodies.Decided):
             return None
         study = self._history.state.study(body.study)
@@ -177,7 +182,8 @@ class _Replay:
         failure = str(row.get("failure", "")) if agent.on_error is not None else ""
         return agent_result(study, attempt, agent, episode, failure)
 
-    def _game(self, study: Study, item: str) -> str:
+    def _game(self, name: str, item: str) -> str:
+        study = self._history.state.study(name)
         return f"{item[:12]} ({self.lab.world(study, item).get('task')})"
 
 

@@ -105,8 +105,6 @@ def test_every_kind_and_field_is_described():
     for shape in shapes:
         for field in msgspec.structs.fields(shape):
             assert f"`{field.name}`" in MANUAL, (shape, field.name)
-    for claim in msgspec.structs.astuple(declaration.Claims()):
-        assert claim in MANUAL
 
 
 def test_the_limits_are_the_codes():

@@ -1,13 +1,16 @@
 """A ledger against this machine's pin, and the way on after a real loss."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import small_study
 from forging import edit
 
 from ledger import operations
-from ledger.errors import Fault
+from ledger.errors import Fault, Violation
+from ledger.format.bodies import Gap
+from ledger.format.events import Draft
 from ledger.record import Record
 from ledger.store.home import Home
 from ledger.writer import Writer
@@ -168,3 +171,39 @@ def test_a_flipped_bit_in_the_log_never_shortens_the_ledger_unnoticed(with_log, 
     for at in range(len(log) // 2, len(log), len(log) // 24):
         with_log.write_bytes(log[:at] + bytes([log[at] ^ 64]) + log[at + 1 :])
         assert "admit-gap" in Record(path).fault.reason
+
+
+def test_a_gap_never_passes_for_withdrawn_unseen(registered, path, relic):
+    small_study.freeze(registered)
+    saved = path.read_bytes()
+    small_study.decide(registered, "admission", new=0, old=4)
+    path.write_bytes(saved)
+    relic("admit-gap", "--why", "lost")
+    [study] = relic("verify", "--json").json["studies"]
+    assert study["outcome"] == "abandoned in a gap"
+    assert "may have opened items" in " ".join(study["context"])
+
+
+def test_a_gap_never_replaces_a_decision(registered, path, relic):
+    small_study.freeze(registered)
+    small_study.decide(registered, "admission", new=4, old=0)
+    operations.open_partition(registered, "small", "confirmation", {})
+    small_study.record(registered, "confirmation", new=0)
+    with pytest.raises(Violation, match="Rule 8"):
+        registered.append([Draft(Gap("lost")).carrying(lost=registered.chain.head)])
+    saved = path.read_bytes()
+    operations.note(registered, "small", "soon lost")
+    path.write_bytes(saved)
+    relic("admit-gap", "--why", "lost")
+    assert relic("verify", "--json").json["studies"][0]["outcome"] == "admitted, not confirmed"
+
+
+def test_an_export_replaces_only_an_archive_that_it_extends(backup, relic):
+    relic("export", "a.jsonl.gz", "--ledger", backup)
+    relic("export", "a.jsonl.gz")
+    newest = Path("a.jsonl.gz").read_bytes()
+    small_study.register(Writer.create_if_missing("other.duckdb"))
+    for other in (backup, "other.duckdb"):
+        for command in (["export"], ["replay", "--out"]):
+            assert "holds events" in relic(*command, "a.jsonl.gz", "--ledger", other, status=2).err
+    assert Path("a.jsonl.gz").read_bytes() == newest

@@ -153,3 +153,19 @@ def test_escapes_and_markup_in_names_and_notes_stay_text(relic):
     assert "[/b]\\x1b[2J" in printed
     assert "\\nforged line [red]" in printed
     assert not set("\x1b\x07\x9b") & set(printed)
+
+
+def test_opening_by_name_keeps_the_runners_order(relic):
+    relic("register", "b5.2", "--seed", 0)
+    assert "prove the obstruction" in relic("open", "b5.2", "pool", status=3).err
+    relic("step", "b5.2")
+    assert len(relic("open", "b5.2", "pool", "--json").json["items"]) == 24
+
+
+def test_a_closed_pipe_is_not_a_failed_check(demo_ledger):
+    closed, written = os.pipe()
+    os.close(closed)
+    command = [sys.executable, "-m", "tui", "verify", demo_ledger]
+    done = subprocess.run(command, stdout=written, stderr=subprocess.PIPE)
+    os.close(written)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -32,3 +32,9 @@ def test_installed_games_are_pointed_out_and_not_switched_to(relic, tmp_path, mo
     outcome = relic("register", "b5", "--json")
     assert f"--data {tmp_path / 'installed'}" in outcome.err
     assert outcome.json["studies"][0]["source"] == "generated"
+
+
+def test_games_that_no_study_uses_are_not_remembered(relic, official_games):
+    relic("register", "b5", "--seed", 1)
+    assert "--data is not used" in relic("run", "b5", "--data", official_games).err
+    assert relic("register", "b5.1", "--json").json["studies"][0]["source"] == "generated"

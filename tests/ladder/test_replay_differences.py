@@ -4,10 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from ledger import steps
-from ledger.format.events import Draft
+from ledger import operations, steps
+from ledger.format.events import Draft, citing
+from ledger.format.evidence import rows_of, table_of
+from ledger.rules.state import State
 from ledger.writer import Writer
+from relic_engine.declarations import load_declaration
+from relic_engine.evaluator_only import KEPT
 from relic_engine.playing.lab import Lab
+from relic_engine.studies import conduct
 from relic_engine.studies.runner import derive, next_step
 
 
@@ -48,3 +53,33 @@ def test_a_weaker_control_than_was_declared_is_named(relic):
     relic("run", "b5")
     relic("verify")
     assert 'arms.dqn.kind: recorded "random", replayed "dqn"' in relic("replay", status=1).err
+
+
+def registered_on(lab, change):
+    """B5, on a catalogue that its author has edited."""
+    honest = conduct.registration(load_declaration("b5"), lab, seed=1)(State())
+    rows = change(list(rows_of(honest.tables["catalogue"])))
+    forged = citing(honest.body, catalogue=table_of(rows))
+    operations.register(Writer.create_if_missing("relic.duckdb"), lambda state: forged, KEPT)
+
+
+def test_a_picked_subset_of_generated_worlds_is_named(relic):
+    registered_on(Lab(), lambda rows: rows[1:])
+    relic("run", "b5")
+    relic("verify")
+    assert "event 2, registered, row 1" in relic("replay", status=1).err
+
+
+def test_games_that_pass_for_another_split_are_named(relic, official_games, monkeypatch):
+    def swapped(rows):
+        return [
+            {**r, "split": "train" if r["split"] == "valid_unseen" else "valid_unseen"}
+            for r in rows
+        ]
+
+    registered_on(Lab(official_games), swapped)
+    with monkeypatch.context() as author:
+        author.setattr(Lab, "game_file", lambda lab, _, id: lab.catalogue("official").game_file(id))
+        relic("run", "b5", "--data", official_games)
+    relic("verify")
+    assert "but here it is valid_unseen/" in relic("replay", status=1).err

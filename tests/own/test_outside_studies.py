@@ -3,6 +3,7 @@ import hashlib
 import json
 import subprocess
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from ledger import BadInput, Ledger, Refused, operations
 from ledger.outside.files import Files
 from ledger.outside.items import read_items
+from ledger.outside.tables import read_rows
 from ledger.provenance import provenance
 from ledger.store.home import Home
 
@@ -216,3 +218,34 @@ def test_provenance_names_the_commit_and_digests_changes_without_showing_them(be
 def test_importing_the_package_loads_nothing_heavy():
     check = "import sys, ledger; assert not {'duckdb', 'msgspec'} & set(sys.modules); ledger.Ledger"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_retry_under_another_column_shows_beside_the_verdict(bench):
+    book = bench.opened()
+    book.abandon("s", "it looked bad")
+    bench.write("again.csv", bench.items.replace("question", "prompt"))
+    with pytest.warns(UserWarning, match="3 ids"):
+        book.register(bench.declaration, "again.csv", name="retry")
+    context = " ".join(book.status("retry").context)
+    assert "3 ids of its items" in context and "drawn by s (abandoned)" in context
+    assert "No earlier study" not in context
+
+
+def test_a_file_that_a_frozen_folder_has_gained_is_named(bench):
+    bench.write("model/weights.bin", "weights")
+    book = bench.opened(new="model")
+    bench.write("model/adapter.bin", "more")
+    with pytest.warns(UserWarning, match=r"gained 1 file, such as .*adapter\.bin"):
+        book.record("s", "results.csv")
+
+
+def test_a_row_that_holds_the_word_item_is_no_header(bench):
+    words = bench.write("words.csv", ",id,word\n0,a,one\n1,b,item\n2,c,three\n")
+    assert read_rows(words, ("id", "item"), 10).columns["id"] == ["a", "b", "c"]
+
+
+def test_an_items_id_keeps_its_recipe(bench):
+    """A change would make every exposed item of every ledger fresh again."""
+    table = bench.write("one.csv", 'ID,split,Text,n,ok,none\n007,a, é ,"1,50",TRUE,\n')
+    [found] = read_items(table, Files(bench.folder / "l.duckdb", Home())).catalogue["id"]
+    assert found == sha256('[["n","1.5"],["ok","1"],["text","é"]]'.encode()).hexdigest()

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -90,6 +91,9 @@ def test_own_fragments_are_bound_at_registration_and_loaded_only_when_named(stud
         ("\nimport absent_module", "mine.py, line 2: ModuleNotFoundError"),
         ("import sys\nsys.exit(0)", "mine.py, line 2: SystemExit"),
         ("\ndef last(): pass", "mine.py, line 2: last(view) fails"),
+        ("def last(view):\n    1 / 0", "mine.py, line 2: ZeroDivisionError"),
+        ("def last(view): return 3", "mine.py, line 1: last returned"),
+        ("async def last(view): pass", "not be async"),
         ("def lsat(view): pass", "Did you mean 'lsat'?"),
         ("from os.path import basename as last", "would not bind it"),
         ("def last(view): pass\ndef goDestination(view): pass", "is built in, so give"),
@@ -100,16 +104,12 @@ def test_code_that_cannot_be_used_is_refused_before_anything_is_signed(study, co
     assert not Path("relic.duckdb").exists()
 
 
-@pytest.mark.parametrize(
-    ("body", "words"),
-    [
-        ("1 / 0", "mine.py, line 2: ZeroDivisionError"),
-        ("return 3", "mine.py, line 1: last returned"),
-    ],
-)
-def test_a_failing_fragment_is_named_by_file_and_line(study, relic, body, words):
-    study(f"def last(view):\n    {body}", 'kind = "program", fragments = ["last"]')
-    assert words in relic("run", "s", *CODE, status=2).err
+def test_what_an_agents_libraries_print_never_mixes_with_json(study):
+    study("import os\ndef act(view):\n    print('own')\n    os.system('echo child')", agent())
+    command = [sys.executable, "-m", "tui", "run", "s", "--json", *CODE]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["studies"][0]["decision"] == "abstained"
+    assert "own" in done.stderr and "child" in done.stderr
 
 
 def test_a_killed_run_repeats_no_finished_episode_and_its_attempt_shows(study, relic):

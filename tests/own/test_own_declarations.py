@@ -57,7 +57,9 @@ def test_a_successor_is_its_parent_with_a_new_name(bench, demo_ledger):
         ("horizon = 30", 'horizon = 30\nlesson = ""', "belongs at the top of the file"),
         ("horizon = 30", "horizon = 30 30", "not valid TOML"),
         ("horizon = 30", "horizon = 1001", "<= 1000 in runner.horizon"),
-        ("at_least = 11", "at_least = nan", "not a number that a study can use"),
+        ("at_least = 11", "at_least = nan", "at_least = NaN is not a number"),
+        ("size = 12", 'size = "12"', 'whole number or "all" in partitions.admission.size'),
+        ('["LocateTarget"]', '["Deliver"]', "LocateTarget only"),
         ("rank = 2", "rank = 25", "of only 24 programs"),
         (
             '{ kind = "missing_stage" }',

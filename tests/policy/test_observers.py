@@ -4,7 +4,7 @@ from tiny_worlds import tiny_world
 
 from relic_engine.episodes import play_programs
 from relic_engine.games.engines import start_game
-from relic_engine.observers.quotient import quotient, second_member
+from relic_engine.observers.quotient import quotient
 from relic_engine.observers.scout import blindfold, scout
 from relic_engine.policy.programs import programs
 
@@ -94,7 +94,6 @@ def test_classes_at_a_door():
         ((ANY, OPEN, AWAY), 10),
         ((DEST, ANY, AWAY), 2),
     ]
-    assert second_member(found[0]) == (OPEN, ANY, DEST)
 
 
 def test_only_recorded_search_commands_count():
@@ -103,4 +102,3 @@ def test_only_recorded_search_commands_count():
 
     found = quotient({"a": recorded("x", "y"), "b": recorded("z", "y"), "c": recorded("x", "z")})
     assert found == [("a", "c"), ("b",)]
-    assert second_member(found[1]) == "b"

@@ -147,6 +147,10 @@ def test_run_first_and_register_later(relic, author):
     assert "tried was sealed by a key that you do not trust" in found.out
     relic("verify", "--trust", "lab", "--study", "later")
     assert "tried (abstained)" in found.out
+    relic("abandon", "later", "--why", "to free its items")
+    author.carry("later")
+    author.register("local", evaluator=None)
+    assert "local was" in relic("verify", "--trust", "lab", "--study", "local", status=1).out
 
 
 def test_register_with_results_in_hand(author):

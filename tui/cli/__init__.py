@@ -77,6 +77,14 @@ class LazyGroup(click.Group):
             raise click.NoSuchCommand(args[0], possibilities=_COMMANDS, ctx=ctx)
         return super().resolve_command(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # As for SIGPIPE. Click would say 1, which means that a check failed.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
             with formatter.section(title):
@@ -119,9 +127,6 @@ def run(arguments: list[str] | None = None) -> int:
         return wait.exit_status
     except LedgerError as error:
         return _complain(error, error.exit_status)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
         return _complain(f"{error.filename}: {error.strerror}." if error.filename else error, 2)
     return status if isinstance(status, int) else 0

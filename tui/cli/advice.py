@@ -5,9 +5,9 @@ from pathlib import Path
 from ledger.evaluator.waits import instructions
 from ledger.record import Record
 from ledger.rules.state import Study
+from ledger.wording import command_line
 from relic_engine.studies.parts import needs_own_code
 from relic_engine.studies.runner import next_step
-from tui.cli.options import command_line
 from tui.cli.output import say
 
 

@@ -1,6 +1,5 @@
 """The options that many commands share, and the ledger that they name."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ import click
 
 from ledger.errors import BadInput
 from ledger.record import Record
+from ledger.wording import DEFAULT_LEDGER as DEFAULT_LEDGER
 from ledger.writer import Writer
 
-DEFAULT_LEDGER = Path("relic.duckdb")
 PATH = click.Path(path_type=Path)
 
 ledger_option = click.option(
@@ -61,9 +60,3 @@ def open_writer(path: Path) -> Writer:
     writer = Writer(existing(path))
     writer.require_writable()
     return writer
-
-
-def command_line(path: Path, *words: object) -> str:
-    """A command on this ledger that works as printed."""
-    ledger = () if path == DEFAULT_LEDGER else ("--ledger", path)
-    return shlex.join(map(str, ("relic-ledger", *words, *ledger)))

@@ -1,8 +1,9 @@
 """Results go to stdout, and progress to stderr. All text passes through `plain`."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 import click
@@ -14,11 +15,31 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _COLOURS = {"good": "green", "bad": "red", "wary": "yellow"}
+_JSON_SINK = "relic-ledger.json"
 _UNWRAPPED = 10_000
 
 
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)))
+    text = msgspec.json.format(msgspec.json.encode(value, enc_hook=str))
+    click.get_current_context().meta.get(_JSON_SINK, click.echo)(text)
+
+
+@contextmanager
+def json_alone() -> Iterator[None]:
+    """Sends whatever users' code, its libraries and its subprocesses print to stderr."""
+    held: list[bytes] = []
+    click.get_current_context().meta[_JSON_SINK] = held.append
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
+        for text in held:
+            click.echo(text)
 
 
 def say(text: object = "", *, bold: bool = False, indent: int = 0, wrap: bool = True) -> None:

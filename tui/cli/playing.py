@@ -1,19 +1,21 @@
 """The options of every command that plays games, gathered into a `Lab`."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ledger.record import Record
 from relic_engine.games.catalogue import installed_games
 from relic_engine.games.interface import EngineName
 from relic_engine.playing.executors import open_workers
 from relic_engine.playing.lab import Lab
 from relic_engine.playing.usercode import UserCode
 from tui.cli.options import PATH
-from tui.cli.output import tell
+from tui.cli.output import json_alone, tell
 
 data_option = click.option(
     "--data",
@@ -56,10 +58,17 @@ def lab_options(command: Callable[..., Any]) -> Callable[..., Any]:
         scheduler: str | None,
         **options: Any,
     ) -> Any:
-        with open_workers(engine, jobs, scheduler) as workers:
+        guard = json_alone() if code and options.get("as_json") else nullcontext()
+        with guard, open_workers(engine, jobs, scheduler) as workers:
             return command(lab=Lab(data, engine, UserCode.read(code), workers), **options)
 
     return with_lab
+
+
+def choose_games(lab: Lab, record: Record, study: str) -> None:
+    if lab.data and (source := record.state.study(study).registered.body.source) != "official":
+        tell(f"Warning: {study} was registered on {source} items, so --data is not used.")
+    lab.recall_data(record)
 
 
 def point_out_official_games(lab: Lab) -> None:

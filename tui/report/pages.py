@@ -46,6 +46,7 @@ def comparison_page(record: Record, audit: Audit, names: Sequence[str]) -> Itera
     studies = [record.state.study(name) for name in names]
     verdicts = [next(each for each in audit.studies if each.name == name) for name in names]
     yield Heading(1, f"How {names[1]} differs from {names[0]}")
+    yield from map(Paragraph, audit.remarks)
     for verdict in verdicts:
         yield Heading(3, verdict.name)
         yield outcome_block(verdict)
@@ -103,8 +104,10 @@ def _how_to_check(record: Record) -> Iterator[Block]:
     yield Paragraph("This checkpoint commits to every event above. Save it as checkpoint.txt.")
     yield Code(record.chain.checkpoint.note)
     yield Paragraph(
-        "With the ledger or its archive, the first command audits it, and the second derives every"
-        " result afresh." + " GAMES is the release of ALFWorld's games that it used." * official
+        "With the ledger or its archive, the first command audits it, and the second derives its"
+        " results afresh, apart from any that came from outside or from an agent."
+        + " GAMES is the release of ALFWorld's games that it used."
+        * official
     )
     yield Code(
         f"relic-ledger verify {file} --checkpoint checkpoint.txt\n"

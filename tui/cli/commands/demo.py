@@ -5,12 +5,13 @@ import click
 
 from ledger.reading.audit import audit
 from ledger.reading.verdict import verdict
+from ledger.wording import command_line
 from relic_engine.declarations import LADDER
 from relic_engine.playing.lab import Lab
 from relic_engine.studies.demo import ARC_SEED, Demo
 from relic_engine.studies.replay import replay
 from tui.cli.commands.steps import showing_steps
-from tui.cli.options import PATH, command_line, json_option
+from tui.cli.options import PATH, json_option
 from tui.cli.output import print_json, progress_bar, say, table, tell
 from tui.cli.playing import lab_options, point_out_official_games, seed_option
 from tui.cli.verdicts import print_in_full

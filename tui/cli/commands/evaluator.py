@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from ledger.advice import command_on
 from ledger.errors import BadInput, LedgerError
 from ledger.evaluator import client, memory, remotes, service, transport, waits
 from ledger.evaluator.messages import Reply
@@ -12,6 +11,7 @@ from ledger.evaluator.remotes import Remote
 from ledger.format import canonical
 from ledger.format.checkpoint import parse_note
 from ledger.store.home import Home
+from ledger.wording import command_line
 from ledger.writer import Writer
 from relic_engine.evaluator_only import KEPT
 from tui.cli.options import PATH, json_option, ledger_option, open_writer, timeout_option
@@ -99,7 +99,7 @@ def add(
     say(f"Ask its operator to enrol {path}:")
     say(f"relic-ledger evaluator enrol {writer.chain.ledger_id} YOUR_NAME", indent=2, wrap=False)
     say("Then register a study with it:")
-    say(command_on(writer, "register", "STUDY", "--evaluator", name), indent=2, wrap=False)
+    say(command_line(writer.path, "register", "STUDY", "--evaluator", name), indent=2, wrap=False)
 
 
 @evaluator.command()
@@ -231,7 +231,8 @@ def keep(name: str, value: Path, as_json: bool) -> None:
 
 def _outside_studies(writer: Writer) -> list[str]:
     keys = {remote.key for remote in remotes.every(writer.home)}
-    return [name for name, study in writer.state.studies.items() if study.evaluator in keys]
+    studies = writer.state.studies.values()
+    return [study.name for study in studies if study.evaluator in keys or study.waiting]
 
 
 def _report(fields: object, sentence: str, as_json: bool) -> None:

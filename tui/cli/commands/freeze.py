@@ -5,7 +5,8 @@ import click
 
 from ledger.errors import BadInput
 from ledger.outside import conduct as outside
-from ledger.toml import parse_toml, read_text
+from ledger.store.files import read_text
+from ledger.toml import parse_toml
 from relic_engine.playing.lab import Lab
 from relic_engine.studies import conduct
 from tui.cli.commands.status import print_status

@@ -6,8 +6,9 @@ from ledger.errors import BadInput
 from ledger.record import Record
 from ledger.rules.declarations import hint
 from ledger.toml import parse_declaration
+from ledger.wording import command_line
 from relic_engine.declarations import shipped, templates
-from tui.cli.options import PATH, command_line, json_option, ledger_option
+from tui.cli.options import PATH, json_option, ledger_option
 from tui.cli.output import print_json, say
 
 

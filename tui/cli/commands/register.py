@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from ledger import operations
-from ledger.errors import BadInput, LedgerError, Violation
+from ledger.errors import BadInput, TooFewItems, Violation
 from ledger.format.bodies import Registered
 from ledger.format.declaration import Declaration
 from ledger.outside import conduct as outside
@@ -71,6 +71,8 @@ def register(
     declaration = load_declaration(declared)
     if name is not None:
         declaration = msgspec.structs.replace(declaration, name=name)
+    if items and lab.data:
+        raise BadInput("Choose either --items or --data: a study draws from one of them.")
     if items is None and not declaration.runner:
         outside.require_outside(declaration)
         if not check_only:
@@ -116,7 +118,8 @@ def register(
         return
     registered = writer.state.study(study)
     sealed = ", and sealed it" if registered.seals else ""
-    say(f"Registered {study} as event {registered.registered.seq} of {path}{sealed}.")
+    place = f"event {registered.registered.seq} of {path}"
+    say(f"Registered {study} on {draft.body.source} items as {place}{sealed}.")
     print_next(writer, path, registered)
 
 
@@ -124,8 +127,8 @@ def register(
 def _saying_where_games_are(lab: Lab, declaration: Declaration) -> Iterator[None]:
     try:
         yield
-    except LedgerError as error:
-        if not declaration.runner or not str(error).startswith("Too few"):
+    except (TooFewItems, Violation) as error:
+        if not declaration.runner or (isinstance(error, Violation) and error.rule != 6):
             raise
         advice = (
             "`relic-ledger data download` fetches all of the official games, and a new ledger"

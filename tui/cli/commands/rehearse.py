@@ -15,7 +15,7 @@ from relic_engine.rehearsal import MAX_DRAWS, PRACTICE, Forecast
 from relic_engine.rehearsal.exposure import exposure
 from relic_engine.rehearsal.folding import Rehearsal
 from tui.cli.options import json_option, ledger_option, open_record
-from tui.cli.output import print_json, progress_bar, say, table
+from tui.cli.output import print_json, progress_bar, say, table, tell
 from tui.cli.playing import lab_options
 
 _UNRECORDED = (
@@ -74,6 +74,7 @@ def rehearse(
         remarks = [f"Event {exposed_at} of {path} records that these games are exposed."]
     elif source != PRACTICE:
         remarks = [_UNRECORDED.format(path=path)]
+        tell(f"Warning: {remarks[0]}")
     with progress_bar("draws") as update:
 
         def progress(done: int, total: int) -> None:

@@ -34,11 +34,13 @@ def replay(file: Path | None, out: Path | None, path: Path, as_json: bool, lab: 
         if as_json:
             print_json({"reproduced": False, **vars(differs)})
         raise
+    remarks = [*report.sentences, *record.remarks]
     if as_json:
-        print_json({"reproduced": True, **vars(report), "remarks": report.sentences})
+        answers = {"reproduced": True, "complete": report.complete}
+        print_json({**answers, **vars(report), "remarks": remarks})
         return
     say(f"{report.headline}.", bold=True)
-    for sentence in report.sentences:
+    for sentence in remarks:
         say(sentence, indent=2)
     if out:
         say(f"Wrote {out}.", indent=2)

@@ -6,7 +6,8 @@ from ledger.evaluator.waits import instructions
 from ledger.reading.breakdown import breakdowns
 from ledger.reading.verdict import verdict
 from ledger.record import Record
-from tui.cli.options import command_line, json_option, ledger_option, open_record
+from ledger.wording import command_line, counted
+from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full
 
@@ -31,9 +32,11 @@ def print_status(record: Record, path: Path, name: str | None, as_json: bool) ->
     by_kind = breakdowns(studies[0]) if name else []
     if as_json:
         found = {"ledger": record.chain.ledger_id, "events": record.state.size, "studies": verdicts}
+        found["remarks"] = record.remarks
         print_json(found | ({"breakdowns": by_kind} if by_kind else {}))
         return
-    say(f"{path}: {record.state.size:,} events, {len(record.state.studies)} studies")
+    held = counted(len(record.state.studies), "study", "studies")
+    say(f"{path}: {counted(record.state.size, 'event')}, {held}")
     for remark in record.remarks:
         say(remark)
     if name:

@@ -16,7 +16,7 @@ from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
 from tui.cli.options import existing, json_option, ledger_option, open_writer
 from tui.cli.output import print_json, progress_bar, say, tell
-from tui.cli.playing import lab_options
+from tui.cli.playing import choose_games, lab_options
 from tui.cli.verdicts import print_briefly
 from tui.text import plain
 
@@ -41,7 +41,7 @@ def step(study: str, path: Path, as_json: bool, lab: Lab) -> None:
       relic-ledger step b5
     """
     writer = open_writer(path)
-    lab.recall_data(writer)
+    choose_games(lab, writer, study)
     before = writer.state.size
     try:
         with showing_steps(lab, study) as starting:
@@ -75,7 +75,7 @@ def run(study: str, path: Path, as_json: bool, lab: Lab) -> None:
       relic-ledger run b5
     """
     writer = open_writer(path)
-    lab.recall_data(writer)
+    choose_games(lab, writer, study)
     try:
         with showing_steps(lab, study) as starting:
             for taken in conduct.run(writer, study, lab, starting):
@@ -99,7 +99,8 @@ def _print_wait(writer: Writer, path: Path, name: str, as_json: bool) -> None:
 @click.argument("partition")
 @ledger_option
 @json_option
-def open_(study: str, partition: str, path: Path, as_json: bool) -> None:
+@lab_options
+def open_(study: str, partition: str, path: Path, as_json: bool, lab: Lab) -> None:
     """Open a partition, and print its items, one a line. They are exposed from then on.
 
     Asked again, it prints the same items, and records nothing.
@@ -112,6 +113,7 @@ def open_(study: str, partition: str, path: Path, as_json: bool) -> None:
 
     writer = Writer(existing(path))
     writer.require_sound()
+    conduct.require_due_opening(writer, study, partition, lab.code)
     for warning in outside.open_partition(writer, study, partition, KEPT):
         tell(f"Warning: {warning}")
     opened = writer.state.study(study)
