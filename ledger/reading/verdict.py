@@ -231,7 +231,8 @@ def _reached(study: Study) -> str:
         recorded = sum(len(s.filled) - s.missing for s in study.sheets[partition].values())
         return f"with {partition} open and {recorded} of its results recorded"
     if opened := [name for name in HELD_OUT if name in study.asked]:
-        return f"after asking to open {opened[-1]}"
+        decided = opened[-1] in study.decisions
+        return "after it was admitted" if decided else f"after asking to open {opened[-1]}"
     if study.freeze:
         return "after the freeze"
     return "during selection" if study.asked else "before any item was drawn"
