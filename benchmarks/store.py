@@ -17,7 +17,7 @@ from pathlib import Path
 from eventsourcing.domain import Aggregate, event
 from measuring import print_rows, row
 
-from ledger import operations, steps
+from ledger import Ledger, operations, steps
 from ledger.format.bodies import Note
 from ledger.format.events import Draft
 from ledger.format.signing import Signer, public_key
@@ -89,14 +89,14 @@ def note():
     return Draft(Note(text(), study="bench"))
 
 
-def append_notes(writer, times):
+def append_notes(book, times):
     for _ in range(times):
-        writer.append([note()])
+        book.note("bench", text())
 
 
-def burst_notes(writer, times):
-    with writer.burst():
-        append_notes(writer, times)
+def burst_notes(book, times):
+    with book.burst():
+        append_notes(book, times)
 
 
 def ledger_of_notes(path, size):
@@ -139,10 +139,11 @@ def git_committer(folder):
 
 
 def single_appends(folder):
-    writer, commit, numbers = study(folder / "single.duckdb"), git_committer(folder), count()
+    book = Ledger(study(folder / "single.duckdb").path, home=folder / "home")
+    commit, numbers = git_committer(folder), count()
     client, run = mlflow_run(folder)
     found = rates(
-        ours=(2000, lambda: burst_notes(writer, 2000)),
+        ours=(2000, lambda: burst_notes(book, 2000)),
         metric=(
             300,
             lambda: [client.log_metric(run, "m", 1, step=next(numbers)) for _ in range(300)],
@@ -240,7 +241,7 @@ def at_scale(folder, size):
     sizes = {"small": 1000, "tenth": size // 10, "large": size}
     paths = {name: ledger_of_notes(folder / f"{name}.duckdb", n) for name, n in sizes.items()}
     (took, megabytes), (tenth_took, _) = audit_alone(paths["large"]), audit_alone(paths["tenth"])
-    small, large = (Writer(paths[name], Home(folder / "home")) for name in ("small", "large"))
+    small, large = (Ledger(paths[name], home=folder / "home") for name in ("small", "large"))
     lone = rates(
         small=(10, lambda: append_notes(small, 10)), large=(10, lambda: append_notes(large, 10))
     )

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from ledger.reading.verdict import Verdict, verdict
 from ledger.record import Record
 from ledger.store.home import Home
 from ledger.toml import declaration_of, parse_declaration, read_declaration
+from ledger.witness.trust import Trust
 from ledger.wording import DEFAULT_LEDGER
 from ledger.writer import Writer
 
@@ -111,9 +113,14 @@ class Ledger:
         """What `relic-ledger status STUDY --json` prints of it."""
         return verdict(self._record().state.study(study))
 
-    def verify(self) -> Audit:
+    def verify(self, *, trust: Iterable[str] = (), checkpoints: Iterable[Place] = ()) -> Audit:
         """The full audit. A ledger that fails it raises nothing: look at `passed`."""
-        return audit(self.path, self.home)
+        outside = Trust.given(self.home, list(trust), list(map(Path, checkpoints)))
+        return audit(self.path, self.home, trust=outside)
+
+    def burst(self) -> AbstractContextManager[None]:
+        """Keeps the file attached between calls. Do not open or copy it by other means inside."""
+        return self._writer().burst()
 
     def export(self, archive: Place) -> None:
         operations.export(self._record(), Path(archive))

@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 from hashlib import sha256
@@ -249,3 +250,14 @@ def test_an_items_id_keeps_its_recipe(bench):
     table = bench.write("one.csv", 'ID,split,Text,n,ok,none\n007,a, é ,"1,50",TRUE,\n')
     [found] = read_items(table, Files(bench.folder / "l.duckdb", Home())).catalogue["id"]
     assert found == sha256('[["n","1.5"],["ok","1"],["text","é"]]'.encode()).hexdigest()
+
+
+def test_a_burst_is_on_record_and_a_published_checkpoint_binds_it(bench, relic):
+    book = bench.opened()
+    shutil.copy("relic.duckdb", "earlier.duckdb")
+    with book.burst():
+        book.note("s", "first")
+        assert book.record("s", "results.csv").decision == "admitted"
+    published = bench.write("published.txt", relic("checkpoint").out)
+    assert book.verify(checkpoints=[published]).passed
+    assert not Ledger("earlier.duckdb").verify(checkpoints=[published]).passed
