@@ -80,4 +80,7 @@ class Rows(ScrollView, can_focus=True):
         return Visual.to_strips(self, drawn, width, 1, style, pad=True)[0]
 
     def _reveal(self) -> None:
-        self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True)
+        # Forced, since a list that has just outgrown its frame has no scrollbar yet.
+        row = Region(0, self.cursor, 1, 1)
+        self.scroll_to_region(row, animate=False, immediate=True, force=True)
+        self.vertical_scrollbar.position = self.scroll_y
