@@ -14,7 +14,8 @@ from tui.app.screens.start import Launch
 
 HERE = Path(__file__).resolve().parent
 SIZE = (100, 30)
-WIDE = (144, 42)
+LADDER_SIZE = (144, 47)
+GATES_SIZE = (144, 39)
 
 
 async def tour() -> None:
@@ -45,8 +46,9 @@ async def tour() -> None:
         await walk(pilot, "b5.2")
         await picture("checks", "v", "p")
         await picture("timeline", "t", "3")
-        await pilot.resize_terminal(*WIDE)
+        await pilot.resize_terminal(*LADDER_SIZE)
         await picture("ladder", "t", "1")
+        await pilot.resize_terminal(*GATES_SIZE)
         await picture("gates", "up", "enter", "up")
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import inspect
 import threading
+import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -31,9 +32,10 @@ class Terminal:
         await settle(self.pilot)
 
     async def until(self, words):
-        async with asyncio.timeout(30):
-            while words not in self.words:
-                await self.pilot.pause(0.05)
+        deadline = time.monotonic() + 30
+        while words not in self.words:
+            assert time.monotonic() < deadline, f"{words!r} never appeared on:\n{self.screen}"
+            await self.pilot.pause(0.05)
 
     @property
     def screen(self):

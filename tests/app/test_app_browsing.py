@@ -1,6 +1,9 @@
 """Reading: episodes, the timeline, archives, damaged ledgers and other people's text."""
 
+import asyncio
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,6 +13,7 @@ from msgspec.structs import replace
 
 from ledger import operations
 from ledger.evaluator import client, remotes
+from ledger.reading.verdict import verdict
 from ledger.record import Record
 from ledger.store.home import Home
 from ledger.writer import Writer
@@ -18,6 +22,15 @@ from tui.app.views.grid import ITEMS_SHOWN
 
 TO_ADMISSION_GRID = ("2", "up", "up", "right")
 HOSTILE = "[/b][@click=app.quit]x\x1b[2J\x9b"
+
+
+async def test_a_small_terminal_shows_every_verdict_with_all_of_its_context(terminal, demo_ledger):
+    verdicts = [verdict(study) for study in Record(demo_ledger).state.studies.values()]
+    async with terminal(demo_ledger) as ui:
+        for _ in verdicts:
+            assert ui.words.count("ABSTAINED") == 2 and "ADMITTED, CONFIRMED" in ui.words
+            assert all(said in ui.words for each in verdicts for said in each.context)
+            await ui.press("down")
 
 
 async def test_two_arms_side_by_side_from_a_cell_of_the_grid(terminal, demo_ledger):
@@ -31,6 +44,7 @@ async def test_two_arms_side_by_side_from_a_cell_of_the_grid(terminal, demo_ledg
         await ui.press(*TO_ADMISSION_GRID, "down", "enter")
         assert "Your task is to" in ui.words and ui.words.count("text matches its digest") == 2
         await ui.press("d")
+        assert "Your task is to" in ui.text_of("#game")
         assert f"first differ at step {step + 1}" in ui.words
         assert f"> {ours[step]}" in ui.words and f"> {theirs[step]}" in ui.words
         await ui.press("c")
@@ -135,8 +149,30 @@ async def test_a_large_study_from_outside_is_paged_and_judged_here(terminal, rel
         assert "big-next: freeze the arms" in ui.words
 
 
+async def test_a_study_that_waits_says_what_to_send_and_goes_on_with_the_answer(terminal, relic):
+    operator = {**os.environ, "RELIC_HOME": "theirs"}
+
+    def at_the_lab(*words, request=b""):
+        command = [sys.executable, "-m", "tui", *words]
+        return subprocess.check_output(command, env=operator, input=request)
+
+    remotes.add(Home(), remotes.Remote("lab", client.evaluator_key(Home(Path("theirs")))))
+    relic("register", "b5", "--evaluator", "lab")
+    at_the_lab("evaluator", "enrol", relic("checkpoint").out.split()[0], "The author")
+    [request] = Path().glob("*.request-*.jsonl")
+    async with terminal("relic.duckdb") as ui:
+        assert "waiting for its seal" in ui.words and "get the evaluator's answer" in ui.words
+        await ui.press("space")
+        assert f"  relic-ledger evaluate < {request} > relic.answer-2.json  " in ui.screen
+        await ui.press("escape")
+        Path("answer.json").write_bytes(at_the_lab("evaluate", request=request.read_bytes()))
+        await asyncio.to_thread(relic, "evaluator", "receive", "answer.json")
+        await ui.until("b5: prove the obstruction")
+        assert "admission sealed" in ui.words and "waiting" not in ui.words
+
+
 @pytest.mark.slow
-async def test_a_study_that_waits_for_its_evaluator_says_what_to_send(terminal, tmp_path):
+async def test_the_form_names_an_outside_evaluator(terminal, tmp_path):
     key = client.evaluator_key(Home(tmp_path / "theirs"))
     remotes.add(Home(), remotes.Remote("lab", key))
     async with terminal(size=(120, 40)) as ui:

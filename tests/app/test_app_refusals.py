@@ -20,6 +20,7 @@ async def test_each_forbidden_action_names_its_rule_and_signs_nothing(terminal, 
             ("c", 2, "'b5' abstained, so its confirmation stays sealed"),
             ("e", 1, "A declaration never changes"),
             ("w", 3, "have been opened"),
+            ("x", 8, "'b5' has already ended"),
         ):
             await ui.press(key)
             assert f"Refused by rule {rule}" in ui.words and reason in ui.words
@@ -31,7 +32,7 @@ async def test_each_forbidden_action_names_its_rule_and_signs_nothing(terminal, 
 async def test_a_lowered_margin_becomes_a_successor_with_its_parent(terminal, demo_ledger):
     async with terminal(demo_ledger, size=(120, 40)) as ui:
         await ui.press("e", "s")
-        assert "beats reversed.at_least 2 → 0" in ui.words
+        assert "beats reversed, at least: 2 → 0" in ui.words
         await ui.press("ctrl+s", "enter", "enter", "enter")
         assert "b5-next: prove the obstruction" in ui.words
     parent, successor = state().study("b5"), state().study("b5-next")

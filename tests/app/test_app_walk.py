@@ -40,12 +40,12 @@ async def test_the_whole_ladder_by_keys_gives_the_digests_of_the_demo(terminal, 
 async def test_the_form_validates_as_you_type_and_signs_only_what_was_shown(terminal):
     async with terminal(size=(100, 40)) as ui:
         await ui.press("down", "enter", "space", "down", "down")
-        for text, problem in (("many", "value 'many'"), ("9999", "Too few eligible")):
+        for text, problem in (("many", "Expected a whole number"), ("9999", "Too few eligible")):
             await ui.type(text)
             await ui.press("enter")
             assert "not valid" in ui.words and problem in ui.text_of("#findings")
         await ui.type("4")
-        assert "partitions.admission.size 8 → 4" in ui.words
+        assert "admission, size: 8 → 4" in ui.words
         assert "cannot pass" in ui.text_of("#findings")
         await ui.press("enter")
         shown = ui.words

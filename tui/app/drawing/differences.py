@@ -14,14 +14,21 @@ def differences(found: Sequence[Difference], width: int) -> Lines:
     for change in sorted(found, key=_length):
         before, after = change.before or "none", change.after or "none"
         if _length(change) <= _SHORT:
-            drawn += ink.wrapped(
-                width, f"{change.what.removeprefix('gates.')} ", (before, BAD), " → ", (after, GOOD)
-            )
+            what = f"{_in_words(change.what)}: "
+            drawn += ink.wrapped(width, what, (before, BAD), " → ", (after, GOOD))
             continue
         drawn += ink.wrapped(width, change.what)
         for sign, value, style in (("- ", change.before, BAD), ("+ ", change.after, GOOD)):
             drawn += ink.hanging(width, (sign, style), (value, style)) if value else []
     return drawn or ink.wrapped(width, ("Nothing differs.", SOFT))
+
+
+def _in_words(path: str) -> str:
+    short = path.removeprefix("gates.").removeprefix("partitions.")
+    for key in ("at_least", "at_most", "size"):
+        if short.endswith(f".{key}"):
+            return f"{short.removesuffix(f'.{key}')}, {key.replace('_', ' ')}"
+    return short
 
 
 def _length(change: Difference) -> int:

@@ -59,6 +59,8 @@ def grid(view: GridView, metric: str, cursor: tuple[int, int], width: int, focus
 
 
 def _invitation(view: GridView, width: int) -> Lines:
+    if not any(row.totals for row in view.rows):
+        return []
     purpose = "watch an episode" if view.has_episodes else "read a result"
     return ink.wrapped(width, ink.key("→"), (f" moves into the grid, to {purpose}.", SOFT))
 

@@ -1,6 +1,8 @@
 """Styled text. Every string passes through `plain`, and none is ever read as markup."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from textual.content import Content
 
@@ -16,6 +18,7 @@ STRONG = "bold"
 
 Part = str | tuple[object, str] | Content
 Lines = list[Content]
+GUTTER = 4
 BLANK = Content("")
 LOCK = (" ╭─╮   ", "┏┷━┷┓  ", "┗━━━┛  ")
 
@@ -71,6 +74,24 @@ def key(name: str) -> Content:
 def spaced(*blocks: Lines) -> Lines:
     """The blocks that have anything in them, with a blank line between."""
     return [each for block in blocks if block for each in (BLANK, *block)][1:]
+
+
+def side_by_side(left: Lines, width: int, right: Lines) -> Lines:
+    """`width` is that of the left column."""
+    rows = zip_longest(left, right, fillvalue=BLANK)
+    return [line(fit(ours, width + GUTTER), theirs) for ours, theirs in rows]
+
+
+def with_commands(width: int, words: str) -> Lines:
+    """A command that ends a sentence gets a line of its own, from which it can be copied."""
+    pieces = enumerate(re.split(r"(?<=:) `(relic-ledger [^`]*)`\.? ?", words))
+    return spaced(
+        *(
+            hanging(width, "  ", (piece, MAIN)) if at % 2 else wrapped(width, piece)
+            for at, piece in pieces
+            if piece
+        )
+    )
 
 
 def _safe(part: Part) -> Content | str | tuple[str, str]:

@@ -11,6 +11,8 @@ from tui.app.drawing import ink
 from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
 
 _OPEN = ("   ╭─╮ ", "┏━━┷┓  ", "┗━━━┛  ")
+_ROOMY = 66
+_THRESHOLD = "◆"
 _GATE_MARKS = {True: ("✓", GOOD), False: ("✗", BAD), None: ("·", SOFT)}
 _SEAL_WORDS = {"asked": "asked for, so it counts as open", "unsealed": "waiting for its seal"}
 
@@ -36,30 +38,39 @@ def seals(verdict: Verdict, width: int, ended: bool) -> Lines:
 
 
 def gates(views: Sequence[GateView], width: int) -> Lines:
-    roomy = width >= 66
-    name = ink.widest((gate.name for gate in views), width // 3 + 2)
-    figure = ink.widest((gate.figure for gate in views), 16)
-    needs = ink.widest(map(_needs, views), 24)
-    bar = max(5, min(30, width - name - figure - needs - 14))
+    roomy = width >= _ROOMY
     drawn: Lines = []
-    for gate in views:
-        mark, style = _GATE_MARKS[gate.passed]
-        row = line(
-            (f"{mark} {gate.word:8}", style),
-            fit((gate.name, STRONG if gate.passed is False else ""), name),
-            " ",
-            _gauge(gate, bar, style),
-            (f" {gate.figure:>{figure}}", f"bold {style}"),
-            (f" {_needs(gate)}", SOFT),
-        )
+    for gate, row in zip(views, gate_rows(views, width), strict=True):
         drawn += ink.wrapped(width, row)
         if roomy:
             drawn += ink.hanging(width, " " * 10, (gate.about or gate.measure, SOFT))
         if gate.comparison:
             drawn += ink.hanging(width, " " * 10, (gate.comparison, MAIN))
         drawn += [ink.BLANK] * roomy
-    legend = line(("━", MAIN), (" figure  ", SOFT), "┃", (" threshold", SOFT))
+    legend = line(("━", MAIN), (" figure  ", SOFT), _THRESHOLD, (" threshold", SOFT))
     return [*drawn, legend.pad_left(10)] if views else []
+
+
+def gate_rows(views: Sequence[GateView], width: int) -> Lines:
+    """One line for each: its figure against its threshold."""
+    name = ink.widest((gate.name for gate in views), width // 3 + 2)
+    figure = ink.widest((gate.figure for gate in views), 16)
+    needs = ink.widest(map(_needs, views), 24)
+    bar = max(5, min(30, width - name - figure - needs - 14))
+    rows: Lines = []
+    for gate in views:
+        mark, style = _GATE_MARKS[gate.passed]
+        rows.append(
+            line(
+                (f"{mark} {gate.word:8}", style),
+                fit((gate.name, STRONG if gate.passed is False else ""), name),
+                " ",
+                _gauge(gate, bar, style),
+                (f" {gate.figure:>{figure}}", f"bold {style}"),
+                (f" {_needs(gate)}", SOFT),
+            )
+        )
+    return rows
 
 
 def _needs(gate: GateView) -> str:
@@ -84,8 +95,10 @@ def _gauge(gate: GateView, width: int, style: str) -> Content:
     if figure:
         start, stop = sorted((place(0), place(figure)))
         cells[start : stop + 1] = [("━", style)] * (stop + 1 - start)
+        if figure < 0:
+            cells[start] = ("◀", style)
     for limit in limits:
-        cells[place(limit)] = ("┃", "$foreground")
+        cells[place(limit)] = (_THRESHOLD, "$foreground")
     return line(*cells)
 
 
@@ -95,7 +108,9 @@ def outcome_style(verdict: Verdict) -> str:
     return MAIN if verdict.decision == "pending" else NOTICE
 
 
-def verdict(view: Verdict, width: int, *, brief: bool = False) -> Lines:
+def verdict(
+    view: Verdict, width: int, *, brief: bool = False, said_above: Sequence[str] = ()
+) -> Lines:
     """The only place that draws an outcome, so that it never stands without its context."""
     badge = line((f" {view.outcome.upper()} ", f"bold reverse {outcome_style(view)}"))
     judged = [*view.gates, *view.confirmation_gates]
@@ -106,17 +121,21 @@ def verdict(view: Verdict, width: int, *, brief: bool = False) -> Lines:
         tally = tally if failed else f" All {len(judged)} gates passed"
     if brief:
         names = f": {', '.join(gate.name for gate in failed)}" if failed and tally else ""
+        rest = " ".join(said for said in view.context if said not in said_above)
         return [
-            *ink.wrapped(width, badge, tally, (names, BAD)),
-            *ink.wrapped(width, (" ".join(view.context), SOFT)),
+            *(ink.wrapped(width, badge, tally, (names, BAD)) if tally else [badge]),
+            *(ink.wrapped(width, (rest, SOFT)) if rest else []),
         ]
     reasons: Lines = []
     for gate in failed:
         missed = f": got {gate.figure}, needed {gate.threshold}"
         reasons += ink.hanging(width, ("✗ ", BAD), (gate.name, STRONG), missed)
         reasons += ink.hanging(width, "  ", (gate.measure, MAIN))
+        if gate.about and width >= _ROOMY:
+            reasons += ink.hanging(width, "  ", ("Not established: ", SOFT), gate.about)
     context = [
         each for said in view.context for each in ink.hanging(width, ("· ", SOFT), (said, SOFT))
     ]
     claim = ink.wrapped(width, view.claim) if view.claim else []
-    return ink.spaced([*ink.wrapped(width, badge, tally), *reasons], context, claim)
+    headline = ink.wrapped(width, badge, tally) if tally else [badge]
+    return ink.spaced([*headline, *reasons], context, claim)

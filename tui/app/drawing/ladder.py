@@ -1,29 +1,61 @@
-"""A rung: what it learned from its parent, how far it has got, and its verdict."""
+"""A rung: what it learned from its parent, its verdict and its gates."""
 
-from relic_engine.studies.runner import PHASES
+from collections.abc import Sequence
+
+from textual.content import Content
+
 from tui.app.drawing import ink, judgement
-from tui.app.drawing.ink import BAD, FAINT, GOOD, NOTICE, SOFT, Lines, line
+from tui.app.drawing.ink import BAD, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import Rung
 
-MARKS = {"done": ("✓", GOOD), "next": ("▶", NOTICE), "later": ("·", SOFT), "skipped": ("-", FAINT)}
+_ROOMY = 130
+_GATES_WIDTH = 64
+_GATES_SHOWN = 16
 
 
-def rung(view: Rung, width: int) -> Lines:
-    roomy, question = width >= 110, view.declaration.question
-    asked = ink.wrapped(width, (question, "italic")) if question else []
+def title(view: Rung, selected: bool) -> Content:
+    state = "not registered"
+    if view.study:
+        state = f"next: {view.study.step.phase}" if view.study.step else ""
+    return line(
+        (f" {'▶ ' * selected}{view.name}", "bold"),
+        f"  {view.declaration.title}" if view.declaration.title else "",
+        (f"  {state} " if state else " ", SOFT),
+    )
+
+
+def common_context(sentences: Sequence[str], width: int) -> Lines:
+    return ink.wrapped(width, ("For every verdict: ", NOTICE), (" ".join(sentences), SOFT))
+
+
+def rung(view: Rung, selected: bool, said_above: Sequence[str], width: int) -> Lines:
+    if width >= _ROOMY:
+        room = width - _GATES_WIDTH - ink.GUTTER
+        story = [*_lesson(view, room), *_question(view, room)]
+        words = ink.spaced(story, _verdict(view, said_above, room))
+        return ink.side_by_side(words, room, _gates(view))
     if view.study is None:
-        return [
-            *(_lesson(view, width) or asked),
-            *(asked if roomy and view.declaration.lesson else []),
-        ]
-    verdict = judgement.verdict(view.study.verdict, width, brief=True)
-    if not roomy:
-        return [*_lesson(view, width), *verdict]
-    marks = (MARKS[view.study.marks[phase]] for phase in PHASES)
-    walk = [
-        (f"{mark} {phase}  ", style) for phase, (mark, style) in zip(PHASES, marks, strict=True)
-    ]
-    return ink.spaced([*_lesson(view, width), *asked], [line(*walk)], verdict)
+        return [*(_lesson(view, width) or _question(view, width)), ink.BLANK]
+    # Only one rung tells its story, so that the whole ladder fits a small terminal.
+    return [*(_lesson(view, width) if selected else []), *_verdict(view, said_above, width)]
+
+
+def _gates(view: Rung) -> Lines:
+    gates = view.gates
+    rows = judgement.gate_rows(gates[:_GATES_SHOWN], _GATES_WIDTH)
+    hidden = len(gates) - len(rows)
+    return [*rows, line((f"… and {hidden:,} more", SOFT))] if hidden else rows
+
+
+def _question(view: Rung, width: int) -> Lines:
+    question = view.declaration.question
+    return ink.wrapped(width, (question, "italic")) if question else []
+
+
+def _verdict(view: Rung, said_above: Sequence[str], width: int) -> Lines:
+    if view.study is None:
+        return []
+    return judgement.verdict(view.study.verdict, width, brief=True, said_above=said_above)
 
 
 def _lesson(view: Rung, width: int) -> Lines:

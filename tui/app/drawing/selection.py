@@ -2,8 +2,6 @@
 
 from string import ascii_uppercase
 
-from textual.content import Content
-
 from relic_engine.policy.stages import Stage
 from tui.app.drawing import ink
 from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
@@ -26,21 +24,23 @@ def chain(view: ChainView, width: int) -> Lines:
         side = ("╎", NOTICE) if hole else ("│", SOFT)
         name = fit((f" {stage.name}", f"italic {NOTICE}" if hole else STRONG), inner)
         drawn.append(line((edge, NOTICE if beside_hole else SOFT)))
-        drawn.append(fit(line(side, name, side, " ", _typing(view, stage, width)), width))
+        typing = _typing(view, stage, width - inner - 3)
+        for row, words in enumerate(typing):
+            drawn.append(line(side, " " * inner if row else name, side, " ", words))
     drawn.append(line((f"╰{'─' * inner}╯", SOFT)))
     return [line((view.task_type, SOFT)), *drawn, *_proof(view, width)]
 
 
-def _typing(view: ChainView, stage: Stage, width: int) -> Content:
-    needs = ", ".join(stage.needs)
+def _typing(view: ChainView, stage: Stage, width: int) -> Lines:
+    needs, gives = f"needs {', '.join(stage.needs)}", f"gives {stage.gives}"
     if stage.name in view.withheld:
-        gives = f"; would give {stage.gives}" * (width > 68)
-        return line(("withheld", f"bold {NOTICE}"), (f": the hole{gives}", NOTICE))
+        hole = line(("withheld", f"bold {NOTICE}"), (": this is the hole", NOTICE))
+        return [hole, *ink.wrapped(width, (f"would give {stage.gives}", NOTICE))]
     if stage.name == view.blocked:
-        return line(("✗ blocked", f"bold {BAD}"), (f": needs {view.unmet}", BAD))
-    return line(
-        (f"needs {needs}; gives {stage.gives}" if width > 84 else f"gives {stage.gives}", SOFT)
-    )
+        first = ink.wrapped(width, ("✗ blocked", f"bold {BAD}"), (f": needs {view.unmet}", BAD))
+    else:
+        first = ink.wrapped(width, (needs, SOFT)) if stage.needs else []
+    return [*first, *ink.wrapped(width, (gives, SOFT))]
 
 
 def _proof(view: ChainView, width: int) -> Lines:
@@ -78,7 +78,7 @@ def _disagreement(view: PoolView, top: int, width: int) -> Lines:
     step = max(1, min(3, room // len(view.worlds)))
     worlds, bar = view.worlds[: room // step], max(1, step - 1)
     acquired = next(iter(view.samples))
-    chart = ink.wrapped(width, ("Disagreeing pairs of programs, world by world", STRONG))
+    chart = ink.wrapped(width, ("How often two programs disagree, world by world", STRONG))
     for row in reversed(range(_CHART_ROWS)):
         axis = f"{top:,}" if row == _CHART_ROWS - 1 else "" if row else "0"
         columns = []

@@ -80,7 +80,7 @@ class Notice(Dialog[None]):
 
 
 def notice(title: str, words: object, classes: str = "") -> Notice:
-    return Notice(title, lambda width: wrapped(width, str(words)), classes)
+    return Notice(title, lambda width: ink.with_commands(width, str(words)), classes)
 
 
 class Confirm(Dialog[bool]):
@@ -97,7 +97,7 @@ class Confirm(Dialog[bool]):
     def _signed(self, width: int) -> Lines:
         signing = self._signing
         final = wrapped(width, ("This cannot be undone. ", f"bold {NOTICE}"), signing.final)
-        digest = ink.digest(width, "signs", signing.digest)
+        digest = ink.digest(width, "digest", signing.digest)
         return spaced([*final, *digest], pages.sections(signing.sections, width))
 
 
@@ -131,7 +131,7 @@ class Refused(Dialog[str]):
         facts: list[tuple[str, ink.Part]] = [
             ("You tried to", f"{self._refusal.tried}."),
             ("The rule", (RULES[violation.rule], f"bold {BAD}")),
-            ("It applies as", f"{violation.reason}{since}."),
+            ("Because", f"{violation.reason}{since}."),
             ("Instead", (violation.instead, STRONG)),
         ]
         lawful = [
@@ -228,7 +228,7 @@ class WhatIf(Ask[bool]):
         yield from super().inputs()
 
     def on_mount(self) -> None:
-        self.query_one(Input).border_title = "had it needed"
+        self.query_one(Input).border_title = "Another threshold"
 
     def on_select_changed(self) -> None:
         self._place = self.query_one(Select).selection or self._place

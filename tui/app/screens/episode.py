@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Footer
 
 from tui.app.drawing import ink
 from tui.app.drawing.grid import word
@@ -47,7 +47,7 @@ class EpisodeScreen(Screen[None]):
         return first_difference(self._ours, self._others[0]) if self._others else None
 
     def compose(self) -> ComposeResult:
-        yield Static(line((self._view.title, "bold")), id="game")
+        yield Picture(self._heading, id="game")
         yield Rows(self._row)
         with Horizontal(id="answers"):
             for _ in self._pair:
@@ -74,12 +74,16 @@ class EpisodeScreen(Screen[None]):
             box.border_subtitle = line(_AS_RECORDED[episode.as_recorded])
             box.query_one(Picture).show(partial(_answer, episode, step))
 
+    def _heading(self, width: int) -> Lines:
+        title, task = line((self._view.title, "bold")), line(self._view.task)
+        together = line(title, "   ", task)
+        return [together] if together.cell_length <= width else [title, task]
+
     def _list_steps(self, cursor: int) -> None:
         rows, at = self.query_one(Rows), self._differs_at
         relation = f"they first differ at step {at}" if at else "the same commands throughout"
         arms = " and ".join(episode.arm for episode in self._pair)
         rows.border_title = line((arms, "bold"), f": {relation}" if self._others else "")
-
         rows.set_count(max(len(episode.moves) for episode in self._pair), cursor)
 
     def _row(self, step: int, width: int) -> Content:

@@ -82,6 +82,8 @@ class Flows:
             await self._workspace.show_page(NOTES)
 
     async def abandon(self) -> None:
+        if await self._refused(forbidden.abandon):
+            return
         name = self._study.verdict.name
         about = (
             "This cannot be undone. The study stays on record with how far it got and the reason"

@@ -6,6 +6,7 @@ from tui.app.drawing.ink import Lines
 from tui.app.screens.dialogs import Notice
 from tui.app.views.wording import sentence
 
+_TWO_COLUMNS = 120
 _ABOUT = (
     "A study signs its thresholds first, and only then sees the games that test it. Press space"
     " again and again to walk the ladder: each step explains itself, and asks before anything"
@@ -35,7 +36,7 @@ _WORDS = [
 
 
 def help_screen() -> Notice:
-    return Notice("Help", _help, "-tall")
+    return Notice("Help", _help, "-broad")
 
 
 def _help(width: int) -> Lines:
@@ -43,11 +44,20 @@ def _help(width: int) -> Lines:
         sentence(group): [(action.key, action.about) for action in actions]
         for group, actions in groupby(ACTIONS, lambda action: action.group)
     }
+    rest = {"Moving about": _MOVING, "Words": _WORDS}
+    if width < _TWO_COLUMNS:
+        return ink.spaced(ink.wrapped(width, _ABOUT), _lists(groups | rest, width))
+    half = (width - ink.GUTTER) // 2
+    columns = ink.side_by_side(_lists(groups, half), half, _lists(rest, half))
+    return ink.spaced(ink.wrapped(width, _ABOUT), columns)
+
+
+def _lists(groups: dict[str, list[tuple[str, str]]], width: int) -> Lines:
     blocks = (
         [
             ink.heading(title),
             *ink.listing(width, [(key.ljust(9), about) for key, about in keys], ink.NOTICE),
         ]
-        for title, keys in {**groups, "Moving about": _MOVING, "Words": _WORDS}.items()
+        for title, keys in groups.items()
     )
-    return ink.spaced(ink.wrapped(width, _ABOUT), *blocks)
+    return ink.spaced(*blocks)

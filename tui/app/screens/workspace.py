@@ -86,6 +86,10 @@ class Workspace(Screen[None]):
             _PROGRESS_SECONDS, lambda: self._show_next() if self.task_under_way else None
         )
 
+    def on_screen_suspend(self) -> None:
+        # A dialog that follows some work must not have that work still running behind it.
+        self._show_next()
+
     def offers(self, action: Action) -> bool:
         if action.needs_study and not (self.rung and self.rung.study):
             return False

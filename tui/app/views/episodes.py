@@ -27,6 +27,14 @@ class GameView:
     episodes: tuple[EpisodeView, ...]
     chosen: int
 
+    @property
+    def task(self) -> str:
+        """The game's own sentence, which ends its opening; empty if the game is not here."""
+        episode = self.episodes[self.chosen]
+        if episode.as_recorded is None:
+            return ""
+        return episode.moves[0].answer.strip().rpartition("\n")[2]
+
 
 def first_difference(left: EpisodeView, right: EpisodeView) -> int | None:
     pairs = zip_longest(*([move.command for move in each.moves] for each in (left, right)))

@@ -1,9 +1,11 @@
 """A whole ledger: its studies as rungs, and what a person can do next."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.format.declaration import Declaration
+from ledger.reading.gates import GateView, gate_view
 from tui.app.views.study import StudyView
 
 
@@ -20,6 +22,23 @@ class Rung:
     @property
     def unfinished(self) -> bool:
         return self.study is None or self.study.step is not None
+
+    @property
+    def gates(self) -> list[GateView]:
+        """Those that have been judged, and those that still may be."""
+        if self.study is None:
+            return list(map(gate_view, self.declaration.gates))
+        found = self.study.verdict
+        pending = [] if self.study.ended else found.pending_gates
+        return [*found.gates, *found.confirmation_gates, *pending]
+
+
+def common_context(rungs: Sequence[Rung]) -> tuple[str, ...]:
+    """The sentences that go with every verdict, where there are several to say them once for."""
+    contexts = [rung.study.verdict.context for rung in rungs if rung.study]
+    if len(contexts) < 2:
+        return ()
+    return tuple(said for said in contexts[0] if all(said in each for each in contexts))
 
 
 @dataclass(frozen=True)

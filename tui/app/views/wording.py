@@ -31,8 +31,8 @@ _OUTSIDE = {
     " exactly what was chosen. Name them with `relic-ledger freeze`.",
 }
 _ACTIONS = {
-    "answer": "The evaluator holds the secrets behind the seals. The request is on record, and the"
-    " study goes on once the signed answer is.",
+    "answer": "The evaluator holds the secrets behind the seals, and the study waits for its"
+    " signed answer. Space asks again, or says which file to send.",
     "acquire": "Choose which worlds of the pool the programs will be ranked on. A scout that never"
     " sees reward keeps those where they disagree most; a passive sample is drawn blind.",
     "play": "Every frozen arm plays every drawn game. Each gets exactly one result on each, so"

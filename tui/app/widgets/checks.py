@@ -45,7 +45,8 @@ def _answer(name: str, given: tuple[Answer, int] | None, size: int, width: int) 
     mark, style = {True: ("✓", GOOD), False: ("✗", no), None: ("·", SOFT)}[answer.ok]
     stale = f" This covers events 1 to {covered:,} only." if answer.ok and covered < size else ""
     label = ink.fit((f"{mark} {answer.word}", f"bold {style}"), 15)
-    advice = (
-        " Press u to name a key that you trust." if name == "witnessed" and not answer.ok else ""
-    )
-    return ink.hanging(width, label, answer.detail, (stale, NOTICE), (advice, SOFT))
+    drawn = ink.hanging(width, label, answer.detail, (stale, NOTICE))
+    if name == "witnessed" and not answer.ok:
+        indent = " " * label.cell_length
+        drawn += ink.hanging(width, indent, "Press ", ink.key("u"), " to name a key you trust.")
+    return drawn

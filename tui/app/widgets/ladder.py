@@ -3,12 +3,13 @@
 from functools import partial
 
 from textual import events
+from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.message import Message
 
-from tui.app.drawing import ink, ladder
-from tui.app.views.ladder import Rung
+from tui.app.drawing import ladder
+from tui.app.views.ladder import Rung, common_context
 from tui.app.widgets.picture import Picture
 
 
@@ -20,19 +21,16 @@ class RungChosen(Message):
 
 class RungCard(Picture):
     rung: Rung | None = None
+    _said_above: tuple[str, ...] = ()
 
-    def set_rung(self, rung: Rung, selected: bool) -> None:
-        if (rung, selected) == (self.rung, self.has_class("-selected")):
+    def set_rung(self, rung: Rung, selected: bool, said_above: tuple[str, ...]) -> None:
+        shown = self.rung, self.has_class("-selected"), self._said_above
+        if (rung, selected, said_above) == shown:
             return
-        self.rung = rung
-        mark, title = "▶ " * selected, rung.declaration.title
-        self.border_title = ink.line((mark + rung.name, "bold"), f"  {title}" if title else "")
-        state = "not registered"
-        if rung.study:
-            state = f"next: {rung.study.step.words}" if rung.study.step else "ended"
-        self.border_subtitle = ink.line(state)
+        self.rung, self._said_above = rung, said_above
+        self.border_title = ladder.title(rung, selected)
         self.set_class(selected, "-selected")
-        self.show(partial(ladder.rung, rung))
+        self.show(partial(ladder.rung, rung, selected, said_above))
 
     def on_click(self, event: events.Click) -> None:
         if self.rung:
@@ -49,15 +47,21 @@ class LadderPane(VerticalScroll):
     _names: tuple[str, ...] = ()
     _at = 0
 
+    def compose(self) -> ComposeResult:
+        yield Picture(id="common")
+
     def set_rungs(self, rungs: tuple[Rung, ...], selected: str | None) -> None:
         self._names = tuple(rung.name for rung in rungs)
+        common, above = common_context(rungs), self.query_one("#common", Picture)
+        above.display = bool(common)
+        above.show(partial(ladder.common_context, common))
         cards = list(self.query(RungCard))
         added = [RungCard() for _ in rungs[len(cards) :]]
         self.mount_all(added)
         for at, card in enumerate([*cards, *added]):
             card.display = at < len(rungs)
             if card.display:
-                card.set_rung(rungs[at], rungs[at].name == selected)
+                card.set_rung(rungs[at], rungs[at].name == selected, common)
                 self._at = at if rungs[at].name == selected else self._at
         self.on_show()
 

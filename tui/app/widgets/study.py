@@ -11,8 +11,7 @@ from textual.widgets.option_list import Option
 from relic_engine.studies.runner import PHASES
 from tui.app.actions import LOCKED
 from tui.app.drawing import ink, judgement, pages
-from tui.app.drawing.ink import NOTICE, SOFT, Lines, line
-from tui.app.drawing.ladder import MARKS
+from tui.app.drawing.ink import FAINT, GOOD, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import Rung
 from tui.app.views.study import Mark
 from tui.app.views.wording import sentence
@@ -20,6 +19,7 @@ from tui.app.widgets.grid import Grid
 from tui.app.widgets.picture import Picture
 
 _PAGES = (*PHASES, pages.NOTES)
+_MARKS = {"done": ("✓", GOOD), "next": ("▶", NOTICE), "later": ("·", SOFT), "skipped": ("-", FAINT)}
 _MARK_WORDS = {"done": "done", "next": "next", "later": "to come", "skipped": "not taken"}
 
 
@@ -75,7 +75,7 @@ class StudyPane(Horizontal):
         rail = self.query_one(Rail)
         rail.border_title = line((rung.name if rung else "No study", "bold"))
         for phase in PHASES:
-            mark, style = MARKS[self._mark(phase)]
+            mark, style = _MARKS[self._mark(phase)]
             rail.replace_option_prompt(phase, line((mark, style), f" {phase}"))
         notes = rung.study.verdict.notes if rung and rung.study else 0
         rail.replace_option_prompt(pages.NOTES, line(f"  notes {notes or ''}"))

@@ -33,6 +33,8 @@ class TimelinePane(Vertical):
         Binding("enter", "travel", "As it stood", id="travel"),
         Binding("s", "filter('study')", "Study", id="filter-study"),
         Binding("f", "filter('kind')", "Kind", id="filter-kind"),
+        # Still works here, but leaves the footer, which would overflow 80 columns.
+        Binding("space", "screen.act('next')", show=False, id="next"),
     ]
 
     class Travel(Message):

@@ -62,6 +62,12 @@ def swap_program(session: Session, name: str) -> Refusal | None:
         return _dry_run(state, draft, f"{tried} for {describe_arm(other)}" if other else tried)
 
 
+def abandon(session: Session, name: str) -> Refusal | None:
+    """Asked before the reason is, so that nobody writes one in vain."""
+    with session.state() as state:
+        return _dry_run(state, Draft(bodies.Abandoned("A reason.", study=name)), f"abandon {name}")
+
+
 def what_if(session: Session, name: str, place: form.Place, value: str) -> None:
     """Judges one gate by another threshold. The answer is on record before anyone sees it."""
     writer = session.writer()

@@ -130,7 +130,7 @@ def _registration(session: Session, declaration: Declaration) -> Registration:
     if parent is None or source is None:
         raise BadInput(
             "Its results come from outside, so it needs a list of items. Register it with"
-            " `relic-ledger register`."
+            " `relic-ledger register FILE --items ITEMS.csv`; it then appears here."
         )
     items, same = parent.registered.tables["catalogue"], source
     return lambda state: steps.registration(state, declaration, items, source=same, seed=seed)
