@@ -16,7 +16,7 @@ from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.declaration import Declaration
 from ledger.rules.declarations import check_declaration, hint
-from ledger.store.files import read_text as read_text
+from ledger.store.files import read_text
 
 _CREDENTIAL = re.compile(
     r"(.*[_-])?(api[_-]?key|secret|password|authorization)|((api|access|auth|hf)[_-]?)?token", re.I

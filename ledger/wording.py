@@ -8,7 +8,8 @@ DEFAULT_LEDGER = Path("relic.duckdb")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    plural = plural or noun + ("es" if noun.endswith(("s", "ch")) else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def command_line(path: Path, *words: object) -> str:

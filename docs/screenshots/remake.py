@@ -38,7 +38,7 @@ async def tour() -> None:
         await picture("abstained", "escape", "space", "space")
         await picture("refused", "e")
         await press(pilot, "escape")
-        await walk(pilot, "b5.1", until="rank the programs for the proposal active")
+        await walk(pilot, "b5.1", until="rank the programs (active)")
         await picture("disagreement")
         await walk(pilot, "b5.1")
         await walk(pilot, "b5.2", until="freeze the arms")

@@ -88,7 +88,7 @@ def _intact(record: Record) -> Answer:
     return Answer(
         "intact",
         True,
-        f"{counted(chain.size, 'signed event')} and {counted(chain.batches, 'batch', 'batches')} of"
+        f"{counted(chain.size, 'signed event')} and {counted(chain.batches, 'batch')} of"
         f" evidence match the checkpoint{pinned}.",
     )
 

@@ -52,7 +52,7 @@ class Step(NamedTuple):
             "obstruction": "prove the obstruction",
             "open": "open the {} items",
             "acquire": "acquire the {} sample",
-            "propose": "rank the programs for the proposal {}",
+            "propose": "rank the programs ({})",
             "freeze": "freeze the arms",
             "play": "play the {} games",
             "attempt": "let the agents play the {} games",

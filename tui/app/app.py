@@ -9,11 +9,11 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import ModalScreen, Screen
 
+from ledger.wording import DEFAULT_LEDGER
 from tui.app.actions import ACTIONS
 from tui.app.screens.opening import OpeningScreen
 from tui.app.screens.start import Launch, Opening, StartScreen
 from tui.app.theme import DARK, LIGHT
-from tui.cli.options import DEFAULT_LEDGER
 
 
 class RelicApp(App[None]):

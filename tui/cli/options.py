@@ -8,7 +8,7 @@ import click
 
 from ledger.errors import BadInput
 from ledger.record import Record
-from ledger.wording import DEFAULT_LEDGER as DEFAULT_LEDGER
+from ledger.wording import DEFAULT_LEDGER
 from ledger.writer import Writer
 
 PATH = click.Path(path_type=Path)

@@ -2,11 +2,11 @@
 
 from string import ascii_uppercase
 
+from ledger.wording import counted
 from relic_engine.policy.stages import Stage
 from tui.app.drawing import ink
 from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
 from tui.app.views.selection import ChainView, PoolView, RankingView
-from tui.app.views.wording import counted
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _CHART_ROWS = 6
@@ -46,7 +46,7 @@ def _typing(view: ChainView, stage: Stage, width: int) -> Lines:
 def _proof(view: ChainView, width: int) -> Lines:
     if view.tried is None:
         return []
-    tried = f"All {view.tried:,} orderings of the remaining stages were type-checked"
+    tried = f"All {view.tried:,} orderings of the vocabulary's other stages were type-checked"
     if view.working_order:
         works = f" {tried}, and this one works: {' > '.join(view.working_order)}."
         return ink.wrapped(width, ("✗ No obstruction.", f"bold {BAD}"), works)

@@ -9,7 +9,7 @@ from ledger.format.bodies import cited_by, study_of
 from ledger.format.events import Event
 from ledger.format.tree import leaf_hash
 from ledger.reading.timeline import summary
-from tui.app.views.wording import counted
+from ledger.wording import counted
 
 BODY_CHARACTERS_SHOWN = 12_000
 

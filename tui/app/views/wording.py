@@ -72,7 +72,3 @@ def what_is_final(step: Step) -> str | None:
 
 def sentence(words: str) -> str:
     return words[:1].upper() + words[1:]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"

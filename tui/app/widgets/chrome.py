@@ -7,10 +7,11 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
+from ledger.wording import counted
 from tui.app.drawing import ink
 from tui.app.drawing.ink import FAINT, MAIN, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import LadderView, Rung
-from tui.app.views.wording import counted, explain_phase, explain_step
+from tui.app.views.wording import explain_phase, explain_step
 from tui.app.widgets.picture import Picture
 from tui.app.work.background import Task
 

@@ -13,10 +13,10 @@ from textual.message import Message
 from textual.widgets import Select
 
 from ledger.format.bodies import KINDS
+from ledger.wording import counted
 from tui.app.drawing import ink
 from tui.app.drawing.ink import FAINT, MAIN, SOFT, Lines, fit, line
 from tui.app.views.events import EventView
-from tui.app.views.wording import counted
 from tui.app.widgets.picture import Picture
 from tui.app.widgets.rows import Rows
 from tui.app.work.background import FAILURES, offload

@@ -13,8 +13,9 @@ from ledger.outside import conduct as outside
 from ledger.reading.teeth import toothless_gates
 from ledger.rules.check import check_body
 from ledger.rules.draws import eligible_items
+from ledger.store.files import read_text
 from ledger.store.home import Home
-from ledger.toml import parse_declaration, read_text
+from ledger.toml import parse_declaration
 from relic_engine.declarations import find_declaration
 from relic_engine.declarations.templates import successor_text
 from relic_engine.studies import conduct

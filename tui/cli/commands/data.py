@@ -3,10 +3,11 @@ from pathlib import Path
 
 import click
 
+from ledger.wording import DEFAULT_LEDGER
 from relic_engine.games.catalogue import SPLITS, TASK_TYPES
 from relic_engine.games.download import RELEASE_SHA256, RELEASE_URL, download
 from relic_engine.playing.lab import Lab
-from tui.cli.options import DEFAULT_LEDGER, PATH, json_option, ledger_option, open_record
+from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.playing import data_option, point_out_official_games
 
