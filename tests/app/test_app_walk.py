@@ -130,7 +130,7 @@ async def test_a_rehearsal_is_offered_before_registering_and_signs_nothing(termi
 async def test_the_mouse_and_the_palette_reach_the_same_actions(terminal, b5_after):
     async with terminal(b5_after(0)) as ui:
         await ui.pilot.click("NextBox")
-        await ui.until("orderings of the remaining stages")
+        await ui.until("1,957 orderings")
         await ui.press("ctrl+p", *"verify")
         await ui.until("ledger: Verify")
         await ui.press("enter")

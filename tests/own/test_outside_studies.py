@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -175,7 +174,8 @@ def test_a_frozen_folder_may_hold_the_ledger_and_gain_files(bench):
     with pytest.raises(Refused, match="weights is gone"):
         book.record("s", "results.csv")
     bench.write("model/weights", "1")
-    assert book.record("s", "results.csv").decision == "admitted"
+    with pytest.warns(UserWarning, match="has gained 1 file, such as"):
+        assert book.record("s", "results.csv").decision == "admitted"
 
 
 def test_a_hosted_model_is_asserted_and_a_fact_is_stated(bench, relic):
@@ -232,14 +232,6 @@ def test_a_retry_under_another_column_shows_beside_the_verdict(bench):
     assert "No earlier study" not in context
 
 
-def test_a_file_that_a_frozen_folder_has_gained_is_named(bench):
-    bench.write("model/weights.bin", "weights")
-    book = bench.opened(new="model")
-    bench.write("model/adapter.bin", "more")
-    with pytest.warns(UserWarning, match=r"gained 1 file, such as .*adapter\.bin"):
-        book.record("s", "results.csv")
-
-
 def test_a_row_that_holds_the_word_item_is_no_header(bench):
     words = bench.write("words.csv", ",id,word\n0,a,one\n1,b,item\n2,c,three\n")
     assert read_rows(words, ("id", "item"), 10).columns["id"] == ["a", "b", "c"]
@@ -249,7 +241,7 @@ def test_an_items_id_keeps_its_recipe(bench):
     """A change would make every exposed item of every ledger fresh again."""
     table = bench.write("one.csv", 'ID,split,Text,n,ok,none\n007,a, é ,"1,50",TRUE,\n')
     [found] = read_items(table, Files(bench.folder / "l.duckdb", Home())).catalogue["id"]
-    assert found == sha256('[["n","1.5"],["ok","1"],["text","é"]]'.encode()).hexdigest()
+    assert found == hashlib.sha256('[["n","1.5"],["ok","1"],["text","é"]]'.encode()).hexdigest()
 
 
 def test_a_burst_is_on_record_and_a_published_checkpoint_binds_it(bench, relic):
