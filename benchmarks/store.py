@@ -14,13 +14,14 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from eventsourcing.domain import Aggregate, event
 from measuring import print_rows, row
+from nacl.bindings import crypto_sign_open
 
 from ledger import Ledger, operations, steps
 from ledger.format.bodies import Note
 from ledger.format.events import Draft
-from ledger.format.signing import Signer, public_key
 from ledger.reading.audit import audit
 from ledger.store.database import Database
 from ledger.store.home import Home
@@ -208,26 +209,29 @@ def passes(path):
     assert audit(path, Home(path.parent / "reader")).passed
 
 
-def audit_of_events(folder, size=30_000):
-    path, signer = ledger_of_notes(folder / "audit.duckdb", size), Signer(os.urandom(32))
+def audit_of_events(folder, size=50_000):
+    path, key = ledger_of_notes(folder / "audit.duckdb", size), Ed25519PrivateKey.generate()
     [message] = Database(path).event_lines(size, size)
-    signature, key, cores = (
-        bytes.fromhex(signer.sign(message)),
-        public_key(signer.key),
-        os.cpu_count(),
-    )
+    signature, public, cores = key.sign(message), key.public_key(), os.cpu_count()
 
-    def share(_):
-        for _ in range(size // cores):
-            key.verify(signature, message)
+    def on_all_cores(check, *arguments):
+        def share(_):
+            for _ in range(size // cores):
+                check(*arguments)
+
+        return size // cores * cores, lambda: list(pool.map(share, range(cores)))
 
     with ThreadPoolExecutor(cores) as pool:
         found = rates(
             ours=(size, lambda: passes(path)),
-            bare=(size // cores * cores, lambda: list(pool.map(share, range(cores)))),
+            openssl=on_all_cores(public.verify, signature, message),
+            sodium=on_all_cores(crypto_sign_open, signature + message, public.public_bytes_raw()),
         )
-    what = f"Audit of events, against bare Ed25519 checks on {cores} cores"
-    return [row(what, found["ours"], found["bare"], "events/s", 0.7)]
+    what, unit = f"Audit of events, against bare Ed25519 checks on {cores} cores with", "events/s"
+    return [
+        row(f"{what} cryptography", found["ours"], found["openssl"], unit, 0.7),
+        row(f"{what} libsodium, which the audit uses", found["ours"], found["sodium"], unit, 0.7),
+    ]
 
 
 def audit_alone(path):

@@ -114,8 +114,7 @@ class Chain:
         self.tree.append(leaf)
         self._last_key, self._last_hash = envelope.key, leaf.hex()
         self._due, self._tables, self._evidence_bytes = cited_by(event.body)[::-1], {}, 0
-        digest = canonical.digest_of(event.body)
-        self._open = Entry(seq, event.body, digest, self._tables, self._last_hash, envelope)
+        self._open = Entry(seq, event.body, self._tables, self._last_hash, envelope)
         if not vouched(seq, leaf):
             self._unchecked.add(seq, envelope.key, event.signature, line)
 

@@ -96,11 +96,14 @@ class Entry(Generic[B_co]):
 
     seq: int
     body: B_co
-    digest: str
     tables: Mapping[str, Table]
     hash: str = ""
     envelope: Envelope | None = None
     """None in a rehearsal that is folded in memory and never signed."""
+
+    @property
+    def digest(self) -> str:
+        return canonical.digest_of(self.body)
 
 
 @dataclass(frozen=True)

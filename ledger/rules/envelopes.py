@@ -1,5 +1,7 @@
 """What an envelope must carry for its body, above all the evaluator's answer."""
 
+from operator import attrgetter
+
 from ledger.errors import BadInput, Violation
 from ledger.format import bodies, canonical
 from ledger.format.bodies import Body
@@ -12,6 +14,7 @@ from ledger.rules.state import State, Study
 Answering = bodies.Sealed | bodies.Opened | bodies.Revealed | bodies.Witnessed
 
 _FIELDS = ("format", "nonce", "evaluator", "statement", "timestamp", "joins", "lost")
+_extras = attrgetter(*_FIELDS)
 _CARRIED: dict[type, tuple[str, ...]] = {
     bodies.Created: ("format", "nonce"),
     bodies.Registered: ("evaluator",),
@@ -29,7 +32,10 @@ def check_envelope(state: State, entry: Entry[Body], chain: Chain) -> None:
     body, envelope = entry.body, entry.envelope
     assert envelope is not None
     due = _CARRIED.get(type(body), ())
-    if tuple(name for name in _FIELDS if getattr(envelope, name) is not None) != due:
+    extras = _extras(envelope)
+    if extras.count(None) != len(_FIELDS) - len(due) or (
+        due and any(getattr(envelope, name) is None for name in due)
+    ):
         raise BadInput(f"A {body.kind} event carries {' and '.join(due) or 'no extra field'}.")
     if envelope.evaluator:
         public_key(envelope.evaluator)

@@ -50,7 +50,7 @@ def unlock(path: Path) -> Signer:
 
 def public_line(key: str) -> str:
     """`key` as a .pub file spells it."""
-    blob = b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + public_key(key).public_bytes_raw()
+    blob = b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + public_key(key)
     return f"ssh-ed25519 {b64encode(blob).decode()}"
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from ledger.errors import BadInput, Violation
 from ledger.evaluator.answers import embedding, values_due
-from ledger.format import bodies, canonical
+from ledger.format import bodies
 from ledger.format.declaration import Declaration
 from ledger.format.events import Draft, Entry
 from ledger.rules.check import check_body
@@ -94,6 +94,4 @@ class Rehearsal:
 
 def _fold(state: State, drafts: Iterable[Draft]) -> None:
     for draft in drafts:
-        evolve(
-            state, Entry(state.size + 1, draft.body, canonical.digest_of(draft.body), draft.tables)
-        )
+        evolve(state, Entry(state.size + 1, draft.body, draft.tables))
