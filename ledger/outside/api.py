@@ -113,9 +113,10 @@ class Ledger:
         """What `relic-ledger status STUDY --json` prints of it."""
         return verdict(self._record().state.study(study))
 
-    def verify(self, *, trust: Iterable[str] = (), checkpoints: Iterable[Place] = ()) -> Audit:
+    def verify(self, *, trust: str | Iterable[str] = (), checkpoint: Place | None = None) -> Audit:
         """The full audit. A ledger that fails it raises nothing: look at `passed`."""
-        outside = Trust.given(self.home, list(trust), list(map(Path, checkpoints)))
+        keys = [trust] if isinstance(trust, str) else list(trust)
+        outside = Trust.given(self.home, keys, [Path(checkpoint)] if checkpoint else [])
         return audit(self.path, self.home, trust=outside)
 
     def burst(self) -> AbstractContextManager[None]:

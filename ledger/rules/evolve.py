@@ -110,6 +110,7 @@ def _open(state: State, study: Study, entry: Entry[bodies.Opened]) -> None:
     positions = dict(zip(items, range(len(items)), strict=True))
     eligible = len(draws.undrawn(study, partition))
     study.draws[partition] = Draw(entry.seq, entry.body.secret, items, eligible, positions)
+    study.namesakes = state.namesakes(study.registered.tables["catalogue"], but=study)
     _expose(state, items, entry.seq)
     declaration = study.declaration
     if study.freeze:

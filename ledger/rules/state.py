@@ -60,7 +60,7 @@ class Study:
     earlier: tuple["Study", ...]
     """The studies before it that could draw any of the same items."""
     namesakes: list[tuple["Study", list[str]]]
-    """See `State.namesakes`."""
+    """As of its last opening; see `State.namesakes`."""
     gaps_before: tuple[int, ...]
     waiting: Request | None = None
     seals: dict[str, Entry[Sealed]] = field(default_factory=dict)
@@ -181,15 +181,19 @@ class State:
     """The events that exposed each item."""
     gaps: list[Entry[Gap]] = field(default_factory=list)
 
-    def namesakes(self, catalogue: Table) -> list[tuple[Study, list[str]]]:
+    def namesakes(
+        self, catalogue: Table, but: Study | None = None
+    ) -> list[tuple[Study, list[str]]]:
         """The studies that drew items under this catalogue's names, but with other content."""
-        if not self.exposure or "name" not in catalogue:
+        others = [study for study in self.studies.values() if study.draws and study is not but]
+        if not others or "name" not in catalogue:
             return []
-        ids, found = dict(zip(catalogue["name"], catalogue["id"], strict=True)), []
-        for study in self.studies.values():
-            drawn = (study.item_names[item] for draw in study.draws.values() for item in draw.items)
-            if names := [n for n in drawn if n in ids and ids[n] not in self.exposure]:
-                found.append((study, names))
+        names, listed, found = set(catalogue["name"]), set(catalogue["id"]), []
+        for study in others:
+            drawn = (item for draw in study.draws.values() for item in draw.items)
+            unlisted = (study.item_names[item] for item in drawn if item not in listed)
+            if shared := [name for name in unlisted if name in names]:
+                found.append((study, shared))
         return found
 
     def study(self, name: str) -> Study:

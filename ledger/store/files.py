@@ -13,6 +13,11 @@ MAX_TEXT_BYTES = 1 << 20
 _SCRATCH = re.compile(r"\.relic-([0-9]{1,9})-[0-9a-f]{8}\.part(\.wal)?")
 
 
+def expanded(path: str | Path) -> Path:
+    """With its ~ filled in. Unlike pathlib, this leaves `~name` alone where no user has it."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
         # A pipe has no size to ask for.

@@ -13,7 +13,7 @@ import orjson
 from ledger.errors import BadInput
 from ledger.format.signing import Signer
 from ledger.store import openssh
-from ledger.store.files import replacing
+from ledger.store.files import expanded, replacing
 
 _SEED_BYTES = 32
 
@@ -26,7 +26,7 @@ class Home:
             from platformdirs import user_data_path
 
             folder = user_data_path("relic-ledger", appauthor=False)
-        self.folder = folder.expanduser().absolute()
+        self.folder = expanded(folder).absolute()
 
     def author(self) -> Signer:
         """The key that new ledgers are created with."""

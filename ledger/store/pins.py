@@ -61,7 +61,7 @@ class Pin:
             self._hashes_file.touch()
             self.path = path
         start = self._agreed * HASH_BYTES
-        with self._hashes_file.open("r+b", buffering=0) as file:
+        with self._hashes_file.open("r+b") as file:
             if self.size > self._agreed:
                 file.truncate(start)
             file.seek(start)

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
 from ledger.errors import BadInput, CheckFailed
+from ledger.store.files import expanded
 
 RELEASE_NAME = "json_2.1.3_tw-pddl.zip"
 RELEASE_URL = f"https://github.com/alfworld/alfworld/releases/download/0.4.2/{RELEASE_NAME}"
@@ -29,7 +30,7 @@ def download(
     A file that is already there is never replaced, and is not fetched again if its hash is right.
     """
     is_file = destination.suffix.lower() == ".zip"
-    target = (destination if is_file else destination / RELEASE_NAME).expanduser()
+    target = expanded(destination if is_file else destination / RELEASE_NAME)
     expected = sha256.lower()
     try:
         if target.exists():

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledger.errors import BadInput
+from ledger.store.files import expanded
 from relic_engine.games.gamefile import GAME_SUFFIX, GameFile, digests
 from relic_engine.games.stores import StoredGame, list_games
 from relic_engine.games.worlds import SPLITS, TASK_TYPES, Catalogue, World
@@ -33,7 +34,7 @@ class OfficialCatalogue(Catalogue):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self.path = _with_layout_names(path.expanduser())
+        self.path = _with_layout_names(expanded(path))
         self._placed: dict[str, list[_Placed]] = {kind: [] for kind in TASK_TYPES}
         self._skipped_unread: Counter[str] = Counter()
         self._skipped_by_type: dict[str, Counter[str]] = {}
@@ -98,7 +99,7 @@ class OfficialCatalogue(Catalogue):
 
 def installed_games() -> Path | None:
     """The folder that alfworld-download fills, if it holds any game."""
-    folder = Path(os.environ.get("ALFWORLD_DATA") or "~/.cache/alfworld").expanduser()
+    folder = expanded(os.environ.get("ALFWORLD_DATA") or "~/.cache/alfworld")
     return folder if any(folder.glob(f"json_*/*/*/*/*{GAME_SUFFIX}")) else None
 
 

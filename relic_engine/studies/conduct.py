@@ -110,7 +110,9 @@ def freeze(writer: Writer, name: str, lab: Lab) -> None:
 def require_due_opening(writer: Writer, name: str, partition: str, code: UserCode) -> None:
     """The runner opens in one order, and only what it can then play."""
     study = writer.state.study(name)
-    if study.declaration.runner and partition not in study.asked and not study.waiting:
+    if study.declaration.runner and partition not in study.asked:
+        client.settle(writer, name, KEPT)
+        study = writer.state.study(name)
         check_request(study, partition)
         if (due := next_step(study)) and due != Step("open", partition):
             raise Refused(f"{name!r} does not open {partition} yet. {_go_on(writer, name, due)}")

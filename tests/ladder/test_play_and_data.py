@@ -38,3 +38,7 @@ def test_games_that_no_study_uses_are_not_remembered(relic, official_games):
     relic("register", "b5", "--seed", 1)
     assert "--data is not used" in relic("run", "b5", "--data", official_games).err
     assert relic("register", "b5.1", "--json").json["studies"][0]["source"] == "generated"
+
+
+def test_a_path_that_starts_with_a_tilde_and_no_user_is_only_missing(relic):
+    assert "There is no folder or file" in relic("data", "--data", "~games.zip", status=2).err

@@ -251,5 +251,15 @@ def test_a_burst_is_on_record_and_a_published_checkpoint_binds_it(bench, relic):
         book.note("s", "first")
         assert book.record("s", "results.csv").decision == "admitted"
     published = bench.write("published.txt", relic("checkpoint").out)
-    assert book.verify(checkpoints=[published]).passed
-    assert not Ledger("earlier.duckdb").verify(checkpoints=[published]).passed
+    assert book.verify(checkpoint=published).passed
+    assert not Ledger("earlier.duckdb").verify(checkpoint=published).passed
+
+
+def test_copies_that_were_registered_beforehand_do_not_hide_a_try(bench):
+    book = bench.registered()
+    bench.write("again.csv", bench.items.replace("question", "prompt"))
+    book.register(bench.declaration, "again.csv", name="retry")
+    for study in ("s", "retry"):
+        book.freeze(study, new=b"new", old=b"old", scorer=b"exact")
+        book.open(study)
+    assert "drawn by s (pending)" in " ".join(book.status("retry").context)

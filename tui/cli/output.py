@@ -27,6 +27,8 @@ def print_json(value: object) -> None:
 @contextmanager
 def json_alone() -> Iterator[None]:
     """Sends whatever users' code, its libraries and its subprocesses print to stderr."""
+    import ctypes
+
     held: list[bytes] = []
     click.get_current_context().meta[_JSON_SINK] = held.append
     stdout = os.dup(1)
@@ -36,6 +38,7 @@ def json_alone() -> Iterator[None]:
             yield
     finally:
         sys.stdout.flush()
+        ctypes.CDLL(None).fflush(None)
         os.dup2(stdout, 1)
         os.close(stdout)
         for text in held:

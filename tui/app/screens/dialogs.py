@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from textual import work
@@ -14,6 +13,7 @@ from textual.suggester import Suggester
 from textual.widgets import Button, Input, Select
 
 from ledger.errors import RULES
+from ledger.store.files import expanded
 from tui.app.drawing import ink, pages
 from tui.app.drawing.differences import differences
 from tui.app.drawing.ink import BAD, NOTICE, SOFT, STRONG, Lines, line, spaced, wrapped
@@ -149,7 +149,7 @@ class Paths(Suggester):
     def _complete(self, value: str) -> str | None:
         folder, slash, start = value.rpartition("/")
         try:
-            names = sorted(found.name for found in Path(folder + slash).expanduser().iterdir())
+            names = sorted(found.name for found in expanded(folder + slash).iterdir())
         except (OSError, ValueError, RuntimeError):
             return None
         return next((plain(folder + slash + n) for n in names if n.startswith(start)), None)

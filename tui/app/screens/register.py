@@ -2,7 +2,6 @@
 
 import asyncio
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
 from textual import events, work
@@ -11,6 +10,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Select, Static
 
+from ledger.store.files import expanded
 from tui.app.drawing import ink
 from tui.app.drawing.differences import differences
 from tui.app.drawing.ink import BAD, GOOD, SOFT, Lines, line, wrapped
@@ -144,7 +144,7 @@ class RegisterForm(Dialog[Agreed]):
         values = self._edits()
 
         def save(path: str) -> str:
-            registering.save(self._template, values, Path(path).expanduser())
+            registering.save(self._template, values, expanded(path))
             return path
 
         def saved(path: str | None) -> None:

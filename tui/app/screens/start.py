@@ -14,6 +14,7 @@ from textual.widgets import Footer, OptionList
 from textual.widgets.option_list import Option
 
 from ledger.errors import BadInput
+from ledger.store.files import expanded
 from relic_engine.games.catalogue import installed_games, open_catalogue
 from relic_engine.playing.lab import Lab
 from tui.app.drawing import ink
@@ -81,7 +82,7 @@ class StartScreen(Screen[None]):
         """Newest first, so that Enter resumes the last one worked on."""
         if self._launch.named:
             return []
-        patterns = ("*.duckdb", "*.jsonl.gz", "archives/*.jsonl*")
+        patterns = ("*.duckdb", "*.jsonl.gz")
         found = {self._launch.ledger, *(path for each in patterns for path in Path().glob(each))}
         files = (path for path in found if path.is_file())
         newest = sorted(files, key=lambda path: (path.suffix != ".duckdb", -path.stat().st_mtime))
@@ -138,7 +139,7 @@ def games_dialog(lab: Lab) -> Screen[None]:
     from tui.app.screens.dialogs import Ask
 
     def use(text: str) -> None:
-        data = Path(text.strip()).expanduser() if text.strip() else None
+        data = expanded(text.strip()) if text.strip() else None
         if data and not open_catalogue(data).worlds():
             raise BadInput(f"{data} holds no games.")
         lab.use_data(data)
@@ -154,7 +155,7 @@ def games_dialog(lab: Lab) -> Screen[None]:
 def _readable(text: str) -> Path:
     from ledger.record import open_source
 
-    path = Path(text.strip()).expanduser()
+    path = expanded(text.strip())
     open_source(path.resolve())
     return path
 

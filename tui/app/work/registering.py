@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ledger import steps
 from ledger.errors import BadInput
 from ledger.evaluator import remotes
 from ledger.format.declaration import Declaration
 from ledger.operations import Registration
 from ledger.outside import conduct as outside
+from ledger.outside.conduct import Registration as OutsideRegistration
+from ledger.outside.items import Items
 from ledger.reading.teeth import toothless_gates
 from ledger.rules.check import check_body
 from ledger.rules.draws import eligible_items
@@ -128,10 +129,10 @@ def _registration(session: Session, declaration: Declaration) -> Registration:
         # A study stays on its parent's games, unless others have been named.
         source = None if session.lab.data else source
         return conduct.registration(declaration, session.lab, seed=seed, source=source)
-    if parent is None or source is None:
+    if parent is None:
         raise BadInput(
             "Its results come from outside, so it needs a list of items. Register it with"
             " `relic-ledger register FILE --items ITEMS.csv`; it then appears here."
         )
-    items, same = parent.registered.tables["catalogue"], source
-    return lambda state: steps.registration(state, declaration, items, source=same, seed=seed)
+    items = Items(parent.registered.tables["catalogue"], None, [])
+    return OutsideRegistration(declaration, items, {}, None, seed)

@@ -157,7 +157,8 @@ class Session:
 
     def _view(self, study: Study, record: Record) -> StudyView:
         # A view of half a million results takes a while, so it is kept until its study moves.
-        stamp = study.moved_at, len(study.notes), [other.moved_at for other in study.earlier]
+        cited = (*study.earlier, *(other for other, _ in study.namesakes))
+        stamp = study.moved_at, len(study.notes), [other.moved_at for other in cited]
         kept = self._views.get(study.name)
         if kept is None or kept[0] is not study or kept[1] != stamp:
             kept = self._views[study.name] = study, stamp, study_view(study, record)
