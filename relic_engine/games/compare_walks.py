@@ -10,7 +10,7 @@ from relic_engine.games.gamefile import GameFile
 from relic_engine.games.interface import State
 
 INADMISSIBLE_SHARE = 0.1
-SEARCH_STATES = 20_000
+SEARCH_STATES = 100_000
 
 _NO_PROGRESS = frozenset({"go", "open", "close", "examine", "look", "inventory", "help"})
 
