@@ -46,7 +46,8 @@ class Sandbox:
         allowed = ", ".join(quoted(f"{path}{suffix}") for suffix in suffixes)
         self.connection.execute(
             f"SET allowed_paths = [{allowed}]; SET enable_external_access = false;"
-            " SET allowed_configs = ['max_vacuum_tasks']; SET lock_configuration = true"
+            " SET allowed_configs = ['force_compression', 'max_vacuum_tasks'];"
+            " SET lock_configuration = true"
         )
 
     def close(self) -> None:
@@ -89,7 +90,9 @@ class Attachment:
         with failing_as(self.unwritable), self._attached("READ_WRITE") as sandbox:
             small = self.path.stat().st_size <= _ALWAYS_MERGED_BYTES
             merging = small or secrets.randbelow(_WRITES_PER_MERGE) == 0
-            sandbox.connection.execute(f"SET max_vacuum_tasks = {100 if merging else 0}")
+            sandbox.connection.execute(
+                f"SET max_vacuum_tasks = {100 if merging else 0}; SET force_compression = 'zstd'"
+            )
             yield sandbox.connection
         self._checked = self.fingerprint()
 
@@ -101,6 +104,11 @@ class Attachment:
         with failing_as(self.unwritable):
             yield self._held.inserting
         self._cut_short = False
+
+    def defer_compression(self) -> None:
+        """Compressing bulk takes longer than all else in its write, so it is left to a merge."""
+        assert self._held is not None
+        self._held.connection.execute("SET force_compression = 'uncompressed'")
 
     def unwritable(self, error: Exception) -> LedgerError:
         return LedgerError(f"Could not write to {self.path}: {error}")

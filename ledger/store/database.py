@@ -22,9 +22,8 @@ _TOO_LONG = f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
 _CHECKPOINTS = f"SELECT {_BOUNDED_LINE} FROM ledger.main.checkpoint LIMIT 2"
 _SET_CHECKPOINT = "UPDATE ledger.main.checkpoint SET line = ?"
 # A statement costs more than a signature and the disk together, so a lone event gets just one.
-[_APPEND_ONE] = duckdb.extract_statements(
-    f"WITH newest AS ({_SET_CHECKPOINT}) INSERT INTO ledger.main.events VALUES (?, ?)"
-)
+_APPEND_ONE = f"WITH newest AS ({_SET_CHECKPOINT}) INSERT INTO ledger.main.events VALUES (?, ?)"
+_BULK_BYTES = 256 << 10
 
 
 class _Row(NamedTuple):
@@ -39,6 +38,7 @@ class Database:
         self.path = path
         self._file = Attachment(path)
         self._read: object = None
+        self._append_one: duckdb.Statement | None = None
 
     def changed(self) -> bool:
         """Whether another process may have written since `mark_read`."""
@@ -91,8 +91,12 @@ class Database:
         """Commits lines that follow that many events and batches; the last is the checkpoint."""
         with self._file.changing() as connection:
             if len(lines) == 2:
-                connection.execute(_APPEND_ONE, (lines[1].decode(), events + 1, lines[0].decode()))
+                self._append_one = self._append_one or connection.extract_statements(_APPEND_ONE)[0]
+                values = lines[1].decode(), events + 1, lines[0].decode()
+                connection.execute(self._append_one, values)
             else:
+                if sum(map(len, lines)) > _BULK_BYTES:
+                    self._file.defer_compression()
                 connection.begin()
                 _insert(connection, lines, events, batches)
                 connection.commit()
