@@ -14,6 +14,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
+import duckdb
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from eventsourcing.domain import Aggregate, event
 from measuring import print_rows, row
@@ -139,9 +140,17 @@ def git_committer(folder):
     )
 
 
+def bare_inserter(folder):
+    """What DuckDB needs for one unsigned row, on a connection that is never let go."""
+    connection = duckdb.connect(folder / "bare.duckdb", config={"threads": 1})
+    connection.execute("CREATE TABLE records(line VARCHAR)")
+    [insert] = connection.extract_statements("INSERT INTO records VALUES (?)")
+    return lambda: connection.execute(insert, [text()])
+
+
 def single_appends(folder):
     book = Ledger(study(folder / "single.duckdb").path, home=folder / "home")
-    commit, numbers = git_committer(folder), count()
+    commit, insert, numbers = git_committer(folder), bare_inserter(folder), count()
     client, run = mlflow_run(folder)
     found = rates(
         ours=(2000, lambda: burst_notes(book, 2000)),
@@ -151,12 +160,14 @@ def single_appends(folder):
         ),
         tag=(300, lambda: [client.set_tag(run, f"t{next(numbers)}", text()) for _ in range(300)]),
         git=(40, lambda: [commit() for _ in range(40)]),
+        bare=(1000, lambda: [insert() for _ in range(1000)]),
     )
     what, unit = "Durable signed appends in a burst, against", "records/s"
     return [
         row(f"{what} MLflow's log_metric on SQLite", found["ours"], found["metric"], unit, 4),
         row(f"{what} MLflow's set_tag on SQLite", found["ours"], found["tag"], unit, None),
         row(f"{what} SSH-signed git commits", found["ours"], found["git"], unit, 10),
+        row(f"{what} bare DuckDB inserts, unsigned", found["ours"], found["bare"], unit, None),
     ]
 
 

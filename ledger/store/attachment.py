@@ -64,6 +64,7 @@ class Attachment:
         self.wal = path.with_name(path.name + ".wal")
         self._held: Sandbox | None = None
         self._cut_short = False
+        self._compressing = True
         self._idle: Sandbox | None = None
         self._checked: object = None
 
@@ -93,6 +94,7 @@ class Attachment:
             sandbox.connection.execute(
                 f"SET max_vacuum_tasks = {100 if merging else 0}; SET force_compression = 'zstd'"
             )
+            self._compressing = True
             yield sandbox.connection
         self._checked = self.fingerprint()
 
@@ -108,7 +110,9 @@ class Attachment:
     def defer_compression(self) -> None:
         """Compressing bulk takes longer than all else in its write, so it is left to a merge."""
         assert self._held is not None
-        self._held.connection.execute("SET force_compression = 'uncompressed'")
+        if self._compressing:
+            self._held.connection.execute("SET force_compression = 'uncompressed'")
+            self._compressing = False
 
     def unwritable(self, error: Exception) -> LedgerError:
         return LedgerError(f"Could not write to {self.path}: {error}")

@@ -3,8 +3,9 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -21,9 +22,10 @@ _BOUNDED_LINE = f"CASE WHEN strlen(line) <= {MAX_LINE_BYTES} THEN encode(line) E
 _TOO_LONG = f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
 _CHECKPOINTS = f"SELECT {_BOUNDED_LINE} FROM ledger.main.checkpoint LIMIT 2"
 _SET_CHECKPOINT = "UPDATE ledger.main.checkpoint SET line = ?"
-# A statement costs more than a signature and the disk together, so a lone event gets just one.
-_APPEND_ONE = f"WITH newest AS ({_SET_CHECKPOINT}) INSERT INTO ledger.main.events VALUES (?, ?)"
+_FEW_LINES = 8
 _BULK_BYTES = 256 << 10
+
+_Placed = tuple[str, tuple[Any, ...]]
 
 
 class _Row(NamedTuple):
@@ -38,7 +40,7 @@ class Database:
         self.path = path
         self._file = Attachment(path)
         self._read: object = None
-        self._append_one: duckdb.Statement | None = None
+        self._parsed: dict[str, duckdb.Statement] = {}
 
     def changed(self) -> bool:
         """Whether another process may have written since `mark_read`."""
@@ -90,13 +92,11 @@ class Database:
     def append(self, lines: Sequence[bytes], events: int, batches: int) -> None:
         """Commits lines that follow that many events and batches; the last is the checkpoint."""
         with self._file.changing() as connection:
-            if len(lines) == 2:
-                self._append_one = self._append_one or connection.extract_statements(_APPEND_ONE)[0]
-                values = lines[1].decode(), events + 1, lines[0].decode()
-                connection.execute(self._append_one, values)
+            if sum(map(len, lines)) > _BULK_BYTES:
+                self._file.defer_compression()
+            if len(lines) <= _FEW_LINES:
+                self._insert_few(connection, _placed(lines, events, batches))
             else:
-                if sum(map(len, lines)) > _BULK_BYTES:
-                    self._file.defer_compression()
                 connection.begin()
                 _insert(connection, lines, events, batches)
                 connection.commit()
@@ -130,6 +130,16 @@ class Database:
                     _fill(sandbox.connection, scratch, lines)
             finally:
                 Attachment(scratch).wal.unlink(missing_ok=True)
+
+    def _insert_few(self, connection: duckdb.DuckDBPyConnection, rows: Iterable[_Placed]) -> None:
+        """A statement costs more than a signature and the disk together, so these get just one."""
+        values: dict[str, list[Any]] = {"checkpoint": [], "evidence": [], "events": []}
+        for table, row in rows:
+            values[table] += row
+        text = _one_statement(len(values["events"]) // 2, len(values["evidence"]) // 3)
+        if text not in self._parsed:
+            [self._parsed[text]] = connection.extract_statements(text)
+        connection.execute(self._parsed[text], list(chain(*values.values())))
 
     def _event_lines(self, after: int, last: int) -> Iterator[bytes]:
         for row in self._rows("events", "seq", after, last):
@@ -196,6 +206,19 @@ def _fill(connection: duckdb.DuckDBPyConnection, path: Path, lines: Iterable[byt
     connection.execute("CHECKPOINT ledger; DETACH ledger")
 
 
+def _placed(lines: Iterable[bytes], seq: int, number: int) -> Iterator[_Placed]:
+    """Each line's table and its row there, after that many events and batches."""
+    for line in lines:
+        if line.startswith(events.PREFIX):
+            seq += 1
+            yield "events", (seq, line.decode())
+        elif line.startswith(checkpoint.PREFIX):
+            yield "checkpoint", (line.decode(),)
+        else:
+            number += 1
+            yield "evidence", (number, seq, line.decode())
+
+
 def _insert(
     connection: duckdb.DuckDBPyConnection, lines: Iterable[bytes], seq: int, number: int
 ) -> None:
@@ -204,17 +227,21 @@ def _insert(
         connection.appender("ledger.main.evidence") as evidence_rows,
     ):
         held = 0
-        for line in lines:
-            if line.startswith(events.PREFIX):
-                seq += 1
-                event_rows.append_row(seq, line.decode())
-            elif line.startswith(checkpoint.PREFIX):
-                note = line.decode()
+        for table, row in _placed(lines, seq, number):
+            if table == "checkpoint":
+                note = row
             else:
-                number += 1
-                evidence_rows.append_row(number, seq, line.decode())
-            if (held := held + len(line)) > _PAGE_BYTES:
+                (event_rows if table == "events" else evidence_rows).append_row(*row)
+            if (held := held + len(row[-1])) > _PAGE_BYTES:
                 event_rows.flush()
                 evidence_rows.flush()
                 held = 0
-    connection.execute(_SET_CHECKPOINT, (note,))
+    connection.execute(_SET_CHECKPOINT, note)
+
+
+def _one_statement(size: int, batches: int) -> str:
+    cited = f", cited AS (INSERT INTO ledger.main.evidence VALUES {'(?, ?, ?),' * batches})"
+    return (
+        f"WITH newest AS ({_SET_CHECKPOINT}){cited if batches else ''}"
+        f" INSERT INTO ledger.main.events VALUES {'(?, ?),' * size}"
+    )
