@@ -1,4 +1,8 @@
-"""Signatures that are waiting to be checked, on every core, while the reader goes on."""
+"""Signatures that are waiting to be checked, on every core.
+
+Parsing and checking take turns. A check lets go of the interpreter, but to take it back from a
+thread that is parsing costs half as much as the check.
+"""
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +13,7 @@ from ledger.errors import Fault
 from ledger.format.events import signed_message
 from ledger.format.signing import holds
 
-_LONGEST = 16
+_TURN_BYTES = 128 << 10
 # More would only wait for the reader, which parses on one core.
 _MOST_HELPERS = 7
 _IDLE_SECONDS = 5
@@ -18,17 +22,18 @@ _IDLE_SECONDS = 5
 class Backlog:
     def __init__(self) -> None:
         self._due: SimpleQueue[tuple[int, str, str, bytes] | None] = SimpleQueue()
+        self._bytes = 0
         self._forged: list[int] = []
         self._helpers: list[Future[None]] | None = None
 
     def add(self, seq: int, key: str, signature: str, line: bytes) -> None:
         self._due.put((seq, key, signature, line))
-        if self._due.qsize() > _LONGEST:
+        self._bytes += len(line)
+        if self._bytes > _TURN_BYTES:
+            self._bytes = 0
             if self._helpers is None:
                 self._start_helpers()
-            # A check lets go of the interpreter, so the reader's share also lets the helpers run.
-            with suppress(Empty):
-                self._check_next(0)
+            self._check_all(0)
             if self._forged:
                 self.finish()
 
@@ -52,13 +57,7 @@ class Backlog:
 
     def _check_all(self, patience: float) -> None:
         with suppress(Empty):
-            while self._check_next(patience):
-                pass
-
-    def _check_next(self, patience: float) -> bool:
-        if (due := self._due.get(timeout=patience)) is None:
-            return False
-        seq, key, signature, line = due
-        if not holds(key, signature, signed_message(line)):
-            self._forged.append(seq)
-        return True
+            while due := self._due.get(timeout=patience):
+                seq, key, signature, line = due
+                if not holds(key, signature, signed_message(line)):
+                    self._forged.append(seq)
