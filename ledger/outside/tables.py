@@ -285,7 +285,7 @@ def _unreadable(label: str, said: str, row: int | None) -> BadInput:
 
 def _listed(cells: str) -> str:
     # One JSON text for each column crosses into Python several times faster than rows do.
-    return f"to_json(coalesce(list(coalesce({cells}, '')), []))"
+    return f"concat('[', string_agg(to_json(coalesce({cells}, '')), ','), ']')"
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
