@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -49,8 +48,6 @@ class Catalogue(ABC):
 
     def __init__(self) -> None:
         self._indexed: dict[str, dict[str, World]] = {}
-        # A study comes back to its games at several steps.
-        self._recent = lru_cache(128)(self._load)
 
     def worlds(self, task_types: Collection[str] | None = None) -> tuple[World, ...]:
         """Each world of these task types once, sorted by id."""
@@ -62,7 +59,7 @@ class Catalogue(ABC):
         """Naming the world's task type spares indexing the others."""
         for kind in TASK_TYPES if task_type is None else (task_type,):
             if world := self._index(kind).get(world_id):
-                return self._recent(world)
+                return self._load(world)
         where = f"the {self.source} worlds" if self.path is None else f"the games in {self.path}"
         raise BadInput(f"World {world_id} is not among {where}. Name its games with --data.")
 

@@ -133,7 +133,7 @@ def test_a_missing_or_changed_game_is_named(release):
     (world,) = catalogue.worlds([LOOK])
     with pytest.raises(BadInput, match="World abc is not among the games in"):
         catalogue.game_file("abc")
-    path = Path(open_catalogue(release).game_file(world.id).label)
+    path = Path(catalogue.game_file(world.id).label)
     path.write_bytes(path.read_bytes().replace(b"win.", b"lose."))
     with pytest.raises(BadInput, match=f"has changed since it was catalogued as {world.id}"):
         catalogue.game_file(world.id)
