@@ -66,7 +66,7 @@ def test_an_interruption_inside_a_transaction_rolls_it_back(registered, path, mo
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(database, "_insert", interrupted)
-        registered.append([note("too many for one statement")] * 10)
+        registered.append([note("too many for one statement")] * database._FEW_LINES)
     registered.append([note("three"), note("four")])
     assert [event.body.text for event in Record(path).events(5, 9)] == ["three", "four"]
 
