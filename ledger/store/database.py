@@ -133,13 +133,14 @@ class Database:
 
     def _insert_few(self, connection: duckdb.DuckDBPyConnection, rows: Iterable[_Placed]) -> None:
         """A statement costs more than a signature and the disk together, so these get just one."""
-        values: dict[str, list[Any]] = {"checkpoint": [], "evidence": [], "events": []}
+        into: dict[str, list[tuple[Any, ...]]] = {"checkpoint": [], "evidence": [], "events": []}
         for table, row in rows:
-            values[table] += row
-        text = _one_statement(len(values["events"]) // 2, len(values["evidence"]) // 3)
+            into[table].append(row)
+        text = _one_statement(len(into["events"]), len(into["evidence"]))
         if text not in self._parsed:
             [self._parsed[text]] = connection.extract_statements(text)
-        connection.execute(self._parsed[text], list(chain(*values.values())))
+        values = chain(*into["checkpoint"], *into["evidence"], *into["events"])
+        connection.execute(self._parsed[text], list(values))
 
     def _event_lines(self, after: int, last: int) -> Iterator[bytes]:
         for row in self._rows("events", "seq", after, last):
