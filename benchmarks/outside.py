@@ -10,8 +10,8 @@ from pathlib import Path
 
 from measuring import print_rows, relic, row
 
-from ledger.record import Record
 from ledger.store.home import Home
+from ledger.store.reader import Reader
 
 ITEMS = 500_000
 ARMS = ("candidate", "baseline")
@@ -102,7 +102,7 @@ def grammar_cost(folder: Path, own: list[str], length: int) -> tuple[float, int,
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     relic(folder, "run", "large", "--code", "mine.py")
     seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    study = Record(folder / "relic.duckdb", Home(folder / "home")).state.study("large")
+    study = Reader(folder / "relic.duckdb", Home(folder / "home")).state.study("large")
     proposed = study.proposals["classes"]
     return seconds, proposed.body.detail["programs"], len(proposed.tables["episodes"]["item"])
 

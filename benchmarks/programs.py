@@ -8,8 +8,8 @@ from measuring import print_rows, row
 from relic_engine.episodes import play, play_programs
 from relic_engine.games.catalogue import practice_catalogue
 from relic_engine.games.engines import start_game
-from relic_engine.observers.scout import blindfold, scout
 from relic_engine.policy import BUILT_IN, Fragment, Searcher, View
+from relic_engine.policy.observers.scout import blindfold, scout
 from relic_engine.policy.programs import programs
 
 TASK_TYPE = "pick_and_place_simple"

@@ -18,20 +18,20 @@ import msgspec
 
 from ledger.errors import BadInput
 from ledger.format.declaration import ADMISSION, CONFIRMATION
-from ledger.reading.breakdown import percent, wilson
 from ledger.rules.state import Study
+from ledger.views.breakdown import percent, wilson
 from relic_engine.declarations import LADDER, load_declaration
 from relic_engine.episodes import play
-from relic_engine.evaluator_only import KEPT
 from relic_engine.games.catalogue import SEEN_SPLITS, TASK_TYPES, World
 from relic_engine.games.engines import start_game
 from relic_engine.playing.cluster import release
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.policy import DEFAULT_STUMBLE, STUMBLES, Searcher
 from relic_engine.rehearsal import PRACTICE
-from relic_engine.rehearsal.folding import Rehearsal
+from relic_engine.rehearsal.in_memory import Rehearsal
 from relic_engine.rehearsal.tally import Tally
 from relic_engine.studies.plan import plan_of
+from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
 Reading = Callable[[Study], float | None]
 """One draw's value of a figure; None where that draw has none."""
@@ -89,7 +89,7 @@ def walks_before_opening(fragments: list[str]) -> bool:
 
 B5_PROGRAM = ["openUnvisited", "goUnvisitedAny", "goNonDestination"]
 B51_GATES = {"beats missing stage", "beats runner-up"}
-CANONICAL = KEPT["canonical-program"]["fragments"]
+CANONICAL = SEQUESTERED_ARMS["canonical-program"]["fragments"]
 PERFECT = {"success": 8, "contract": 8, "violations": 0}
 
 FIGURES: dict[tuple[str, str], list[tuple[str, float, Reading]]] = {
@@ -202,14 +202,19 @@ class Ladders:
     """Many draws of the ladder, with some settings of its runner changed."""
 
     def __init__(
-        self, lab: Lab, source: str, draws: int, forecast: bool = False, **settings: object
+        self,
+        context: RunContext,
+        source: str,
+        draws: int,
+        forecast: bool = False,
+        **settings: object,
     ) -> None:
         declarations = [
             msgspec.structs.replace(declared, runner=declared.runner | settings)
             for declared in map(load_declaration, LADDER)
         ]
         self.source, self.draws = source, draws
-        rehearsal = Rehearsal(declarations, lab, source)
+        rehearsal = Rehearsal(declarations, context, source)
         tallies = list(map(Tally, declarations)) if forecast else []
         self.figures: dict[str, dict[str, Spread]] = defaultdict(dict)
         self.findings, self.first_fragments = Counter[str](), Counter[str]()
@@ -218,7 +223,7 @@ class Ladders:
             self._add(studies)
             for tally, study in zip(tallies, studies, strict=False):
                 tally.add(study)
-        self.forecasts = [tally.forecast(rehearsal.lab, source) for tally in tallies]
+        self.forecasts = [tally.forecast(rehearsal.context, source) for tally in tallies]
 
     def _add(self, studies: list[Study]) -> None:
         named = {study.name: study for study in studies}
@@ -238,24 +243,24 @@ class Ladders:
         return wilson(self.findings[finding] / self.draws, self.draws).words(share=True)
 
 
-def readings(lab: Lab, draws: int) -> Iterator[tuple[str, Ladders]]:
-    yield "as shipped", Ladders(lab, "official", draws)
+def readings(context: RunContext, draws: int) -> Iterator[tuple[str, Ladders]]:
+    yield "as shipped", Ladders(context, "official", draws)
     for horizon in (15, 20, 50):
-        yield f"horizon {horizon}", Ladders(lab, "official", draws, horizon=horizon)
+        yield f"horizon {horizon}", Ladders(context, "official", draws, horizon=horizon)
     for rule in sorted(STUMBLES.keys() - {DEFAULT_STUMBLE}):
-        yield f"stumbling by {rule}", Ladders(lab, "official", draws, stumble=rule)
-    yield "all six task types", Ladders(lab, "official", draws, task_types=TASK_TYPES)
-    yield "as shipped", Ladders(lab, PRACTICE, draws)
+        yield f"stumbling by {rule}", Ladders(context, "official", draws, stumble=rule)
+    yield "all six task types", Ladders(context, "official", draws, task_types=TASK_TYPES)
+    yield "as shipped", Ladders(context, PRACTICE, draws)
     for kind in TASK_TYPES[1:]:
         try:
-            yield kind, Ladders(lab, "official", draws, task_types=[kind])
+            yield kind, Ladders(context, "official", draws, task_types=[kind])
         except BadInput:  # Too few official games of this type.
-            yield kind, Ladders(lab, PRACTICE, draws, task_types=[kind])
+            yield kind, Ladders(context, PRACTICE, draws, task_types=[kind])
 
 
-def violating(lab: Lab, fragments: str) -> list[World]:
+def violating(context: RunContext, fragments: str) -> list[World]:
     """The ladder's games on which this program breaks a precondition."""
-    catalogue, policy = lab.catalogue("official"), Searcher(tuple(fragments.split(" > ")))
+    catalogue, policy = context.catalogue("official"), Searcher(tuple(fragments.split(" > ")))
     settings = plan_of(load_declaration(LADDER[-1])).settings
     return [
         world
@@ -265,15 +270,15 @@ def violating(lab: Lab, fragments: str) -> list[World]:
 
 
 def gather(games: Path, draws: int, variant_draws: int) -> dict[str, Any]:
-    lab = Lab(games)
-    worlds = lab.catalogue("official").worlds()
-    ours = Ladders(lab, "official", draws, forecast=True)
+    context = RunContext(games)
+    worlds = context.catalogue("official").worlds()
+    ours = Ladders(context, "official", draws, forecast=True)
     usual = next(iter(ours.forecasts[-1].selected["classes"]))
     return {
         "ours": ours,
         "usual": usual,
-        "violating": violating(lab, usual),
-        "readings": list(readings(lab, variant_draws)),
+        "violating": violating(context, usual),
+        "readings": list(readings(context, variant_draws)),
         "seen": Counter(world.task_type for world in worlds if world.split in SEEN_SPLITS),
         "unseen": [
             w for w in worlds if w.split not in SEEN_SPLITS and w.task_type == TASK_TYPES[0]

@@ -15,8 +15,8 @@ from relic_engine.episodes import play_programs
 from relic_engine.games.catalogue import Catalogue, World, open_catalogue
 from relic_engine.games.engines import start_game
 from relic_engine.games.gamefile import split_sentence
-from relic_engine.games.generated.habits import PLACE_ODDS
 from relic_engine.games.generated.package import installed_package
+from relic_engine.games.generated.placement_priors import PLACE_ODDS
 from relic_engine.policy.programs import programs
 
 SIMPLE = "pick_and_place_simple"

@@ -20,14 +20,16 @@ from eventsourcing.domain import Aggregate, event
 from measuring import print_rows, row
 from nacl.bindings import crypto_sign_open
 
-from ledger import Ledger, operations, steps
+from ledger import Ledger
 from ledger.format.bodies import Note
 from ledger.format.events import Draft
-from ledger.reading.audit import audit
+from ledger.rules import steps
 from ledger.store.database import Database
 from ledger.store.home import Home
+from ledger.store.writer import Writer, sign_into
+from ledger.studies import operations
 from ledger.toml import parse_declaration
-from ledger.writer import Writer, sign_into
+from ledger.views.audit import audit
 
 RECORD_BYTES = 400
 BATCH = 1000
@@ -46,7 +48,7 @@ gates = [
 AUDIT_ALONE = """
 import re, sys, time
 from pathlib import Path
-from ledger.reading.audit import audit
+from ledger.views.audit import audit
 from ledger.store.home import Home
 start = time.perf_counter()
 assert audit(Path(sys.argv[1]), Home(Path(sys.argv[2]))).passed

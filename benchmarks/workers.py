@@ -13,15 +13,15 @@ from distributed import LocalCluster
 from measuring import print_rows, row
 
 from ledger.store.home import Home
+from ledger.store.writer import Writer
 from ledger.toml import read_declaration
-from ledger.writer import Writer
 from relic_engine.games.catalogue import practice_catalogue
 from relic_engine.playing import jobs
+from relic_engine.playing.context import RunContext
 from relic_engine.playing.executors import Workers, open_workers
-from relic_engine.playing.lab import Lab
 from relic_engine.playing.usercode import UserCode
 from relic_engine.policy import DEFAULT_STUMBLE
-from relic_engine.studies import conduct
+from relic_engine.studies import workflow
 
 TASK_TYPE = "look_at_obj_in_light"
 GAMES = 40
@@ -57,12 +57,14 @@ def timed_study(workers: Workers) -> tuple[float, str]:
     """Seconds, and the result digest."""
     warm(workers)
     with TemporaryDirectory() as name:
-        folder, lab = Path(name), Lab(engine="alfworld", workers=workers)
+        folder, context = Path(name), RunContext(engine="alfworld", workers=workers)
         (folder / "study.toml").write_text(DECLARATION, encoding="utf-8")
-        registration = conduct.registration(read_declaration(folder / "study.toml"), lab, seed=0)
+        registration = workflow.registration(
+            read_declaration(folder / "study.toml"), context, seed=0
+        )
         writer = Writer.create_if_missing(folder / "relic.duckdb", Home(folder / "home"))
-        study, started = conduct.register(writer, registration, lab), time.perf_counter()
-        list(conduct.run(writer, study, lab))
+        study, started = workflow.register(writer, registration, context), time.perf_counter()
+        list(workflow.run(writer, study, context))
         return time.perf_counter() - started, writer.state.study(study).result_digest
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ledger.errors import BadInput, CheckFailed, LedgerError, Refused, Waiting
 
 if TYPE_CHECKING:
-    from ledger.outside.api import Ledger
+    from ledger.api import Ledger
 
 __all__ = ["BadInput", "CheckFailed", "Ledger", "LedgerError", "Refused", "Waiting"]
 
@@ -17,6 +17,6 @@ def __getattr__(name: str) -> "type[Ledger]":
     # Every command imports this package, and most never need DuckDB's readers.
     if name != "Ledger":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ledger.outside.api import Ledger
+    from ledger.api import Ledger
 
     return Ledger

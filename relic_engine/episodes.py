@@ -14,7 +14,7 @@ from relic_engine.policy.controller import SEARCH, Controller
 from relic_engine.policy.fragments import BUILT_IN, STOPS, Fragment, Stop
 from relic_engine.policy.named import as_command, named
 from relic_engine.policy.policies import MissingStage, Policy, Searcher
-from relic_engine.policy.programs import Electorate, Program, members, propose
+from relic_engine.policy.programs import Program, ProgramSet, members, propose
 from relic_engine.policy.stumbling import DEFAULT_STUMBLE, STUMBLES
 from relic_engine.policy.view import View, first_view, next_view
 
@@ -76,14 +76,14 @@ def play_programs(
 
     Programs share one game until they disagree. Those that never do share one `Episode`.
     """
-    electorate = Electorate(programs, fragments)
+    program_set = ProgramSet(programs, fragments)
     episodes: dict[int, Episode] = {}
     first = _StagedRun(game, horizon, named(stops, stop, "stop predicate"), stumble)
-    pending = [(first, electorate.everyone)] if programs else []
+    pending = [(first, program_set.everyone)] if programs else []
     while pending:
         run, group = pending.pop()
         while run.reach_choice():
-            parties = electorate.poll(group, run.view)
+            parties = program_set.group_by_command(group, run.view)
             command, group = parties.popitem()
             for other_command, party in parties.items():
                 branch = run.fork()

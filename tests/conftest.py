@@ -8,6 +8,8 @@ import pytest
 
 from tui.cli import run
 
+pytest_plugins = ["outside_study"]
+
 SHARED_GAMES = Path(__file__).parents[2] / "shared" / "alfworld" / "games.zip"
 
 

@@ -7,7 +7,7 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from tui.app.app import RelicApp
 from tui.app.driving import press, settle, walk
 from tui.app.screens.start import Launch
@@ -19,7 +19,7 @@ GATES_SIZE = (144, 39)
 
 
 async def tour() -> None:
-    app = RelicApp(Launch(Path("relic.duckdb"), Lab()))
+    app = RelicApp(Launch(Path("relic.duckdb"), RunContext()))
     async with app.run_test(size=SIZE) as pilot:
 
         async def picture(name: str, *keys: str) -> None:

@@ -12,7 +12,7 @@ from ledger.format import canonical
 from ledger.format.evidence import Table
 from ledger.outside.cells import content_text
 from ledger.outside.files import Files
-from ledger.outside.tables import Rows, Source, read_rows
+from ledger.outside.tables import InputTable, Source, read_rows
 from ledger.rules.registration import MAX_ITEMS
 
 ITEM_REVISION = 1
@@ -62,7 +62,7 @@ def read_items(source: Source, files: Files) -> Items:
     return Items(catalogue, path, list(_warnings(rows, content, folder)))
 
 
-def _digests(rows: Rows, names: list[str], folder: Path, files: Files) -> list[str]:
+def _digests(rows: InputTable, names: list[str], folder: Path, files: Files) -> list[str]:
     columns = [_content(rows, name, folder, files) for name in names]
     ids = [
         canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
@@ -82,7 +82,7 @@ def _digests(rows: Rows, names: list[str], folder: Path, files: Files) -> list[s
     return ids
 
 
-def _content(rows: Rows, name: str, folder: Path, files: Files) -> list[str]:
+def _content(rows: InputTable, name: str, folder: Path, files: Files) -> list[str]:
     cells = rows.columns[name]
     if name == rows.key:
         return cells
@@ -102,7 +102,7 @@ def _names_files(column: str) -> bool:
     return column == "file" or column.endswith("_file")
 
 
-def _check_names(rows: Rows, cells: list[str]) -> None:
+def _check_names(rows: InputTable, cells: list[str]) -> None:
     if max(map(len, cells)) > MAX_NAME_CHARACTERS or _UNFIT.search("".join(cells)):
         unfit = (len(cell) > MAX_NAME_CHARACTERS or bool(_UNFIT.search(cell)) for cell in cells)
         raise BadInput(
@@ -119,7 +119,7 @@ def _first_repeat(values: list[str]) -> tuple[int, int] | None:
     return next(pair for pair in pairs if pair[0] != pair[1])
 
 
-def _warnings(rows: Rows, content: list[str], folder: Path) -> Iterable[str]:
+def _warnings(rows: InputTable, content: list[str], folder: Path) -> Iterable[str]:
     if not content:
         yield (
             "The items have ids and no content, so only their ids are bound: a renamed item would"

@@ -7,7 +7,6 @@ from itertools import accumulate, compress, repeat
 from operator import add
 from typing import Any
 
-from ledger import steps
 from ledger.errors import BadInput, Violation
 from ledger.format.events import Draft
 from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
@@ -19,7 +18,8 @@ from ledger.outside.cells import (
     truth_value,
     whole_number,
 )
-from ledger.outside.tables import Rows, Source, fold, read_rows
+from ledger.outside.tables import InputTable, Source, fold, read_rows
+from ledger.rules import steps
 from ledger.rules.check import open_sheet
 from ledger.rules.declarations import hint
 from ledger.rules.results import MAX_DECIMAL_CHARACTERS, MAX_RESULTS
@@ -55,10 +55,10 @@ class _Intake:
         *starts, self.size = accumulate((len(s.filled) for s in self.sheets.values()), initial=0)
         self.starts = dict(zip(self.sheets, starts, strict=True))
         self.given = bytearray(self.size)
-        self.tables: list[tuple[Rows, list[int]]] = []
+        self.tables: list[tuple[InputTable, list[int]]] = []
         self.values: Table = {metric: [None] * self.size for metric in self.metrics}
 
-    def add(self, rows: Rows, arm: str | None) -> None:
+    def add(self, rows: InputTable, arm: str | None) -> None:
         arms, positions = self._arms(rows, arm), self._positions(rows)
         starts = map(self.starts.__getitem__, arms)
         if "repeat" in rows.columns or any(self.sheets[arm].repeats > 1 for arm in set(arms)):
@@ -93,7 +93,7 @@ class _Intake:
                 part = {name: cells[first : first + per_event] for name, cells in table.items()}
                 yield steps.results(self.study, self.partition, arm, part)
 
-    def _arms(self, rows: Rows, given: str | None) -> list[str]:
+    def _arms(self, rows: InputTable, given: str | None) -> list[str]:
         if given is not None:
             open_sheet(self.study, self.partition, given)
         if "arm" not in rows.columns:
@@ -114,7 +114,7 @@ class _Intake:
                 raise BadInput(f"{rows.at(cells.index(cell))} is of {cell!r}, not of {given!r}.")
         return list(map(arms.__getitem__, cells))
 
-    def _positions(self, rows: Rows) -> list[int]:
+    def _positions(self, rows: InputTable) -> list[int]:
         names = rows.filled(rows.key)
         positions: list[Any] = list(map(self.positions.get, names))
         if None not in positions:
@@ -130,7 +130,7 @@ class _Intake:
         )
         raise BadInput(f"{place}: {self.study.name!r} has no item {name[:200]!r}.{advice}")
 
-    def _cells(self, rows: Rows, arms: list[str], positions: list[int]) -> list[int]:
+    def _cells(self, rows: InputTable, arms: list[str], positions: list[int]) -> list[int]:
         cells: list[int] = []
         numbers = _values(rows, "repeat", "whole")
         for arm, position, number in zip(arms, positions, numbers, strict=True):
@@ -144,7 +144,7 @@ class _Intake:
         return cells
 
     def _refuse_repeated(self) -> None:
-        seen = dict[int, tuple[Rows, int]]()
+        seen = dict[int, tuple[InputTable, int]]()
         for rows, slots in self.tables:
             for index, slot in enumerate(slots):
                 arm = next(arm for arm in reversed(self.starts) if self.starts[arm] <= slot)
@@ -162,7 +162,7 @@ def _scatter(column: MutableSequence[Any], slots: list[int], values: Iterable[An
     deque(map(column.__setitem__, slots, values), maxlen=0)
 
 
-def _values(rows: Rows, column: str, kind: str) -> list[Any]:
+def _values(rows: InputTable, column: str, kind: str) -> list[Any]:
     cells, expected = rows.filled(column), _EXPECTED[kind]
     values: list[Any]
     if kind == "decimal":
@@ -175,7 +175,7 @@ def _values(rows: Rows, column: str, kind: str) -> list[Any]:
     return values
 
 
-def _check_decimal_marks(rows: Rows, columns: list[str]) -> None:
+def _check_decimal_marks(rows: InputTable, columns: list[str]) -> None:
     """Refuses a table in which a comma or a point could be setting off thousands."""
 
     def holding(mark: str) -> Iterator[tuple[int, str]]:

@@ -35,7 +35,7 @@ Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, Ite
 
 
 @dataclass(frozen=True)
-class Rows:
+class InputTable:
     label: str
     columns: dict[str, list[str]]
     """By folded name. Cells are trimmed, and blank rows are gone."""
@@ -67,7 +67,7 @@ def fold(name: str) -> str:
 
 def read_rows(
     source: Source, keys: Sequence[str], limit: int, wanted: Collection[str] | None = None
-) -> Rows:
+) -> InputTable:
     """`keys` are what the item's column may be called. Only `wanted` others need be readable."""
     number: Callable[[int], int] = (1).__add__
     separator = ""
@@ -97,7 +97,7 @@ def read_rows(
         raise BadInput(f"{label} has no rows.")
     if key is None:
         raise _no_key(label, keys, f"Its columns are: {', '.join(islice(columns, 30))}.")
-    return Rows(label, columns, key, lambda index: number(kept[index]), separator)
+    return InputTable(label, columns, key, lambda index: number(kept[index]), separator)
 
 
 Named = list[tuple[str, list[str]]]

@@ -10,10 +10,10 @@ import duckdb
 import orjson
 
 from ledger.errors import BadInput
-from ledger.record import Record
 from ledger.rules.declarations import hint
 from ledger.sql.views import VIEWS
 from ledger.store.attachment import Sandbox, failing_as
+from ledger.store.reader import Reader
 
 _ROWS_AT_ONCE = 8192
 _TABLE_FUNCTIONS = ("generate_series", "json_each", "json_tree", "range", "unnest")
@@ -21,13 +21,13 @@ _WRITING_NODES = tuple(f"{verb}_QUERY_NODE" for verb in ("INSERT", "UPDATE", "DE
 _ONLY_READS = "A query is one SELECT, DESCRIBE, SUMMARIZE or SHOW TABLES; it can only read."
 
 
-class Table(NamedTuple):
+class QueryResult(NamedTuple):
     columns: list[str]
     types: list[str]
     rows: list[tuple[Any, ...]]
 
 
-def query(record: Record, text: str) -> Table:
+def query(record: Reader, text: str) -> QueryResult:
     """The answer to `text`, over the views of a ledger or archive that has passed the check."""
     record.require_sound()
     with failing_as(_explained), closing(Sandbox(threads=os.cpu_count() or 1)) as sandbox:
@@ -38,7 +38,7 @@ def query(record: Record, text: str) -> Table:
         connection.execute("BEGIN TRANSACTION READ ONLY")
         described = connection.execute(text).description
         rows = connection.fetchall()
-    return Table([column[0] for column in described], [str(c[1]) for c in described], rows)
+    return QueryResult([column[0] for column in described], [str(c[1]) for c in described], rows)
 
 
 def _explained(error: Exception) -> BadInput:
@@ -86,7 +86,7 @@ def _nodes(tree: object) -> Iterator[dict[str, Any]]:
             pending.extend(node)
 
 
-def _create_views(connection: duckdb.DuckDBPyConnection, record: Record, filled: set[str]) -> None:
+def _create_views(connection: duckdb.DuckDBPyConnection, record: Reader, filled: set[str]) -> None:
     """All exist, so that they can be listed, but only those that the query names have rows."""
     connection.execute("CREATE SCHEMA derived")
     for name, view in VIEWS.items():

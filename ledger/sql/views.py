@@ -12,14 +12,14 @@ from ledger.format.bodies import study_of
 from ledger.format.chain import Chain
 from ledger.format.declaration import HELD_OUT
 from ledger.format.evidence import rows_of
-from ledger.history import always_vouched
-from ledger.reading.gates import gate_view
-from ledger.reading.verdict import verdict
-from ledger.record import Record
+from ledger.rules.history import always_vouched
 from ledger.rules.results import Sheet
 from ledger.rules.state import State
+from ledger.store.reader import Reader
+from ledger.views.gates import gate_view
+from ledger.views.verdict import verdict
 
-Rows = Iterator[Sequence[Any]]
+ViewRows = Iterator[Sequence[Any]]
 
 _EVENTS_AT_ONCE = 16_384
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
@@ -37,7 +37,7 @@ _CELL = {
 class View(NamedTuple):
     about: str
     columns: Callable[[State], Mapping[str, str]]
-    rows: Callable[[Record], Rows]
+    rows: Callable[[Reader], ViewRows]
     shown: str = "*"
     """What is selected from the stored columns, where that saves work for most queries."""
 
@@ -50,7 +50,7 @@ def _json(value: object) -> str:
     return canonical.encode(value).decode()
 
 
-def _studies(record: Record) -> Rows:
+def _studies(record: Reader) -> ViewRows:
     for study in record.state.studies.values():
         seen, ending = verdict(study), study.ending
         yield (
@@ -61,7 +61,7 @@ def _studies(record: Record) -> Rows:
         )
 
 
-def _gates(record: Record) -> Rows:
+def _gates(record: Reader) -> ViewRows:
     for study in record.state.studies.values():
         for gate in study.declaration.gates:
             entry = study.gates.get(gate.name)
@@ -105,7 +105,7 @@ def _recorded(state: State) -> Iterator[tuple[Sheet, int, tuple[Any, ...]]]:
                         yield sheet, cell, which
 
 
-def _episodes(record: Record) -> Rows:
+def _episodes(record: Reader) -> ViewRows:
     metrics = _metric_columns(record.state)
     for sheet, cell, which in _recorded(record.state):
         row = {name: column[cell] for name, column in sheet.columns.items()}
@@ -116,7 +116,7 @@ def _episodes(record: Record) -> Rows:
         yield (*which, *figures, orjson.dumps(row, option=orjson.OPT_SORT_KEYS).decode())
 
 
-def _steps(record: Record) -> Rows:
+def _steps(record: Reader) -> ViewRows:
     for sheet, cell, which in _recorded(record.state):
         commands, stages = (_texts(sheet, column, cell) for column in ("commands", "stages"))
         for at, command in enumerate(commands):
@@ -128,7 +128,7 @@ def _texts(sheet: Sheet, column: str, cell: int) -> list[str]:
     return list(map(str, found)) if isinstance(found, list) else []
 
 
-def _exposure(record: Record) -> Rows:
+def _exposure(record: Reader) -> ViewRows:
     state = record.state
     drawn = {
         draw.seq: (study.name, partition)
@@ -143,14 +143,14 @@ def _exposure(record: Record) -> Rows:
             yield item, names[study][item] if study else None, seq, study, partition, held_out
 
 
-def _events(record: Record) -> Rows:
+def _events(record: Reader) -> ViewRows:
     topics, tree = record.history.topics, record.chain.tree
     for first in range(1, record.state.size + 1, _EVENTS_AT_ONCE):
         for seq, line in enumerate(record.event_lines(first, first + _EVENTS_AT_ONCE - 1), first):
             yield seq, *topics[seq - 1], tree.leaf(seq).hex(), line.decode()
 
 
-def _evidence(record: Record) -> Rows:
+def _evidence(record: Reader) -> ViewRows:
     chain = Chain()
     for line in record.lines():
         if entry := chain.read(line, always_vouched):

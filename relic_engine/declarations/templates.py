@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from ledger.format.declaration import Declaration
-from ledger.reading.gates import gate_view
-from ledger.reading.verdict import outcome
 from ledger.rules.state import Study
 from ledger.toml import toml_key, toml_value
+from ledger.views.gates import gate_view
+from ledger.views.verdict import outcome
 from relic_engine.declarations import shipped
 
 _CHECK = "Check it with `relic-ledger register FILE --check`. Once registered, it never changes."

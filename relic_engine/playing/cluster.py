@@ -9,10 +9,10 @@ from importlib.metadata import version
 from typing import Any
 
 from ledger.errors import BadInput
-from relic_engine.observers import scout
 from relic_engine.playing.executors import GO_ON, Workers
 from relic_engine.policy import controller, fragments
 from relic_engine.policy.dqn.network import weights_digest
+from relic_engine.policy.observers import scout
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60

@@ -16,10 +16,10 @@ from relic_engine.episodes import Episode
 from relic_engine.games.engines import start_game
 from relic_engine.games.gamefile import GameFile
 from relic_engine.games.interface import EngineName, Game
-from relic_engine.observers.scout import Score, blindfold, scout
 from relic_engine.playing import arms
 from relic_engine.playing.usercode import UserCode, UserCodeFailed
 from relic_engine.policy import BUILT_IN, STOPS, Agent, Dqn, MissingStage, RandomPolicy, Searcher
+from relic_engine.policy.observers.scout import Score, blindfold, scout
 from relic_engine.policy.policies import Policy
 from relic_engine.policy.programs import Program, programs
 from relic_engine.policy.view import View

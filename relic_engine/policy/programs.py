@@ -38,7 +38,7 @@ def propose(program: Program, fragments: Mapping[str, Fragment], view: View) -> 
     return None
 
 
-class Electorate:
+class ProgramSet:
     """Many programs, asked together at a cost that hardly depends on their number.
 
     A set of programs is an integer, whose bit i stands for the i-th program.
@@ -51,7 +51,7 @@ class Electorate:
             for name, listing in _priorities(tuple(programs))
         ]
 
-    def poll(self, group: int, view: View) -> dict[str | None, int]:
+    def group_by_command(self, group: int, view: View) -> dict[str | None, int]:
         """Splits a set of programs by what they propose. No fragment is asked twice."""
         answers: dict[str, str | None] = {}
         parties: dict[str | None, int] = {}

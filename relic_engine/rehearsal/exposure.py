@@ -9,8 +9,8 @@ from ledger.format.events import Draft, citing
 from ledger.rules.check import check_body
 from ledger.rules.draws import eligible_items
 from ledger.rules.state import State
-from relic_engine.playing.lab import Lab
-from relic_engine.studies import conduct
+from relic_engine.playing.context import RunContext
+from relic_engine.studies import workflow
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,13 @@ class Exposure:
     """How many of them the ledger could still have held out."""
 
 
-def exposure(state: State, declarations: Sequence[Declaration], lab: Lab, source: str) -> Exposure:
+def exposure(
+    state: State, declarations: Sequence[Declaration], context: RunContext, source: str
+) -> Exposure:
     """Every game that a draw could take, as none is known beforehand. Refuses reserved games."""
     games: set[str] = set()
     for declaration in declarations:
-        registered = conduct.registration(declaration, lab, source=source)(State())
+        registered = workflow.registration(declaration, context, source=source)(State())
         games.update(*eligible_items(declaration, registered.tables["catalogue"], {}).values())
     names = ", ".join(declaration.name for declaration in declarations)
     why = f"A rehearsal of {names} played these {source} games."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ledger.reading.breakdown import Estimate, percent
+from ledger.views.breakdown import Estimate, percent
 
 WANTED_POWER = 0.8
 

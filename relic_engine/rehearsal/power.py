@@ -8,13 +8,13 @@ from typing import Any
 
 from ledger.format import canonical
 from ledger.format.declaration import ADMISSION
-from ledger.reading.breakdown import wilson
 from ledger.rules.state import Study
 from ledger.toml import convert
+from ledger.views.breakdown import wilson
 from relic_engine.playing.arms import AttemptedArm, FrozenArm
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
+from relic_engine.rehearsal.counterfactuals import Scores, admission_scores, failed_gates, scaled
 from relic_engine.rehearsal.forecast import Size
-from relic_engine.rehearsal.whatif import Scores, admission_scores, failed_gates, scaled
 from relic_engine.studies.plan import plan_of
 from relic_engine.studies.selection import conditions_of
 
@@ -50,8 +50,8 @@ class PowerCurve:
                     keys = ((name, metric, item) for item in items)
                     self._agents.update(zip(keys, values, strict=True))
 
-    def sizes(self, lab: Lab, tick: Callable[[], None]) -> Iterator[Size]:
-        first, scores = self._frozen[self._draws[0]], self._scores(lab)
+    def sizes(self, context: RunContext, tick: Callable[[], None]) -> Iterator[Size]:
+        first, scores = self._frozen[self._draws[0]], self._scores(context)
         declared, games = len(first.draws[ADMISSION].items), range(len(self._games))
         sizes = {max(1, round(declared * factor)) for factor in FACTORS}
         for size in sorted(n for n in sizes if n <= max(MAX_GAMES, declared)):
@@ -74,12 +74,12 @@ class PowerCurve:
             yield Size(size, wilson(admitted / TRIALS, len(self._draws)), failing)
             tick()
 
-    def _scores(self, lab: Lab) -> dict[str, dict[str, Scores]]:
+    def _scores(self, context: RunContext) -> dict[str, dict[str, Scores]]:
         """For each freeze, what its arms score on every game."""
         first, games = self._frozen[self._draws[0]], sorted(self._games)
         metrics, conditions = (
             first.declaration.metrics,
-            conditions_of(plan_of(first.declaration), lab),
+            conditions_of(plan_of(first.declaration), context),
         )
         arms = {
             key: {name: _arm(study, name) for name in study.sheets[ADMISSION]}
@@ -91,7 +91,7 @@ class PowerCurve:
             for arm in frozen.values()
             if not isinstance(arm, AttemptedArm)
         }
-        episodes = lab.each_arm(first, games, conditions, list(playable.values()))
+        episodes = context.each_arm(first, games, conditions, list(playable.values()))
         played: dict[str, Scores] = {
             label: {metric: [getattr(episode, metric) for episode in own] for metric in metrics}
             for label, own in zip(playable, episodes, strict=True)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 from ledger.errors import BadInput
 from ledger.format.declaration import ADMISSION, CONFIRMATION, Declaration
-from ledger.reading.breakdown import wilson
 from ledger.rules.state import Study
-from relic_engine.playing.lab import Lab, Progress
-from relic_engine.rehearsal.folding import Rehearsal
+from ledger.views.breakdown import wilson
+from relic_engine.playing.context import Progress, RunContext
+from relic_engine.rehearsal.counterfactuals import contests, failed_as_equals
 from relic_engine.rehearsal.forecast import Forecast, NoEdge
+from relic_engine.rehearsal.in_memory import Rehearsal
 from relic_engine.rehearsal.power import PowerCurve
-from relic_engine.rehearsal.whatif import contests, failed_as_equals
 
 PRACTICE = "practice"
 MAX_DRAWS = 100_000
@@ -19,7 +19,7 @@ MAX_DRAWS = 100_000
 
 def rehearse(
     declarations: Sequence[Declaration],
-    lab: Lab,
+    context: RunContext,
     draws: int,
     progress: Progress = lambda done, total: None,
     *,
@@ -27,19 +27,19 @@ def rehearse(
 ) -> list[Forecast]:
     """A forecast for each study, from the seeds 0 to `draws` - 1.
 
-    Whatever `lab.data` is, it plays practice worlds unless `source` names others, which it then
+    Whatever `context.data` is, it plays practice worlds unless `source` names others, which it then
     exposes: see `exposure`. `progress` counts draws, and may raise to stop. It goes on being told
     that all are done while other sizes are tried.
     """
     if not 1 <= draws <= MAX_DRAWS:
         raise BadInput(f"A rehearsal takes from 1 to {MAX_DRAWS:,} draws, not {draws:,}.")
-    rehearsal = Rehearsal(declarations, lab, source)
+    rehearsal = Rehearsal(declarations, context, source)
     tallies = [Tally(declaration) for declaration in declarations]
     for seed in range(draws):
         for tally, study in zip(tallies, rehearsal.draw(seed), strict=True):
             tally.add(study)
         progress(seed + 1, draws)
-    return [t.forecast(rehearsal.lab, source, lambda: progress(draws, draws)) for t in tallies]
+    return [t.forecast(rehearsal.context, source, lambda: progress(draws, draws)) for t in tallies]
 
 
 class Tally:
@@ -68,7 +68,9 @@ class Tally:
             self._equals_beaten[pair] += set(failed).isdisjoint(gates)
         self._curve.add(study)
 
-    def forecast(self, lab: Lab, source: str, tick: Callable[[], None] = lambda: None) -> Forecast:
+    def forecast(
+        self, context: RunContext, source: str, tick: Callable[[], None] = lambda: None
+    ) -> Forecast:
         draws, opened = self._decided[ADMISSION], self._decided[CONFIRMATION]
         return Forecast(
             name=self._name,
@@ -80,7 +82,7 @@ class Tally:
             failing=_shares(self._failing[ADMISSION], draws),
             failing_confirmation=_shares(self._failing[CONFIRMATION], opened),
             selected={name: _shares(counts, draws) for name, counts in self._selected.items()},
-            sizes=list(self._curve.sizes(lab, tick)),
+            sizes=list(self._curve.sizes(context, tick)),
             no_edge=[
                 NoEdge(
                     *pair,

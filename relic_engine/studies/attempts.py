@@ -3,26 +3,26 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ledger import steps
 from ledger.format import bodies
 from ledger.format.events import Draft
+from ledger.rules import steps
 from ledger.rules.state import State, Study
-from ledger.writer import Writer
+from ledger.store.writer import Writer
 from relic_engine.episodes import Episode
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import AttemptedArm
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.studies.parts import require_bound_code
 from relic_engine.studies.plan import plan_of
 from relic_engine.studies.runner import unfinished_arms
 from relic_engine.studies.selection import conditions_of, episode_columns
 
 
-def attempt_all(writer: Writer, study: Study, lab: Lab) -> None:
+def attempt_all(writer: Writer, study: Study, context: RunContext) -> None:
     """Plays every episode that an agent still owes, and records each as it ends."""
     partition: Any = study.undecided
     plan = plan_of(study.declaration)
-    require_bound_code(study, plan, lab.code)
+    require_bound_code(study, plan, context.code)
     agents = {n: arm for n, arm in unfinished_arms(study).items() if isinstance(arm, AttemptedArm)}
     owed = [
         bodies.Attempted(
@@ -47,11 +47,11 @@ def attempt_all(writer: Writer, study: Study, lab: Lab) -> None:
 
     def calls() -> Iterator[tuple[bodies.Attempted, tuple[Any, ...]]]:
         for attempt in owed:
-            file = lab.game_file(study, attempt.item)
+            file = context.game_file(study, attempt.item)
             if append_if_owed(attempt, Draft(attempt)):
-                yield attempt, (conditions_of(plan, lab), file, agents[attempt.arm])
+                yield attempt, (conditions_of(plan, context), file, agents[attempt.arm])
 
-    for attempt, (episode, failure) in lab.run(jobs.attempt, calls(), len(owed)):
+    for attempt, (episode, failure) in context.run(jobs.attempt, calls(), len(owed)):
         append_if_owed(attempt, agent_result(study, attempt, agents[attempt.arm], episode, failure))
 
 

@@ -5,15 +5,15 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from ledger import operations
 from ledger.errors import BadInput, LedgerError
-from ledger.operations import Registration
-from ledger.record import Record
 from ledger.rules.state import State
-from ledger.writer import Writer
+from ledger.store.reader import Reader
+from ledger.store.writer import Writer
+from ledger.studies import operations
+from ledger.studies.operations import Registration
 from relic_engine.declarations import LADDER, load_declaration
-from relic_engine.playing.lab import Lab
-from relic_engine.studies import conduct
+from relic_engine.playing.context import RunContext
+from relic_engine.studies import workflow
 from relic_engine.studies.runner import Step
 
 ARC_SEED = 0
@@ -21,10 +21,11 @@ ARC_SEED = 0
 
 
 class Demo:
-    def __init__(self, lab: Lab, seed: int) -> None:
-        self._lab = lab
+    def __init__(self, context: RunContext, seed: int) -> None:
+        self._run_context = context
         self._registrations: dict[str, Registration] = {
-            name: conduct.registration(load_declaration(name), lab, seed=seed) for name in LADDER
+            name: workflow.registration(load_declaration(name), context, seed=seed)
+            for name in LADDER
         }
 
     def choose_ledger(self, named: Path | None) -> Path:
@@ -33,7 +34,7 @@ class Demo:
             numbered = (f"relic-demo{f'-{n}' * (n > 1)}.duckdb" for n in count(1))
             return next(path for path in map(Path, numbered) if self._fits(path))
         if named.exists():
-            Record(named).require_sound()
+            Reader(named).require_sound()
         if not self._fits(named):
             raise BadInput(
                 f"{named} holds other studies than this demo's, which would expose games there."
@@ -48,14 +49,14 @@ class Demo:
 
     def run(self, writer: Writer, name: str, starting: Callable[[Step], None]) -> Iterator[Step]:
         if name not in writer.state.studies:
-            conduct.register(writer, self._registrations[name], self._lab)
-        return conduct.run(writer, name, self._lab, starting)
+            workflow.register(writer, self._registrations[name], self._run_context)
+        return workflow.run(writer, name, self._run_context, starting)
 
     def _fits(self, path: Path) -> bool:
         if not path.exists():
             return True
         with suppress(LedgerError):
-            record = Record(path)
+            record = Reader(path)
             studies = record.state.studies
             if record.fault is None and studies.keys() <= self._registrations.keys():
                 return all(self._registered_alike(record.state, name) for name in studies)
@@ -64,4 +65,7 @@ class Demo:
     def _registered_alike(self, state: State, name: str) -> bool:
         recorded = state.studies[name].registered
         engine = recorded.envelope and recorded.envelope.provenance.get("engine")
-        return recorded.body == self._registrations[name](state).body and engine == self._lab.engine
+        return (
+            recorded.body == self._registrations[name](state).body
+            and engine == self._run_context.engine
+        )

@@ -2,11 +2,11 @@
 
 from ledger.errors import BadInput, Violation
 from ledger.rules.state import Study
-from relic_engine.observers import scout
 from relic_engine.playing.arms import AgentArm, DqnArm
 from relic_engine.playing.usercode import UserCode
 from relic_engine.policy import BUILT_IN, controller, fragments
 from relic_engine.policy.dqn.network import weights_digest
+from relic_engine.policy.observers import scout
 from relic_engine.studies.plan import Plan
 
 RUNNER_REVISION = 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ledger.format.declaration import Declaration, FactGate
-from ledger.reading.teeth import Eligible, Range, toothless_gates
+from ledger.views.gate_lint import Eligible, Range, gate_warnings
 from relic_engine.playing import arms
 from relic_engine.policy.stages import obstruction
 from relic_engine.studies.plan import METRICS, plan_of
@@ -23,7 +23,7 @@ def toothless_runner_gates(declaration: Declaration, eligible: Eligible) -> Iter
             most = max(most, (arm.on_error or {}).get(metric, 0))
         return 0, most
 
-    yield from toothless_gates(declaration, eligible, known)
+    yield from gate_warnings(declaration, eligible, known)
     for gate in declaration.gates:
         if isinstance(gate, FactGate):
             kinds = (k for k in settings.task_types if obstruction(k, settings.withheld).realizable)

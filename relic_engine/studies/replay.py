@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ledger.evaluator.answers import embedding
 from ledger.format import bodies, canonical, checkpoint, events
 from ledger.format.bodies import Body
 from ledger.format.chain import Chain
 from ledger.format.events import Draft, Entry, Event, citing
 from ledger.format.evidence import length, rows_of
-from ledger.history import History, always_vouched
-from ledger.operations import require_replaceable
-from ledger.record import Record
+from ledger.rules.history import History, always_vouched
 from ledger.rules.state import Study
 from ledger.store.archive import write_archive
+from ledger.store.reader import Reader
+from ledger.studies.operations import require_replaceable
+from ledger.trust.evaluator.answers import embedding
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import AttemptedArm
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.studies.attempts import agent_result
 from relic_engine.studies.differences import Differs, first_difference
 from relic_engine.studies.plan import check_plan, plan_of
@@ -69,15 +69,15 @@ class Replayed:
 
 
 def replay(
-    record: Record,
-    lab: Lab,
+    record: Reader,
+    context: RunContext,
     out: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Replayed:
     """Raises `Differs` at the first event that does not come out the same."""
     if out:
         require_replaceable(out, record)
-    replaying = _Replay(lab)
+    replaying = _Replay(context)
     lines = replaying.lines(record, progress)
     if out:
         write_archive(out, lines)
@@ -87,13 +87,13 @@ def replay(
 
 
 class _Replay:
-    def __init__(self, lab: Lab) -> None:
-        self.lab = lab
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
         self.report = Replayed()
         self._history = History()
         self._ahead: dict[str, deque[Draft]] = {}
 
-    def lines(self, record: Record, progress: Callable[[int, int], None]) -> Iterator[bytes]:
+    def lines(self, record: Reader, progress: Callable[[int, int], None]) -> Iterator[bytes]:
         """The derived archive. Its chain is read as it grows, so the checkpoint must fit it."""
         recorded, chain, held = Chain(), self._history.chain, []
         for line in record.lines():
@@ -135,7 +135,7 @@ class _Replay:
             task_types = check_plan(body.declaration).settings.task_types
             if body.source != "official":
                 # Anyone can list generated worlds, so a picked subset shows.
-                return citing(body, catalogue=self.lab.listing(body.source, task_types))
+                return citing(body, catalogue=self.context.listing(body.source, task_types))
         if not isinstance(body, _CHOICES | bodies.Opened | bodies.GateOutcome | bodies.Decided):
             return None
         study = self._history.state.study(body.study)
@@ -157,7 +157,9 @@ class _Replay:
             if step is None or step.action in ("open", "attempt", "record"):
                 due = step.words if step else "none"
                 raise Differs(entry.seq, "the next step", entry.body.kind, due)
-            self._ahead[study.name] = deque(derive(study, step, self.lab, _agent_sources(entry)))
+            self._ahead[study.name] = deque(
+                derive(study, step, self.context, _agent_sources(entry))
+            )
         return self._ahead[study.name].popleft()
 
     def _replay_agent(
@@ -174,8 +176,8 @@ class _Replay:
             )
         commands = row.get("commands")
         episode = jobs.play_recorded(
-            conditions_of(plan_of(study.declaration), self.lab),
-            self.lab.game_file(study, attempt.item),
+            conditions_of(plan_of(study.declaration), self.context),
+            self.context.game_file(study, attempt.item),
             [str(command) for command in commands] if isinstance(commands, list) else [],
         )
         self.report.by_recorded_commands[study.name] += 1
@@ -184,7 +186,7 @@ class _Replay:
 
     def _game(self, name: str, item: str) -> str:
         study = self._history.state.study(name)
-        return f"{item[:12]} ({self.lab.world(study, item).get('task')})"
+        return f"{item[:12]} ({self.context.world(study, item).get('task')})"
 
 
 def _agent_sources(entry: Entry[Body]) -> dict[str, str]:

@@ -6,15 +6,15 @@ Running signs the bodies, replay compares them, and a rehearsal folds them in me
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from ledger import steps
 from ledger.format import bodies
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, FactGate
 from ledger.format.events import Draft
+from ledger.rules import steps
 from ledger.rules.gates import gates_due
 from ledger.rules.state import Study
 from ledger.toml import convert
 from relic_engine.playing.arms import AttemptedArm, FrozenArm
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.studies import selection
 from relic_engine.studies.parts import require_registered_parts
 from relic_engine.studies.plan import NONREALIZABLE, plan_of
@@ -88,7 +88,7 @@ def own_step(study: Study) -> Step | None:
 
 
 def derive(
-    study: Study, step: Step, lab: Lab, agent_sources: Mapping[str, str] | None = None
+    study: Study, step: Step, context: RunContext, agent_sources: Mapping[str, str] | None = None
 ) -> list[Draft]:
     """The bodies of a step that needs neither the evaluator nor anything from outside.
 
@@ -99,24 +99,26 @@ def derive(
     if step.action == "open":
         return [Draft(bodies.Requested(step.subject, study=study.name))]
     plan = plan_of(study.declaration)
-    require_registered_parts(study, plan, lab.code)
+    require_registered_parts(study, plan, context.code)
     match step.action:
         case "obstruction":
             return [selection.prove_obstruction(study, plan)]
         case "acquire":
             sample = next(each for each in plan.settings.samples if each.name == step.subject)
-            return [selection.acquire(study, plan, sample, lab)]
+            return [selection.acquire(study, plan, sample, context)]
         case "propose":
             proposal = next(each for each in plan.settings.proposals if each.name == step.subject)
-            return [selection.propose(study, plan, proposal, lab)]
+            return [selection.propose(study, plan, proposal, context)]
         case "freeze":
-            return [selection.freeze(study, plan, lab, agent_sources or {})]
+            return [selection.freeze(study, plan, context, agent_sources or {})]
     assert step.action == "play", step
     arms = {
         n: arm for n, arm in unfinished_arms(study).items() if not isinstance(arm, AttemptedArm)
     }
     items, metrics = study.draws[step.subject].items, study.declaration.metrics
-    games = lab.each_arm(study, items, selection.conditions_of(plan, lab), list(arms.values()))
+    games = context.each_arm(
+        study, items, selection.conditions_of(plan, context), list(arms.values())
+    )
     return [
         steps.results(
             study, step.subject, name, {"item": items, **selection.episode_columns(played, metrics)}

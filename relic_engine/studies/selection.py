@@ -5,24 +5,25 @@ from dataclasses import asdict
 
 import msgspec
 
-from ledger import steps
 from ledger.format import bodies, canonical
 from ledger.format.events import Draft, citing
 from ledger.format.evidence import Table, length, table_of
-from ledger.rules import draws
+from ledger.rules import draws, steps
 from ledger.rules.gates import utility_key
 from ledger.rules.state import Study
 from relic_engine.episodes import Episode
-from relic_engine.observers.quotient import quotient
 from relic_engine.playing import arms, jobs
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.policy.dqn.network import weights_digest
+from relic_engine.policy.observers.quotient import quotient
 from relic_engine.policy.stages import obstruction
 from relic_engine.studies.plan import NONREALIZABLE, Plan, Proposal, Sample
 
 
-def conditions_of(plan: Plan, lab: Lab) -> jobs.Conditions:
-    return jobs.Conditions(lab.engine, plan.settings.horizon, plan.settings.stumble, lab.code)
+def conditions_of(plan: Plan, context: RunContext) -> jobs.Conditions:
+    return jobs.Conditions(
+        context.engine, plan.settings.horizon, plan.settings.stumble, context.code
+    )
 
 
 def grammar_of(plan: Plan) -> jobs.Grammar:
@@ -41,7 +42,7 @@ def prove_obstruction(study: Study, plan: Plan) -> Draft:
     return Draft(bodies.Fact(NONREALIZABLE, holds, detail, study=study.name))
 
 
-def acquire(study: Study, plan: Plan, sample: Sample, lab: Lab) -> Draft:
+def acquire(study: Study, plan: Plan, sample: Sample, context: RunContext) -> Draft:
     pool = study.draws[sample.partition]
 
     def acquired(items: list[str]) -> bodies.Acquired:
@@ -52,18 +53,20 @@ def acquire(study: Study, plan: Plan, sample: Sample, lab: Lab) -> Draft:
         # Not the pool's own order, which may put exposed worlds first.
         secret = canonical.digest_of([pool.secret, sample.name])
         return Draft(acquired(draws.ranked(secret, pool.items)))
-    conditions, grammar = conditions_of(plan, lab), grammar_of(plan)
-    found = lab.each_game(study, pool.items, jobs.scout_game, conditions, grammar)
+    conditions, grammar = conditions_of(plan, context), grammar_of(plan)
+    found = context.each_game(study, pool.items, jobs.scout_game, conditions, grammar)
     scores = dict(zip(pool.items, found, strict=True))
     table = table_of([{"item": item, **score._asdict()} for item, score in scores.items()])
     return citing(acquired(sorted(scores, key=scores.__getitem__, reverse=True)), scores=table)
 
 
-def propose(study: Study, plan: Plan, proposal: Proposal, lab: Lab) -> Draft:
+def propose(study: Study, plan: Plan, proposal: Proposal, context: RunContext) -> Draft:
     sample = study.acquisitions.get(proposal.on)
     items = sample.body.items if sample else study.draws[proposal.on].items
     grammar, metrics = grammar_of(plan), study.declaration.metrics
-    games = lab.each_game(study, items, jobs.play_grammar, conditions_of(plan, lab), grammar)
+    games = context.each_game(
+        study, items, jobs.play_grammar, conditions_of(plan, context), grammar
+    )
     played = _alike(games, len(grammar.programs))
     totals = {
         group: {metric: sum(getattr(e, metric) for e in episodes) for metric in metrics}
@@ -93,13 +96,15 @@ def propose(study: Study, plan: Plan, proposal: Proposal, lab: Lab) -> Draft:
     )
 
 
-def freeze(study: Study, plan: Plan, lab: Lab, agent_sources: Mapping[str, str]) -> Draft:
+def freeze(
+    study: Study, plan: Plan, context: RunContext, agent_sources: Mapping[str, str]
+) -> Draft:
     bound: dict[str, arms.FrozenArm | None] = {}
     for name, arm in plan.arms.items():
         if isinstance(arm, arms.ProposedArm):
             bound[name] = _chosen(study, plan, arm)
         elif isinstance(arm, arms.AgentArm):
-            source = agent_sources.get(name) or lab.code.digest_of(arm.function, arm.asserted)
+            source = agent_sources.get(name) or context.code.digest_of(arm.function, arm.asserted)
             bound[name] = msgspec.structs.replace(arm, source=source)
         else:
             bound[name] = arms.DqnArm(weights_digest()) if isinstance(arm, arms.DqnArm) else arm

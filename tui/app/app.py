@@ -51,10 +51,10 @@ class RelicApp(App[None]):
         self.switch_screen(StartScreen(self._launch))
 
     def _opening(self, event: Opening) -> OpeningScreen:
-        # A lab of its own, since a ledger recalls its games into it.
-        lab = replace(self._launch.lab)
-        lab.use_data(lab.data)
-        return OpeningScreen(event.path, lab, event.seed, event.keep_seed)
+        # A context of its own, since a ledger recalls its games into it.
+        context = replace(self._launch.context)
+        context.use_data(context.data)
+        return OpeningScreen(event.path, context, event.seed, event.keep_seed)
 
     def action_help(self) -> None:
         from tui.app.screens.help import help_screen

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from ledger.evaluator.waits import instructions
-from ledger.record import Record
 from ledger.rules.state import Study
+from ledger.store.reader import Reader
+from ledger.trust.evaluator.waits import instructions
 from ledger.wording import command_line
 from relic_engine.studies.parts import needs_own_code
 from relic_engine.studies.runner import next_step
 from tui.cli.output import say
 
 
-def print_next(record: Record, path: Path, study: Study) -> None:
+def print_next(record: Reader, path: Path, study: Study) -> None:
     if waiting := instructions(record, study):
         say()
         for sentence, command in waiting:

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from ledger.errors import BadInput
-from ledger.record import Record
+from ledger.store.reader import Reader
+from ledger.store.writer import Writer
 from ledger.wording import DEFAULT_LEDGER
-from ledger.writer import Writer
 
 PATH = click.Path(path_type=Path)
 
@@ -49,9 +49,9 @@ def existing(path: Path) -> Path:
     return path
 
 
-def open_record(path: Path) -> Record:
+def open_record(path: Path) -> Reader:
     """A ledger or an archive, every event of which has passed the check."""
-    record = Record(existing(path))
+    record = Reader(existing(path))
     record.require_sound()
     return record
 

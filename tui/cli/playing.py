@@ -1,4 +1,4 @@
-"""The options of every command that plays games, gathered into a `Lab`."""
+"""The options of every command that plays games, gathered into a `RunContext`."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from ledger.record import Record
+from ledger.store.reader import Reader
 from relic_engine.games.catalogue import installed_games
 from relic_engine.games.interface import EngineName
+from relic_engine.playing.context import RunContext
 from relic_engine.playing.executors import open_workers
-from relic_engine.playing.lab import Lab
 from relic_engine.playing.usercode import UserCode
 from tui.cli.options import PATH
 from tui.cli.output import json_alone, tell
@@ -43,14 +43,14 @@ code_option = click.option(
 )
 
 
-def lab_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def play_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @data_option
     @engine_option
     @code_option
     @click.option("--jobs", type=click.IntRange(1, 256), help="Local processes to play games in.")
     @click.option("--scheduler", metavar="ADDRESS", help="Play games on this Dask cluster.")
     @wraps(command)
-    def with_lab(
+    def with_context(
         data: Path | None,
         engine: EngineName,
         code: tuple[Path, ...],
@@ -60,19 +60,21 @@ def lab_options(command: Callable[..., Any]) -> Callable[..., Any]:
     ) -> Any:
         guard = json_alone() if code and options.get("as_json") else nullcontext()
         with guard, open_workers(engine, jobs, scheduler) as workers:
-            return command(lab=Lab(data, engine, UserCode.read(code), workers), **options)
+            return command(
+                context=RunContext(data, engine, UserCode.read(code), workers), **options
+            )
 
-    return with_lab
+    return with_context
 
 
-def choose_games(lab: Lab, record: Record, study: str) -> None:
-    if lab.data and (source := record.state.study(study).registered.body.source) != "official":
+def choose_games(context: RunContext, record: Reader, study: str) -> None:
+    if context.data and (source := record.state.study(study).registered.body.source) != "official":
         tell(f"Warning: {study} was registered on {source} items, so --data is not used.")
-    lab.recall_data(record)
+    context.recall_data(record)
 
 
-def point_out_official_games(lab: Lab) -> None:
-    if lab.data is None and (installed := installed_games()):
+def point_out_official_games(context: RunContext) -> None:
+    if context.data is None and (installed := installed_games()):
         tell(
             f"Using generated worlds. For the official games that are installed: --data {installed}"
         )

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from ledger.format.declaration import ADMISSION, CONFIRMATION
-from ledger.reading.breakdown import Breakdown
-from ledger.reading.gates import GateView
-from ledger.reading.verdict import PartitionView, Verdict
+from ledger.views.breakdown import Breakdown
+from ledger.views.gates import GateView
+from ledger.views.verdict import PartitionView, Verdict
 from tui.cli.output import say, table
 from tui.tables import arm_rows
 

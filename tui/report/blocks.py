@@ -28,7 +28,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
     numbers_from: int | None = None
@@ -71,4 +71,4 @@ class Grid:
     rows: Sequence[tuple[str, Sequence[bool]]]
 
 
-Block = Heading | Paragraph | Outcome | Table | Code | Bars | Grid
+Block = Heading | Paragraph | Outcome | TableBlock | Code | Bars | Grid

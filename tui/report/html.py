@@ -46,7 +46,7 @@ def _block(block: Block) -> str:
                 f"<strong>{_text(block.words)}</strong>"
                 f"<p>{_text(block.claim)}</p><ul>{context}</ul></section>"
             )
-        case blocks.Table():
+        case blocks.TableBlock():
             return _table(block)
         case blocks.Code():
             code = f"<pre>{html.escape(plain_lines(block.text))}</pre>"
@@ -61,7 +61,7 @@ def _block(block: Block) -> str:
             assert_never(block)
 
 
-def _table(table: blocks.Table) -> str:
+def _table(table: blocks.TableBlock) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         drawn = ""
         for at, cell in enumerate(cells):

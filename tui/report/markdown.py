@@ -31,7 +31,7 @@ def _block(block: Block) -> str:
         case blocks.Outcome():
             context = "".join(f"\n> - {_text(sentence)}" for sentence in block.context)
             return f"> **{_text(block.words)}.** {_text(block.claim)}".rstrip() + f"\n>{context}"
-        case blocks.Table():
+        case blocks.TableBlock():
             return _table(block)
         case blocks.Code():
             return _code(block.folded_under, block.text)
@@ -45,7 +45,7 @@ def _block(block: Block) -> str:
             assert_never(block)
 
 
-def _table(table: blocks.Table) -> str:
+def _table(table: blocks.TableBlock) -> str:
     first_number = len(table.headers) if table.numbers_from is None else table.numbers_from
     rule = ["---:" if at >= first_number else "---" for at in range(len(table.headers))]
     rows = [map(_text, table.headers), rule, *(map(_text, row) for row in table.rows)]

@@ -4,20 +4,20 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from ledger.format.bodies import Note
-from ledger.reading.audit import Audit
-from ledger.reading.timeline import read_events
-from ledger.reading.verdict import Verdict
-from ledger.record import Record
 from ledger.rules.state import Study
+from ledger.store.reader import Reader
+from ledger.views.audit import Audit
+from ledger.views.timeline import read_events
+from ledger.views.verdict import Verdict
 from relic_engine.playing.arms import describe_arm
-from tui.report.blocks import Block, Code, Heading, Paragraph, Table
+from tui.report.blocks import Block, Code, Heading, Paragraph, TableBlock
 from tui.report.settings import settings
 from tui.report.study import outcome_block, study_blocks
 
 _ABSENT = "(none)"
 
 
-def ledger_page(record: Record, audit: Audit, only: str | None = None) -> Iterator[Block]:
+def ledger_page(record: Reader, audit: Audit, only: str | None = None) -> Iterator[Block]:
     """Whichever study it is about, the lineage lists them all."""
     verdicts = {verdict.name: verdict for verdict in audit.studies}
     shown = [record.state.study(only)] if only else list(record.state.studies.values())
@@ -26,13 +26,13 @@ def ledger_page(record: Record, audit: Audit, only: str | None = None) -> Iterat
         f"Made from the {audit.events:,} verified events of a signed ledger. This page is not"
         " signed itself: the commands at its end check what it says."
     )
-    yield Table(
+    yield TableBlock(
         ["Question", "Answer", "Grounds"],
         [(answer.question.capitalize(), answer.word, answer.detail) for answer in audit.answers],
     )
     yield from map(Paragraph, audit.remarks)
     yield Heading(2, "Every study in this ledger")
-    yield Table(
+    yield TableBlock(
         ["Study", "Outcome", "Parent", "Failed gates", "Context"],
         [_lineage_row(verdict) for verdict in audit.studies],
     )
@@ -42,7 +42,7 @@ def ledger_page(record: Record, audit: Audit, only: str | None = None) -> Iterat
     yield from _how_to_check(record)
 
 
-def comparison_page(record: Record, audit: Audit, names: Sequence[str]) -> Iterator[Block]:
+def comparison_page(record: Reader, audit: Audit, names: Sequence[str]) -> Iterator[Block]:
     studies = [record.state.study(name) for name in names]
     verdicts = [next(each for each in audit.studies if each.name == name) for name in names]
     yield Heading(1, f"How {names[1]} differs from {names[0]}")
@@ -66,7 +66,7 @@ def comparison_page(record: Record, audit: Audit, names: Sequence[str]) -> Itera
             for key in sorted({*first, *second})
             if first.get(key) != second.get(key)
         ]
-        yield Table(["What", *names], rows) if rows else Paragraph("No difference.")
+        yield TableBlock(["What", *names], rows) if rows else Paragraph("No difference.")
     yield from _how_to_check(record)
 
 
@@ -78,7 +78,7 @@ def _lineage_row(verdict: Verdict) -> list[str]:
     return [verdict.name, verdict.outcome, parent, ", ".join(failed), " ".join(verdict.context)]
 
 
-def _notes(record: Record, studies: Sequence[Study]) -> Iterator[Block]:
+def _notes(record: Reader, studies: Sequence[Study]) -> Iterator[Block]:
     rows: dict[bool, list[list[str]]] = {False: [], True: []}
     for event in read_events(record, sorted(seq for study in studies for seq in study.notes)):
         assert isinstance(event.body, Note)
@@ -93,10 +93,10 @@ def _notes(record: Record, studies: Sequence[Study]) -> Iterator[Block]:
         if rows[exploratory]:
             yield Heading(2, title)
             yield Paragraph(caution)
-            yield Table(["Event", "Study", "Note"], rows[exploratory])
+            yield TableBlock(["Event", "Study", "Note"], rows[exploratory])
 
 
-def _how_to_check(record: Record) -> Iterator[Block]:
+def _how_to_check(record: Reader) -> Iterator[Block]:
     assert record.chain.checkpoint is not None
     file = shlex.quote(f"./{record.path.name}" if record.path.name[0] == "-" else record.path.name)
     official = any(s.registered.body.source == "official" for s in record.state.studies.values())

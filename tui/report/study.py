@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from ledger.format.declaration import HELD_OUT
-from ledger.reading.breakdown import breakdowns
-from ledger.reading.gates import GateView
-from ledger.reading.verdict import PartitionView, Verdict
 from ledger.rules.state import Study
+from ledger.views.breakdown import breakdowns
+from ledger.views.gates import GateView
+from ledger.views.verdict import PartitionView, Verdict
 from relic_engine.playing.arms import describe_arm
-from tui.report.blocks import Bar, Bars, Block, Code, Grid, Heading, Outcome, Paragraph, Table
+from tui.report.blocks import Bar, Bars, Block, Code, Grid, Heading, Outcome, Paragraph, TableBlock
 from tui.report.settings import settings
 from tui.tables import arm_rows
 from tui.text import plain
@@ -37,7 +37,7 @@ def study_blocks(study: Study, verdict: Verdict) -> Iterator[Block]:
         yield Heading(3, f"Frozen, at event {study.freeze.seq}")
         about = {name: arm.about for name, arm in declaration.arms.items()}
         rows = [(n, describe_arm(bound), about.get(n, "")) for n, bound in verdict.frozen.items()]
-        yield Table(["Name", "Bound as", "Role"], rows)
+        yield TableBlock(["Name", "Bound as", "Role"], rows)
     for partition in verdict.partitions:
         if partition.name in HELD_OUT:
             yield from _held_out(study, verdict, partition)
@@ -54,17 +54,17 @@ def _held_out(study: Study, verdict: Verdict, partition: PartitionView) -> Itera
     judged = [*verdict.gates, *verdict.confirmation_gates, *verdict.pending_gates]
     gates = [gate for gate in judged if gate.partition == partition.name]
     if rows := arm_rows(verdict, partition):
-        yield Table(["Arm", *verdict.metrics], rows, numbers_from=1)
+        yield TableBlock(["Arm", *verdict.metrics], rows, numbers_from=1)
         for metric, kind in list(verdict.metrics.items())[:_PLOTTED_METRICS]:
             yield _plot(study, partition, metric, kind)
             yield from _by_kind(study, partition, metric, kind)
     if all(gate.passed is None for gate in gates):
-        yield Table(
+        yield TableBlock(
             ["Gate", "Measures", "Needs"], [(g.name, g.measure, g.threshold) for g in gates]
         )
         return
     rows = [[g.name, g.word, g.figure, g.threshold, g.measure, g.comparison] for g in gates]
-    yield Table(["Gate", "Outcome", "Figure", "Needs", "Measures", "Item by item"], rows)
+    yield TableBlock(["Gate", "Outcome", "Figure", "Needs", "Measures", "Item by item"], rows)
     if bars := [_gate_bar(gate) for gate in gates if gate.exact is not None]:
         yield Bars("Each figure against its threshold, the upright mark.", bars, shared_scale=False)
 
@@ -73,7 +73,7 @@ def _by_kind(study: Study, partition: PartitionView, metric: str, kind: str) -> 
     for found in breakdowns(study):
         if found.partition == partition.name:
             yield Paragraph(f"{metric}, by {found.by}. {found.method}")
-            yield Table(*found.table(metric, kind == "truth"))
+            yield TableBlock(*found.table(metric, kind == "truth"))
 
 
 def _gate_bar(gate: GateView) -> Bar:

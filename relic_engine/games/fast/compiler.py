@@ -14,7 +14,7 @@ from relic_engine.games.fast.limits import Unplayable
 from relic_engine.games.fast.narration import Narrator
 from relic_engine.games.fast.offers import Offers
 from relic_engine.games.fast.runtime import GLOBALS
-from relic_engine.games.fast.source import Source, indented, nested, packed
+from relic_engine.games.fast.source import CodeBuilder, indented, nested, packed
 from relic_engine.games.fast.syntax import show
 from relic_engine.games.interface import State
 
@@ -22,7 +22,7 @@ from relic_engine.games.interface import State
 class Compiled(NamedTuple):
     start: Callable[..., State]
     """Takes one game's tables; offers the first commands to the game `g`, and gives its state."""
-    source: Source
+    source: CodeBuilder
     """What the numbered names stand for."""
     text: str
 
@@ -31,7 +31,7 @@ class Compiled(NamedTuple):
 def compile_rules(
     domain: Domain, grammar: Grammar, goal: tuple[Clause, ...], metered: bool
 ) -> Compiled:
-    source = Source(domain, metered)
+    source = CodeBuilder(domain, metered)
     try:
         text = "\n".join(_Compiler(source, grammar).module(goal))
         module = compile(text, "<compiled rules>", "exec")
@@ -43,7 +43,7 @@ def compile_rules(
 
 
 class _Compiler:
-    def __init__(self, source: Source, grammar: Grammar) -> None:
+    def __init__(self, source: CodeBuilder, grammar: Grammar) -> None:
         self._source = source
         self._narrator = Narrator(source, grammar)
         self._wordings = dict(grammar.actions)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from relic_engine.games.fast.domain import Domain
 from relic_engine.games.fast.formulas import Clause, Literal, is_variable, type_predicate
 from relic_engine.games.fast.indexes import Index, Relation
-from relic_engine.games.fast.source import Nest, Source, holds, packed
+from relic_engine.games.fast.source import CodeBuilder, Nest, holds, packed
 from relic_engine.games.fast.syntax import ROOT_TYPE
 
 
@@ -50,7 +50,7 @@ class Join:
 
     def __init__(
         self,
-        source: Source,
+        source: CodeBuilder,
         clause: Clause,
         outer: "Join | None" = None,
         letter: str = "v",

@@ -26,7 +26,7 @@ REACHABILITY_BINDINGS = 500_000
 PREPARED_BINDINGS = 2_000_000
 """Past this estimate, commands are not listed ahead at loading. It refuses nothing."""
 
-Rows = TypeVar("Rows", bound=Sized)
+Counted = TypeVar("Counted", bound=Sized)
 
 
 class Unplayable(Exception):
@@ -52,6 +52,6 @@ class Meter:
         self._spent += bindings
         enforce(self._spent, self._limit, "variable bindings in grounding")
 
-    def counted(self, rows: Rows) -> Rows:
+    def counted(self, rows: Counted) -> Counted:
         self.charge(len(rows))
         return rows

@@ -11,7 +11,7 @@ from relic_engine.games.fast.indexes import Buckets, Index, build
 from relic_engine.games.fast.limits import Meter, Unplayable
 from relic_engine.games.fast.problem import read_problem
 from relic_engine.games.fast.runtime import FastGame, refusal
-from relic_engine.games.fast.source import Source
+from relic_engine.games.fast.source import CodeBuilder
 from relic_engine.games.gamefile import GameFile
 
 _Built = dict[Index, frozenset[object] | Buckets]
@@ -50,7 +50,7 @@ def _start(file: GameFile) -> FastGame:
     return FastGame(file.label, slots, lambda game: start(game, *tables, meter, grounder))
 
 
-def _is_small(source: Source, built: _Built) -> bool:
+def _is_small(source: CodeBuilder, built: _Built) -> bool:
     """Whether the loops stay so far below the limit that they need not be counted."""
     if source.uses_grounder:  # One `forall` can fill a relation; other effects add a row each.
         return False

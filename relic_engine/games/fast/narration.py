@@ -8,7 +8,7 @@ from relic_engine.games.fast import limits
 from relic_engine.games.fast.grammar import Grammar
 from relic_engine.games.fast.indexes import Index, Relation, Version, ranks
 from relic_engine.games.fast.limits import Unplayable
-from relic_engine.games.fast.source import Nest, Source, holds, nested, packed
+from relic_engine.games.fast.source import CodeBuilder, Nest, holds, nested, packed
 from relic_engine.games.fast.syntax import Typed, show
 from relic_engine.games.fast.templates import (
     Each,
@@ -44,7 +44,7 @@ class Context(NamedTuple):
 
 
 class Narrator:
-    def __init__(self, source: Source, grammar: Grammar) -> None:
+    def __init__(self, source: CodeBuilder, grammar: Grammar) -> None:
         self._source = source
         self._rules = dict(grammar.rules)
         self._phrases = frozenset(grammar.phrases)

@@ -8,7 +8,7 @@ from relic_engine.games.fast.formulas import Clause, Literal, is_variable, type_
 from relic_engine.games.fast.indexes import Index, Relation
 from relic_engine.games.fast.joins import Join
 from relic_engine.games.fast.narration import Narrator
-from relic_engine.games.fast.source import Source, indented, nested, packed
+from relic_engine.games.fast.source import CodeBuilder, indented, nested, packed
 
 Path = tuple[Sequence[str], Sequence[str]]
 
@@ -22,7 +22,7 @@ class Offers:
     is kept in `g.known` for as long as nothing but the anchor changes.
     """
 
-    def __init__(self, source: Source, narrator: Narrator) -> None:
+    def __init__(self, source: CodeBuilder, narrator: Narrator) -> None:
         self._source = source
         self._narrator = narrator
         self._anchor = _anchor(source.domain)

@@ -51,7 +51,7 @@ def nested(paths: Iterable[tuple[Sequence[str], Sequence[str]]]) -> list[str]:
     return lines + bodies
 
 
-class Source:
+class CodeBuilder:
     def __init__(self, domain: Domain, metered: bool) -> None:
         self.domain = domain
         self.metered = metered

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from relic_engine.games.generated import habits
+from relic_engine.games.generated import placement_priors
 from relic_engine.games.generated.chance import Chance, urn
 from relic_engine.games.generated.package import FloorPlan, Package
 
@@ -48,7 +48,7 @@ def furnish(plan: FloorPlan, package: Package) -> Room:
         by_kind.setdefault(posed.kind, []).append(posed)
     names = sorted(plan.poses)
     for kind in sorted(plan.kinds & package.holds.keys()):
-        counts = habits.PARTLY_POSED if kind in by_kind else habits.UNPOSED
+        counts = placement_priors.PARTLY_POSED if kind in by_kind else placement_priors.UNPOSED
         count = chance.pick(counts.get(kind, [int(kind not in by_kind)]))
         added = list(_unposed(kind, count, names, by_kind, chance))
         by_kind.setdefault(kind, []).extend(added)
@@ -63,13 +63,13 @@ def furnish(plan: FloorPlan, package: Package) -> Room:
         places,
         takes,
         dict(_fixtures(plan, by_kind, chance)),
-        tuple(sorted(plan.kinds & habits.FLOOR_KINDS)),
+        tuple(sorted(plan.kinds & placement_priors.FLOOR_KINDS)),
     )
 
 
 @cache
 def place_urn(kinds: tuple[str, ...]) -> list[str]:
-    return urn({kind: habits.PLACE_ODDS[kind] for kind in kinds})
+    return urn({kind: placement_priors.PLACE_ODDS[kind] for kind in kinds})
 
 
 def _identifier(name: str) -> str:
@@ -102,9 +102,9 @@ def _unposed(
         if kind.endswith("Basin"):
             name = f"{kind.removesuffix('Basin')}|{x}|{index}|{kind}"
         location = f"loc_bar_{kind.removesuffix('Basin')}_bar_{index}"
-        if kind == "StoveBurner" and index % 2 and chance.percent(habits.PAIRED_BURNERS):
+        if kind == "StoveBurner" and index % 2 and chance.percent(placement_priors.PAIRED_BURNERS):
             location = previous_location
-        elif neighbour := _related(kind, habits.BESIDE, by_kind, chance):
+        elif neighbour := _related(kind, placement_priors.BESIDE, by_kind, chance):
             location = neighbour.location
         previous_location = location
         yield Receptacle(_identifier(name), kind, location, has_door=False)
@@ -127,24 +127,24 @@ def _spot(
         for other in by_kind["StoveBurner"]:
             if other is not receptacle and other.location == receptacle.location:
                 return Spot(receptacle, other)
-    return Spot(receptacle, _related(receptacle.kind, habits.OVERLAPS, by_kind, chance))
+    return Spot(receptacle, _related(receptacle.kind, placement_priors.OVERLAPS, by_kind, chance))
 
 
 def _places(plan: FloorPlan, takes: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
     places: dict[str, tuple[str, ...]] = {}
     for receptacle, kinds in takes.items():
-        if habits.PLACE_ODDS[receptacle]:
+        if placement_priors.PLACE_ODDS[receptacle]:
             for kind in kinds:
                 places[kind] = (*places.get(kind, ()), receptacle)
-    for kind in plan.kinds & habits.UNLISTED_PLACES.keys():
-        places[kind] = tuple(sorted(habits.UNLISTED_PLACES[kind] & takes.keys()))
-    return {k: v for k, v in sorted(places.items()) if v and k not in habits.FLOOR_KINDS}
+    for kind in plan.kinds & placement_priors.UNLISTED_PLACES.keys():
+        places[kind] = tuple(sorted(placement_priors.UNLISTED_PLACES[kind] & takes.keys()))
+    return {k: v for k, v in sorted(places.items()) if v and k not in placement_priors.FLOOR_KINDS}
 
 
 def _fixtures(
     plan: FloorPlan, by_kind: Mapping[str, Sequence[Receptacle]], chance: Chance
 ) -> Iterator[tuple[str, Receptacle]]:
-    for fixture, kinds in habits.FIXTURE_PLACES.items():
+    for fixture, kinds in placement_priors.FIXTURE_PLACES.items():
         stands = [receptacle for kind in kinds for receptacle in by_kind.get(kind, ())]
         if fixture in plan.kinds and stands:
             yield fixture, chance.pick(stands)

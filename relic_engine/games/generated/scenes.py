@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from relic_engine.games.generated import habits
+from relic_engine.games.generated import placement_priors
 from relic_engine.games.generated.chance import Chance
 from relic_engine.games.generated.package import Package
 from relic_engine.games.generated.rooms import Room, Spot, place_urn
@@ -57,10 +57,10 @@ class Scene:
 
 
 def offer(room: Room, task_type: str, package: Package) -> Offer:
-    kinds = {kind for kind in room.places if kind not in habits.SINGLE_KINDS}
+    kinds = {kind for kind in room.places if kind not in placement_priors.SINGLE_KINDS}
     if task_type == LOOK:
         return Offer(room, task_type, [(LAMP, sorted(kinds))] if LAMP in room.fixtures else [])
-    barred = habits.SMALL_RECEPTACLES if task_type == PAIR else frozenset()
+    barred = placement_priors.SMALL_RECEPTACLES if task_type == PAIR else frozenset()
     if treatment := TREATMENTS.get(task_type):
         if treatment.appliance not in room.spots:
             return Offer(room, task_type, [])
@@ -89,7 +89,7 @@ def draw_scene(name: str, offers: Sequence[Offer], package: Package) -> Scene:
             objects[kind] = _place_targets(room, task_type, places, destination, chance)
         else:
             tickets = place_urn(places)
-            copies = 1 if kind in habits.SINGLE_KINDS else pick(habits.COPIES)
+            copies = 1 if kind in placement_priors.SINGLE_KINDS else pick(placement_priors.COPIES)
             objects[kind] = [pick(room.spots[pick(tickets)]) for _ in range(copies)]
     return Scene(name, room, task_type, target, destination, sentence, objects)
 
@@ -113,7 +113,9 @@ def _place_targets(
             return Spot(spot.receptacle)
         return spot
 
-    copies = chance.pick(habits.PAIR_COPIES if task_type == PAIR else habits.TARGET_COPIES)
+    copies = chance.pick(
+        placement_priors.PAIR_COPIES if task_type == PAIR else placement_priors.TARGET_COPIES
+    )
     spots = [place() for _ in range(copies)]
     # Official targets lie in the open more often than other objects do: one gets a second try.
     if spots[0].receptacle.has_door:

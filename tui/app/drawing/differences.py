@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tui.app.drawing import ink
-from tui.app.drawing.ink import BAD, GOOD, SOFT, Lines
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import BAD, GOOD, SOFT, Lines
 from tui.app.views.form import Difference
 
 _SHORT = 24
@@ -15,12 +15,12 @@ def differences(found: Sequence[Difference], width: int) -> Lines:
         before, after = change.before or "none", change.after or "none"
         if _length(change) <= _SHORT:
             what = f"{_in_words(change.what)}: "
-            drawn += ink.wrapped(width, what, (before, BAD), " → ", (after, GOOD))
+            drawn += styled_text.wrapped(width, what, (before, BAD), " → ", (after, GOOD))
             continue
-        drawn += ink.wrapped(width, change.what)
+        drawn += styled_text.wrapped(width, change.what)
         for sign, value, style in (("- ", change.before, BAD), ("+ ", change.after, GOOD)):
-            drawn += ink.hanging(width, (sign, style), (value, style)) if value else []
-    return drawn or ink.wrapped(width, ("Nothing differs.", SOFT))
+            drawn += styled_text.hanging(width, (sign, style), (value, style)) if value else []
+    return drawn or styled_text.wrapped(width, ("Nothing differs.", SOFT))
 
 
 def _in_words(path: str) -> str:

@@ -5,8 +5,8 @@ from typing import Any
 
 from textual.content import Content
 
-from tui.app.drawing import ink
-from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, SOFT, STRONG, Lines, fit, line
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import BAD, FAINT, GOOD, MAIN, SOFT, STRONG, Lines, fit, line
 from tui.app.views.grid import GridView
 
 HEADER_ROWS = 2
@@ -24,10 +24,15 @@ class Layout:
 
 
 def layout(view: GridView, metric: str, column: int, width: int) -> Layout:
-    label = ink.widest((row.label for row in view.rows), width // 3) + 1
-    total = ink.widest((_total(view, row.totals, metric) for row in view.rows), 20) + 1
+    label = styled_text.widest((row.label for row in view.rows), width // 3) + 1
+    total = styled_text.widest((_total(view, row.totals, metric) for row in view.rows), 20) + 1
     room = max(3, width - label - max(total, 6))
-    cell = ink.widest((_mark(value)[0] for row in view.rows for value in row.values[metric]), 9) + 2
+    cell = (
+        styled_text.widest(
+            (_mark(value)[0] for row in view.rows for value in row.values[metric]), 9
+        )
+        + 2
+    )
     cell = max(cell, len(str(len(view.items))) + 1, 5 if room >= 5 * len(view.items) else 3)
     per_page = max(1, room // cell)
     first = column - column % per_page
@@ -54,7 +59,7 @@ def grid(view: GridView, metric: str, cursor: tuple[int, int], width: int, focus
         shown = f"Items {shape.columns[0] + 1} to {shape.columns[-1] + 1} of {view.drawn:,}."
         if len(view.items) < view.drawn:
             shown += f" The grid holds the first {len(view.items):,}; totals count all."
-        drawn += ink.wrapped(width, (shown, SOFT))
+        drawn += styled_text.wrapped(width, (shown, SOFT))
     return [*drawn, *(_detail(view, cursor, width) if focused else _invitation(view, width))]
 
 
@@ -62,7 +67,9 @@ def _invitation(view: GridView, width: int) -> Lines:
     if not any(row.totals for row in view.rows):
         return []
     purpose = "watch an episode" if view.has_episodes else "read a result"
-    return ink.wrapped(width, ink.key("→"), (f" moves into the grid, to {purpose}.", SOFT))
+    return styled_text.wrapped(
+        width, styled_text.key("→"), (f" moves into the grid, to {purpose}.", SOFT)
+    )
 
 
 def _detail(view: GridView, cursor: tuple[int, int], width: int) -> Lines:
@@ -73,8 +80,10 @@ def _detail(view: GridView, cursor: tuple[int, int], width: int) -> Lines:
         if values[column] is not None
     ]
     return [
-        *ink.wrapped(width, (row.label, f"bold {MAIN}"), " on ", (view.names[column], MAIN)),
-        *ink.wrapped(width, (", ".join(results) or "no result yet", SOFT)),
+        *styled_text.wrapped(
+            width, (row.label, f"bold {MAIN}"), " on ", (view.names[column], MAIN)
+        ),
+        *styled_text.wrapped(width, (", ".join(results) or "no result yet", SOFT)),
     ]
 
 

@@ -5,10 +5,21 @@ from fractions import Fraction
 
 from textual.content import Content
 
-from ledger.reading.gates import GateView
-from ledger.reading.verdict import PartitionView, Verdict
-from tui.app.drawing import ink
-from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
+from ledger.views.gates import GateView
+from ledger.views.verdict import PartitionView, Verdict
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import (
+    BAD,
+    FAINT,
+    GOOD,
+    MAIN,
+    NOTICE,
+    SOFT,
+    STRONG,
+    Lines,
+    fit,
+    line,
+)
 
 _OPEN = ("   ╭─╮ ", "┏━━┷┓  ", "┗━━━┛  ")
 _ROOMY = 66
@@ -21,41 +32,41 @@ def seal(view: PartitionView, width: int, for_good: bool = False) -> Lines:
     closed = view.state in ("sealed", "unsealed")
     style, word = NOTICE if closed else MAIN, _SEAL_WORDS.get(view.state, view.state)
     words = view.draw_words if view.drawn else f"{view.size} of {view.eligible:,} eligible"
-    room = width - len(ink.LOCK[0])
+    room = width - len(styled_text.LOCK[0])
     text = [
-        *ink.wrapped(
+        *styled_text.wrapped(
             room, (view.name, STRONG), (f" {word}{' for good' * (closed and for_good)}", style)
         ),
-        *ink.wrapped(room, words),
+        *styled_text.wrapped(room, words),
         fit((f"seal {view.commitment[:16]}" if view.commitment else "", SOFT), room),
     ]
-    lock = [*(ink.LOCK if closed else _OPEN), *[" " * len(ink.LOCK[0])] * len(text)]
+    lock = [*(styled_text.LOCK if closed else _OPEN), *[" " * len(styled_text.LOCK[0])] * len(text)]
     return [line((shape, style), words) for shape, words in zip(lock, text, strict=False)]
 
 
 def seals(verdict: Verdict, width: int, ended: bool) -> Lines:
-    return ink.spaced(*(seal(view, width, ended) for view in verdict.partitions))
+    return styled_text.spaced(*(seal(view, width, ended) for view in verdict.partitions))
 
 
 def gates(views: Sequence[GateView], width: int) -> Lines:
     roomy = width >= _ROOMY
     drawn: Lines = []
     for gate, row in zip(views, gate_rows(views, width), strict=True):
-        drawn += ink.wrapped(width, row)
+        drawn += styled_text.wrapped(width, row)
         if roomy:
-            drawn += ink.hanging(width, " " * 10, (gate.about or gate.measure, SOFT))
+            drawn += styled_text.hanging(width, " " * 10, (gate.about or gate.measure, SOFT))
         if gate.comparison:
-            drawn += ink.hanging(width, " " * 10, (gate.comparison, MAIN))
-        drawn += [ink.BLANK] * roomy
+            drawn += styled_text.hanging(width, " " * 10, (gate.comparison, MAIN))
+        drawn += [styled_text.BLANK] * roomy
     legend = line(("━", MAIN), (" figure  ", SOFT), _THRESHOLD, (" threshold", SOFT))
     return [*drawn, legend.pad_left(10)] if views else []
 
 
 def gate_rows(views: Sequence[GateView], width: int) -> Lines:
     """One line for each: its figure against its threshold."""
-    name = ink.widest((gate.name for gate in views), width // 3 + 2)
-    figure = ink.widest((gate.figure for gate in views), 16)
-    needs = ink.widest(map(_needs, views), 24)
+    name = styled_text.widest((gate.name for gate in views), width // 3 + 2)
+    figure = styled_text.widest((gate.figure for gate in views), 16)
+    needs = styled_text.widest(map(_needs, views), 24)
     bar = max(5, min(30, width - name - figure - needs - 14))
     rows: Lines = []
     for gate in views:
@@ -123,19 +134,21 @@ def verdict(
         names = f": {', '.join(gate.name for gate in failed)}" if failed and tally else ""
         rest = " ".join(said for said in view.context if said not in said_above)
         return [
-            *(ink.wrapped(width, badge, tally, (names, BAD)) if tally else [badge]),
-            *(ink.wrapped(width, (rest, SOFT)) if rest else []),
+            *(styled_text.wrapped(width, badge, tally, (names, BAD)) if tally else [badge]),
+            *(styled_text.wrapped(width, (rest, SOFT)) if rest else []),
         ]
     reasons: Lines = []
     for gate in failed:
         missed = f": got {gate.figure}, needed {gate.threshold}"
-        reasons += ink.hanging(width, ("✗ ", BAD), (gate.name, STRONG), missed)
-        reasons += ink.hanging(width, "  ", (gate.measure, MAIN))
+        reasons += styled_text.hanging(width, ("✗ ", BAD), (gate.name, STRONG), missed)
+        reasons += styled_text.hanging(width, "  ", (gate.measure, MAIN))
         if gate.about and width >= _ROOMY:
-            reasons += ink.hanging(width, "  ", ("Not established: ", SOFT), gate.about)
+            reasons += styled_text.hanging(width, "  ", ("Not established: ", SOFT), gate.about)
     context = [
-        each for said in view.context for each in ink.hanging(width, ("· ", SOFT), (said, SOFT))
+        each
+        for said in view.context
+        for each in styled_text.hanging(width, ("· ", SOFT), (said, SOFT))
     ]
-    claim = ink.wrapped(width, view.claim) if view.claim else []
-    headline = ink.wrapped(width, badge, tally) if tally else [badge]
-    return ink.spaced([*headline, *reasons], context, claim)
+    claim = styled_text.wrapped(width, view.claim) if view.claim else []
+    headline = styled_text.wrapped(width, badge, tally) if tally else [badge]
+    return styled_text.spaced([*headline, *reasons], context, claim)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from tui.app.drawing import ink, judgement
-from tui.app.drawing.ink import BAD, NOTICE, SOFT, Lines, line
+from tui.app.drawing import judgement, styled_text
+from tui.app.drawing.styled_text import BAD, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import Rung
 
 _ROOMY = 130
@@ -25,17 +25,17 @@ def title(view: Rung, selected: bool) -> Content:
 
 
 def common_context(sentences: Sequence[str], width: int) -> Lines:
-    return ink.wrapped(width, ("For every verdict: ", NOTICE), (" ".join(sentences), SOFT))
+    return styled_text.wrapped(width, ("For every verdict: ", NOTICE), (" ".join(sentences), SOFT))
 
 
 def rung(view: Rung, selected: bool, said_above: Sequence[str], width: int) -> Lines:
     if width >= _ROOMY:
-        room = width - _GATES_WIDTH - ink.GUTTER
+        room = width - _GATES_WIDTH - styled_text.GUTTER
         story = [*_lesson(view, room), *_question(view, room)]
-        words = ink.spaced(story, _verdict(view, said_above, room))
-        return ink.side_by_side(words, room, _gates(view))
+        words = styled_text.spaced(story, _verdict(view, said_above, room))
+        return styled_text.side_by_side(words, room, _gates(view))
     if view.study is None:
-        return [*(_lesson(view, width) or _question(view, width)), ink.BLANK]
+        return [*(_lesson(view, width) or _question(view, width)), styled_text.BLANK]
     # Only one rung tells its story, so that the whole ladder fits a small terminal.
     return [*(_lesson(view, width) if selected else []), *_verdict(view, said_above, width)]
 
@@ -49,7 +49,7 @@ def _gates(view: Rung) -> Lines:
 
 def _question(view: Rung, width: int) -> Lines:
     question = view.declaration.question
-    return ink.wrapped(width, (question, "italic")) if question else []
+    return styled_text.wrapped(width, (question, "italic")) if question else []
 
 
 def _verdict(view: Rung, said_above: Sequence[str], width: int) -> Lines:
@@ -62,7 +62,7 @@ def _lesson(view: Rung, width: int) -> Lines:
     parent, lesson = view.study.verdict.parent if view.study else None, view.declaration.lesson
     if parent and parent.failed:
         failed = line(f"↑ {parent.study} failed ", (", ".join(parent.failed), BAD), ". ")
-        return ink.wrapped(width, failed, lesson)
+        return styled_text.wrapped(width, failed, lesson)
     if after := parent.study if parent else view.declaration.follows:
-        return ink.wrapped(width, f"↑ Follows {after}. ", lesson)
+        return styled_text.wrapped(width, f"↑ Follows {after}. ", lesson)
     return []

@@ -4,8 +4,19 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
-from tui.app.drawing import ink, judgement, selection
-from tui.app.drawing.ink import BAD, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, line, spaced, wrapped
+from tui.app.drawing import judgement, selection, styled_text
+from tui.app.drawing.styled_text import (
+    BAD,
+    GOOD,
+    MAIN,
+    NOTICE,
+    SOFT,
+    STRONG,
+    Lines,
+    line,
+    spaced,
+    wrapped,
+)
 from tui.app.views.ladder import Rung
 from tui.app.views.signing import Facts, thresholds
 from tui.app.views.study import StudyView
@@ -31,12 +42,17 @@ def below_grid(rung: Rung, phase: str, width: int) -> Lines:
     gates = (
         _gates_of(rung.study, CONFIRMATION, width) if rung.study and phase == CONFIRMATION else []
     )
-    return spaced(gates, [ink.heading("What this step does"), *wrapped(width, (about, SOFT))])
+    return spaced(
+        gates, [styled_text.heading("What this step does"), *wrapped(width, (about, SOFT))]
+    )
 
 
 def sections(found: Mapping[str, Facts], width: int) -> Lines:
     return spaced(
-        *([ink.heading(name), *ink.listing(width, facts)] for name, facts in found.items())
+        *(
+            [styled_text.heading(name), *styled_text.listing(width, facts)]
+            for name, facts in found.items()
+        )
     )
 
 
@@ -49,7 +65,7 @@ def _locked(what: str, seq: int, width: int) -> Lines:
 
 
 def _register(view: StudyView, width: int) -> Lines:
-    digest = ink.digest(width, "digest", view.verdict.declaration_digest)
+    digest = styled_text.digest(width, "digest", view.verdict.declaration_digest)
     return spaced(
         [*_locked("Sizes and thresholds locked", view.registered_at, width), *digest],
         judgement.seals(view.verdict, width, view.ended),
@@ -62,7 +78,7 @@ def _obstruction(view: StudyView, width: int) -> Lines:
     if view.chains:
         return spaced(*(selection.chain(chain, width) for chain in view.chains))
     facts = [(n, ("holds", GOOD) if ok else ("does not hold", BAD)) for n, ok in view.facts.items()]
-    return ink.listing(width, facts) or _nothing("No fact is on record.", width)
+    return styled_text.listing(width, facts) or _nothing("No fact is on record.", width)
 
 
 def _acquire(view: StudyView, width: int) -> Lines:
@@ -90,9 +106,9 @@ def _freeze(view: StudyView, width: int) -> Lines:
         drawn = _locked("Frozen", view.frozen_at, width)
     for name in view.frozen or arms:
         about = arms[name].about if name in arms else ""
-        drawn += [ink.BLANK, *wrapped(width, (name, STRONG))]
+        drawn += [styled_text.BLANK, *wrapped(width, (name, STRONG))]
         for words, style in ((view.frozen.get(name), MAIN), (about, SOFT)):
-            drawn += ink.hanging(width, "  ", (words, style)) if words else []
+            drawn += styled_text.hanging(width, "  ", (words, style)) if words else []
     return drawn
 
 
@@ -119,7 +135,7 @@ def _decision(view: StudyView, width: int) -> Lines:
     return spaced(
         judgement.verdict(view.verdict, width),
         wrapped(width, (boundary, SOFT)) if boundary else [],
-        ink.digest(width, "result digest", view.verdict.result_digest),
+        styled_text.digest(width, "result digest", view.verdict.result_digest),
     )
 
 

@@ -4,8 +4,19 @@ from string import ascii_uppercase
 
 from ledger.wording import counted
 from relic_engine.policy.stages import Stage
-from tui.app.drawing import ink
-from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import (
+    BAD,
+    FAINT,
+    GOOD,
+    MAIN,
+    NOTICE,
+    SOFT,
+    STRONG,
+    Lines,
+    fit,
+    line,
+)
 from tui.app.views.selection import ChainView, PoolView, RankingView
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
@@ -14,7 +25,7 @@ _STRIP_ROWS = 3
 
 
 def chain(view: ChainView, width: int) -> Lines:
-    inner = ink.widest((stage.name for stage in view.stages), 24) + 2
+    inner = styled_text.widest((stage.name for stage in view.stages), 24) + 2
     drawn: Lines = []
     for at, stage in enumerate(view.stages):
         hole = stage.name in view.withheld
@@ -35,12 +46,14 @@ def _typing(view: ChainView, stage: Stage, width: int) -> Lines:
     needs, gives = f"needs {', '.join(stage.needs)}", f"gives {stage.gives}"
     if stage.name in view.withheld:
         hole = line(("withheld", f"bold {NOTICE}"), (": this is the hole", NOTICE))
-        return [hole, *ink.wrapped(width, (f"would give {stage.gives}", NOTICE))]
+        return [hole, *styled_text.wrapped(width, (f"would give {stage.gives}", NOTICE))]
     if stage.name == view.blocked:
-        first = ink.wrapped(width, ("✗ blocked", f"bold {BAD}"), (f": needs {view.unmet}", BAD))
+        first = styled_text.wrapped(
+            width, ("✗ blocked", f"bold {BAD}"), (f": needs {view.unmet}", BAD)
+        )
     else:
-        first = ink.wrapped(width, (needs, SOFT)) if stage.needs else []
-    return [*first, *ink.wrapped(width, (gives, SOFT))]
+        first = styled_text.wrapped(width, (needs, SOFT)) if stage.needs else []
+    return [*first, *styled_text.wrapped(width, (gives, SOFT))]
 
 
 def _proof(view: ChainView, width: int) -> Lines:
@@ -49,13 +62,15 @@ def _proof(view: ChainView, width: int) -> Lines:
     tried = f"All {view.tried:,} orderings of the vocabulary's other stages were type-checked"
     if view.working_order:
         works = f" {tried}, and this one works: {' > '.join(view.working_order)}."
-        return ink.wrapped(width, ("✗ No obstruction.", f"bold {BAD}"), works)
-    return ink.wrapped(width, ("✓ Proved.", f"bold {GOOD}"), f" {tried}. None gives {view.unmet}.")
+        return styled_text.wrapped(width, ("✗ No obstruction.", f"bold {BAD}"), works)
+    return styled_text.wrapped(
+        width, ("✓ Proved.", f"bold {GOOD}"), f" {tried}. None gives {view.unmet}."
+    )
 
 
 def pool(view: PoolView, width: int) -> Lines:
     top = max((world.disagreement or 0 for world in view.worlds), default=0)
-    column = ink.widest((world.name for world in view.worlds), width // 2)
+    column = styled_text.widest((world.name for world in view.worlds), width // 2)
     listed = [
         fit(
             line(
@@ -69,16 +84,16 @@ def pool(view: PoolView, width: int) -> Lines:
     ]
     if hidden := view.size - len(view.worlds):
         listed.append(line((f"… and {hidden:,} more", SOFT)))
-    return ink.spaced(_disagreement(view, top, width) if top else [], listed)
+    return styled_text.spaced(_disagreement(view, top, width) if top else [], listed)
 
 
 def _disagreement(view: PoolView, top: int, width: int) -> Lines:
-    label = max(len(f"{top:,}"), ink.widest(view.samples, 12))
+    label = max(len(f"{top:,}"), styled_text.widest(view.samples, 12))
     room = width - label - 1
     step = max(1, min(3, room // len(view.worlds)))
     worlds, bar = view.worlds[: room // step], max(1, step - 1)
     acquired = next(iter(view.samples))
-    chart = ink.wrapped(width, ("How often two programs disagree, world by world", STRONG))
+    chart = styled_text.wrapped(width, ("How often two programs disagree, world by world", STRONG))
     for row in reversed(range(_CHART_ROWS)):
         axis = f"{top:,}" if row == _CHART_ROWS - 1 else "" if row else "0"
         columns = []
@@ -118,17 +133,17 @@ def ranking(view: RankingView, width: int) -> Lines:
         letter = line((f"{ascii_uppercase[at]} ", f"bold {style}"))
         count = f" {counted(size, 'program')}"
         rows.append(line(letter, (bar, style), (count, SOFT), (role, f"bold {style}")))
-        rows += ink.hanging(width, "  ", (group.first, STRONG if at == 0 else ""))
-        rows += ink.hanging(width, "  ", (totals, SOFT))
+        rows += styled_text.hanging(width, "  ", (group.first, STRONG if at == 0 else ""))
+        rows += styled_text.hanging(width, "  ", (totals, SOFT))
     if hidden := view.group_count - len(view.groups):
         rows.append(line((f"… and {hidden:,} more", SOFT)))
     strip = _strip(view, width)
     legend = f"{'Each letter is a program. ' * bool(strip)}Best first, by {order}."
-    return ink.spaced(
+    return styled_text.spaced(
         [
-            *ink.wrapped(width, (title, STRONG)),
+            *styled_text.wrapped(width, (title, STRONG)),
             *strip,
-            *ink.wrapped(width, (legend, SOFT)),
+            *styled_text.wrapped(width, (legend, SOFT)),
         ],
         rows,
     )
@@ -143,7 +158,7 @@ def _strip(view: RankingView, width: int) -> Lines:
         (f"{ascii_uppercase[at]} ", f"bold {_group_style(at)}")
         for _, at in sorted(group_of.items())
     )
-    return ink.wrapped(width, *letters)
+    return styled_text.wrapped(width, *letters)
 
 
 def _group_style(at: int) -> str:

@@ -14,9 +14,9 @@ from textual.widgets import Button, Input, Select
 
 from ledger.errors import RULES
 from ledger.store.files import expanded
-from tui.app.drawing import ink, pages
+from tui.app.drawing import pages, styled_text
 from tui.app.drawing.differences import differences
-from tui.app.drawing.ink import BAD, NOTICE, SOFT, STRONG, Lines, line, spaced, wrapped
+from tui.app.drawing.styled_text import BAD, NOTICE, SOFT, STRONG, Lines, line, spaced, wrapped
 from tui.app.views import form
 from tui.app.views.signing import Signing
 from tui.app.widgets.picture import Draw, Picture
@@ -53,7 +53,7 @@ class Dialog(ModalScreen[Result | None], Generic[Result]):
             yield from self.body()
             with Horizontal(id="choices"):
                 for choice in self._choices:
-                    label = line(ink.key(choice.key), f" {choice.label}")
+                    label = line(styled_text.key(choice.key), f" {choice.label}")
                     button = Button(label, action=f"screen.{choice.action}", compact=True)
                     button.can_focus = False
                     yield button
@@ -80,7 +80,7 @@ class Notice(Dialog[None]):
 
 
 def notice(title: str, words: object, classes: str = "") -> Notice:
-    return Notice(title, lambda width: ink.with_commands(width, str(words)), classes)
+    return Notice(title, lambda width: styled_text.with_commands(width, str(words)), classes)
 
 
 class Confirm(Dialog[bool]):
@@ -97,7 +97,7 @@ class Confirm(Dialog[bool]):
     def _signed(self, width: int) -> Lines:
         signing = self._signing
         final = wrapped(width, ("This cannot be undone. ", f"bold {NOTICE}"), signing.final)
-        digest = ink.digest(width, "digest", signing.digest)
+        digest = styled_text.digest(width, "digest", signing.digest)
         return spaced([*final, *digest], pages.sections(signing.sections, width))
 
 
@@ -128,18 +128,18 @@ class Refused(Dialog[str]):
     def _explained(self, width: int) -> Lines:
         violation = self._refusal.violation
         since = f" (event {violation.since:,})" if violation.since else ""
-        facts: list[tuple[str, ink.Part]] = [
+        facts: list[tuple[str, styled_text.Part]] = [
             ("You tried to", f"{self._refusal.tried}."),
             ("The rule", (RULES[violation.rule], f"bold {BAD}")),
             ("Because", f"{violation.reason}{since}."),
             ("Instead", (violation.instead, STRONG)),
         ]
         lawful = [
-            ink.heading("A successor would differ like this"),
+            styled_text.heading("A successor would differ like this"),
             *differences(self._changes, width),
         ]
         unsigned = wrapped(width, ("Nothing was signed.", SOFT))
-        return spaced(ink.listing(width, facts), lawful if self._changes else [], unsigned)
+        return spaced(styled_text.listing(width, facts), lawful if self._changes else [], unsigned)
 
 
 class Paths(Suggester):

@@ -9,12 +9,23 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from tui.app.drawing import ink
+from tui.app.drawing import styled_text
 from tui.app.drawing.grid import word
-from tui.app.drawing.ink import BAD, FAINT, GOOD, MAIN, NOTICE, SOFT, Lines, fit, line, wrapped
+from tui.app.drawing.styled_text import (
+    BAD,
+    FAINT,
+    GOOD,
+    MAIN,
+    NOTICE,
+    SOFT,
+    Lines,
+    fit,
+    line,
+    wrapped,
+)
 from tui.app.views.episodes import EpisodeView, GameView, first_difference
 from tui.app.widgets.picture import Picture
-from tui.app.widgets.rows import Rows
+from tui.app.widgets.rows import RowList
 
 _AS_RECORDED = {
     True: ("✓ text matches its digest", GOOD),
@@ -25,7 +36,7 @@ _GUTTER = 6
 
 
 class EpisodeScreen(Screen[None]):
-    AUTO_FOCUS = "Rows"
+    AUTO_FOCUS = "RowList"
     BINDINGS = [
         Binding("escape", "dismiss", "Back", id="back"),
         Binding("d", "difference", "Difference", id="difference"),
@@ -48,7 +59,7 @@ class EpisodeScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield Picture(self._heading, id="game")
-        yield Rows(self._row)
+        yield RowList(self._row)
         with Horizontal(id="answers"):
             for _ in self._pair:
                 yield VerticalScroll(Picture())
@@ -61,14 +72,14 @@ class EpisodeScreen(Screen[None]):
         return bool(self._others) or action not in ("difference", "compare")
 
     def action_difference(self) -> None:
-        self.query_one(Rows).move_to(self._differs_at or 0)
+        self.query_one(RowList).move_to(self._differs_at or 0)
 
     def action_compare(self) -> None:
         self._others.append(self._others.pop(0))
         self._list_steps(self._differs_at or 0)
 
     def on_rows_moved(self) -> None:
-        step = self.query_one(Rows).cursor
+        step = self.query_one(RowList).cursor
         for episode, box in zip(self._pair, self.query(VerticalScroll), strict=True):
             box.border_title = line((episode.arm, "bold $foreground"))
             box.border_subtitle = line(_AS_RECORDED[episode.as_recorded])
@@ -80,7 +91,7 @@ class EpisodeScreen(Screen[None]):
         return [together] if together.cell_length <= width else [title, task]
 
     def _list_steps(self, cursor: int) -> None:
-        rows, at = self.query_one(Rows), self._differs_at
+        rows, at = self.query_one(RowList), self._differs_at
         relation = f"they first differ at step {at}" if at else "the same commands throughout"
         arms = " and ".join(episode.arm for episode in self._pair)
         rows.border_title = line((arms, "bold"), f": {relation}" if self._others else "")
@@ -111,8 +122,10 @@ def _answer(episode: EpisodeView, step: int, width: int) -> Lines:
     metrics = ", ".join(f"{name} {word(value)}" for name, value in episode.metrics.items())
     ending = wrapped(width, (f"In all: {metrics}", SOFT))
     if step >= len(episode.moves):
-        return ink.spaced(wrapped(width, f"It ended at step {len(episode.moves) - 1}."), ending)
+        return styled_text.spaced(
+            wrapped(width, f"It ended at step {len(episode.moves) - 1}."), ending
+        )
     move = episode.moves[step]
     asked = wrapped(width, (f"> {move.command}", "bold"), (f"  {move.stage}", MAIN)) if step else []
     answer = [each for text in move.answer.split("\n") if text for each in wrapped(width, text)]
-    return ink.spaced([*asked, *answer], ending)
+    return styled_text.spaced([*asked, *answer], ending)

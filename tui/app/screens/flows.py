@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ledger.errors import BadInput, Waiting
 from ledger.store.home import Home
 from ledger.toml import parse_declaration
-from ledger.witness.trust import Trust
+from ledger.trust.verifier import Trust
 from tui.app.drawing.pages import NOTES
 from tui.app.screens.dialogs import Ask, Confirm, Refused, WhatIf, notice
 from tui.app.screens.register import RegisterForm
@@ -135,7 +135,7 @@ class Flows:
         await self._check("Replay every event", checks.replay)
 
     async def games(self) -> None:
-        await self._ask(games_dialog(self._session.lab))
+        await self._ask(games_dialog(self._session.context))
 
     async def episode(self, cell: Cell) -> None:
         from tui.app.screens.episode import EpisodeScreen

@@ -1,8 +1,8 @@
 from itertools import groupby
 
 from tui.app.actions import ACTIONS
-from tui.app.drawing import ink
-from tui.app.drawing.ink import Lines
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import Lines
 from tui.app.screens.dialogs import Notice
 from tui.app.views.wording import sentence
 
@@ -46,18 +46,20 @@ def _help(width: int) -> Lines:
     }
     rest = {"Moving about": _MOVING, "Words": _WORDS}
     if width < _TWO_COLUMNS:
-        return ink.spaced(ink.wrapped(width, _ABOUT), _lists(groups | rest, width))
-    half = (width - ink.GUTTER) // 2
-    columns = ink.side_by_side(_lists(groups, half), half, _lists(rest, half))
-    return ink.spaced(ink.wrapped(width, _ABOUT), columns)
+        return styled_text.spaced(styled_text.wrapped(width, _ABOUT), _lists(groups | rest, width))
+    half = (width - styled_text.GUTTER) // 2
+    columns = styled_text.side_by_side(_lists(groups, half), half, _lists(rest, half))
+    return styled_text.spaced(styled_text.wrapped(width, _ABOUT), columns)
 
 
 def _lists(groups: dict[str, list[tuple[str, str]]], width: int) -> Lines:
     blocks = (
         [
-            ink.heading(title),
-            *ink.listing(width, [(key.ljust(9), about) for key, about in keys], ink.NOTICE),
+            styled_text.heading(title),
+            *styled_text.listing(
+                width, [(key.ljust(9), about) for key, about in keys], styled_text.NOTICE
+            ),
         ]
         for title, keys in groups.items()
     )
-    return ink.spaced(*blocks)
+    return styled_text.spaced(*blocks)

@@ -10,17 +10,17 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from relic_engine.playing.lab import Lab
-from tui.app.drawing.ink import BAD, SOFT, line
+from relic_engine.playing.context import RunContext
+from tui.app.drawing.styled_text import BAD, SOFT, line
 from tui.app.work.background import FAILURES, Task, offload
 
 
 class OpeningScreen(Screen[None]):
     BINDINGS = [Binding("escape", "app.start", "Back", id="back")]
 
-    def __init__(self, path: Path, lab: Lab, seed: int | None, keep_seed: bool) -> None:
+    def __init__(self, path: Path, context: RunContext, seed: int | None, keep_seed: bool) -> None:
         super().__init__()
-        self._path, self._lab, self._seed, self._keep_seed = path, lab, seed, keep_seed
+        self._path, self._run_context, self._seed, self._keep_seed = path, context, seed, keep_seed
         self._reading = Task("Checking")
 
     def compose(self) -> ComposeResult:
@@ -57,6 +57,6 @@ class OpeningScreen(Screen[None]):
         from tui.app.screens.workspace import Workspace
         from tui.app.work.session import Session
 
-        session = Session(self._path, self._lab, self._seed, keep_seed=self._keep_seed)
+        session = Session(self._path, self._run_context, self._seed, keep_seed=self._keep_seed)
         view = session.look(progress=self._reading.report)
         return lambda: Workspace(session, view)

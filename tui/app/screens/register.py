@@ -11,9 +11,9 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Select, Static
 
 from ledger.store.files import expanded
-from tui.app.drawing import ink
+from tui.app.drawing import styled_text
 from tui.app.drawing.differences import differences
-from tui.app.drawing.ink import BAD, GOOD, SOFT, Lines, line, wrapped
+from tui.app.drawing.styled_text import BAD, GOOD, SOFT, Lines, line, wrapped
 from tui.app.screens.dialogs import Ask, Choice, Confirm, Dialog, cancel
 from tui.app.views import form
 from tui.app.widgets.chrome import progress
@@ -79,12 +79,12 @@ class RegisterForm(Dialog[Agreed]):
                 for section, fields in groupby(
                     form.fields(template.declaration), lambda f: f.section
                 ):
-                    yield Static(ink.heading(section))
+                    yield Static(styled_text.heading(section))
                     for field in fields:
                         value = template.values.get(field.place, field.value)
                         yield Horizontal(Static(line(field.label)), FieldInput(field, value))
                 if template.evaluators:
-                    yield Static(ink.heading("Evaluator"))
+                    yield Static(styled_text.heading("Evaluator"))
                     named = [(line(name), name) for name in template.evaluators]
                     yield Select(named, prompt="This machine", compact=True)
             yield VerticalScroll(Picture(self._findings, id="findings"))
@@ -187,20 +187,22 @@ class RegisterForm(Dialog[Agreed]):
         if checked:
             state = wrapped(width, ("✓ valid. ", f"bold {GOOD}"), "Nothing is signed yet.")
             for warning in checked.warnings:
-                state += wrapped(width, ("! warning. ", f"bold {ink.NOTICE}"), warning)
+                state += wrapped(width, ("! warning. ", f"bold {styled_text.NOTICE}"), warning)
         elif self._problem:
             state = wrapped(width, ("✗ not valid. ", f"bold {BAD}"), self._problem)
         changes: Lines = []
         if checked and checked.differences:
             base = template.parent.name if template.parent else "the file"
             changes = [
-                ink.heading(f"Differs from {base}"),
+                styled_text.heading(f"Differs from {base}"),
                 *differences(checked.differences, width),
             ]
-        forecast = [each for said in self._forecast for each in ink.hanging(width, "· ", said)]
+        forecast = [
+            each for said in self._forecast for each in styled_text.hanging(width, "· ", said)
+        ]
         if self._rehearsal:
             forecast = progress(self._rehearsal, width)
         if forecast:
-            forecast.insert(0, ink.heading("Rehearsal on practice worlds"))
+            forecast.insert(0, styled_text.heading("Rehearsal on practice worlds"))
         about = wrapped(width, (self._about, SOFT)) if self._about else []
-        return ink.spaced(state, forecast, changes, about)
+        return styled_text.spaced(state, forecast, changes, about)

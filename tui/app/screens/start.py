@@ -16,9 +16,9 @@ from textual.widgets.option_list import Option
 from ledger.errors import BadInput
 from ledger.store.files import expanded
 from relic_engine.games.catalogue import installed_games, open_catalogue
-from relic_engine.playing.lab import Lab
-from tui.app.drawing import ink
-from tui.app.drawing.ink import NOTICE, SOFT, Lines, line
+from relic_engine.playing.context import RunContext
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import NOTICE, SOFT, Lines, line
 from tui.app.widgets.picture import Picture
 
 _FILES_SHOWN = 6
@@ -30,7 +30,7 @@ class Launch:
     """What the command line asked for."""
 
     ledger: Path
-    lab: Lab
+    context: RunContext
     seed: int | None = None
     named: bool = False
     """Whether it was named. If so, it opens at once or, if new, also takes a rehearsal."""
@@ -56,7 +56,9 @@ class StartScreen(Screen[None]):
 
     def on_screen_resume(self) -> None:
         launch, menu = self._launch, self.query_one(OptionList)
-        games = f"official, from {launch.lab.data}" if launch.lab.data else "generated worlds"
+        games = (
+            f"official, from {launch.context.data}" if launch.context.data else "generated worlds"
+        )
         entries: list[tuple[str, str, Callable[[], object]]] = [
             (f"Open {path}", _kind(path), partial(self._open, path)) for path in self._ledgers()
         ]
@@ -67,10 +69,13 @@ class StartScreen(Screen[None]):
             ("Choose the games…", games, self._choose_games),
             ("Choose the seed…", f"rehearsals draw from {self._seed()}", self._choose_seed),
         ]
-        column, at = ink.widest((title for title, _, _ in entries), 38) + 2, menu.highlighted or 0
+        column, at = (
+            styled_text.widest((title for title, _, _ in entries), 38) + 2,
+            menu.highlighted or 0,
+        )
         self._choices = [choose for _, _, choose in entries]
         menu.set_options(
-            Option(line(ink.fit((title, "bold"), column), (about, SOFT)))
+            Option(line(styled_text.fit((title, "bold"), column), (about, SOFT)))
             for title, about, _ in entries
         )
         menu.highlighted = at
@@ -114,7 +119,7 @@ class StartScreen(Screen[None]):
         self.app.push_screen(Ask("Browse", about, "Open", _readable, paths=True), self._open)
 
     def _choose_games(self) -> None:
-        self.app.push_screen(games_dialog(self._launch.lab))
+        self.app.push_screen(games_dialog(self._launch.context))
 
     def _choose_seed(self) -> None:
         from tui.app.screens.dialogs import Ask
@@ -135,25 +140,25 @@ class StartScreen(Screen[None]):
         self.app.push_screen(Ask("Seed", about, "Use it", use, value=str(self._seed())))
 
 
-def games_dialog(lab: Lab) -> Screen[None]:
+def games_dialog(context: RunContext) -> Screen[None]:
     from tui.app.screens.dialogs import Ask
 
     def use(text: str) -> None:
         data = expanded(text.strip()) if text.strip() else None
         if data and not open_catalogue(data).worlds():
             raise BadInput(f"{data} holds no games.")
-        lab.use_data(data)
+        context.use_data(data)
 
     about = (
         "The zip or folder of the official ALFWorld games; `relic-ledger data --help` says how to"
         " get them. Leave it empty for generated worlds, which need no download."
     )
-    value = str(lab.data or installed_games() or "")
+    value = str(context.data or installed_games() or "")
     return Ask("Games", about, "Use them", use, value=value, paths=True)
 
 
 def _readable(text: str) -> Path:
-    from ledger.record import open_source
+    from ledger.store.reader import open_source
 
     path = expanded(text.strip())
     open_source(path.resolve())
@@ -165,7 +170,7 @@ def _kind(path: Path) -> str:
 
 
 def _welcome(width: int) -> Lines:
-    beside: tuple[ink.Part, ...] = (
+    beside: tuple[styled_text.Part, ...] = (
         ("relic-ledger", f"bold {NOTICE}"),
         "Sign the bar first, then see whether you clear it.",
         ("Every step of a study is a signed event that anyone can check.", SOFT),
@@ -174,5 +179,7 @@ def _welcome(width: int) -> Lines:
         "The ladder is three studies, B5, B5.1 and B5.2. Each asks whether an agent in a household"
         " text game can build a skill that it lacks: finding the object it was sent for."
     )
-    logo = [line((shape, NOTICE), words) for shape, words in zip(ink.LOCK, beside, strict=True)]
-    return ink.spaced(logo, ink.wrapped(width, ladder))
+    logo = [
+        line((shape, NOTICE), words) for shape, words in zip(styled_text.LOCK, beside, strict=True)
+    ]
+    return styled_text.spaced(logo, styled_text.wrapped(width, ladder))

@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 _POLL_SECONDS = 0.5
 _PROGRESS_SECONDS = 0.1
 _IN_FOOTER = ("next", "verify", "replay")
-_FOCUS = {"ladder": "#ladder", "study": "Rail", "ledger": "Rows", "checks": "#checks"}
+_FOCUS = {"ladder": "#ladder", "study": "Rail", "ledger": "RowList", "checks": "#checks"}
 _BY_NAME = {action.name: action for action in ACTIONS}
 
 

@@ -8,7 +8,7 @@ from ledger.format import canonical, events, signing
 from ledger.format.bodies import cited_by, study_of
 from ledger.format.events import Event
 from ledger.format.tree import leaf_hash
-from ledger.reading.timeline import summary
+from ledger.views.timeline import summary
 from ledger.wording import counted
 
 BODY_CHARACTERS_SHOWN = 12_000

@@ -9,7 +9,7 @@ import msgspec
 import tomlkit
 
 from ledger.format.declaration import Declaration, FigureGate
-from ledger.reading.gates import gate_view
+from ledger.views.gates import gate_view
 from tui.app.views.wording import sentence
 
 Place = tuple[str | int, ...]

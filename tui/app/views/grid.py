@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ledger.reading.verdict import Verdict
 from ledger.rules.state import Study
+from ledger.views.verdict import Verdict
 from tui.app.views.selection import item_name
 
 ITEMS_SHOWN = 1000

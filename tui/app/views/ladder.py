@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.format.declaration import Declaration
-from ledger.reading.gates import GateView, gate_view
+from ledger.views.gates import GateView, gate_view
 from tui.app.views.study import StudyView
 
 

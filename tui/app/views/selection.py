@@ -6,8 +6,8 @@ from itertools import groupby
 
 from ledger.format.declaration import HELD_OUT
 from ledger.format.evidence import rows_of
-from ledger.reading.verdict import metric_order
 from ledger.rules.state import Study
+from ledger.views.verdict import metric_order
 from relic_engine.policy.stages import Stage, chain
 from relic_engine.studies.plan import NONREALIZABLE, plan_of
 from relic_engine.studies.selection import grammar_of

@@ -6,10 +6,10 @@ from ledger.format.bodies import Frozen, Registered, Requested
 from ledger.format.canonical import digest_of
 from ledger.format.declaration import HELD_OUT, Declaration
 from ledger.format.events import Draft
-from ledger.reading.gates import gate_view
-from ledger.reading.teeth import Eligible
 from ledger.rules import draws
 from ledger.rules.state import Study
+from ledger.views.gate_lint import Eligible
+from ledger.views.gates import gate_view
 from relic_engine.playing.arms import describe_arm
 from relic_engine.studies.runner import Step
 from tui.app.views.wording import sentence

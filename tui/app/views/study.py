@@ -7,10 +7,10 @@ from typing import Literal, TypeVar
 from ledger.errors import BadInput
 from ledger.format.bodies import Note
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
-from ledger.reading.timeline import read_events
-from ledger.reading.verdict import PartitionView, Verdict, verdict
-from ledger.record import Record
 from ledger.rules.state import Study
+from ledger.store.reader import Reader
+from ledger.views.timeline import read_events
+from ledger.views.verdict import PartitionView, Verdict, verdict
 from relic_engine.playing.arms import describe_arm
 from relic_engine.studies.runner import PHASES, Step, next_step
 from tui.app.views import selection
@@ -54,7 +54,7 @@ class StudyView:
         return next((view for view in self.verdict.partitions if view.name == name), None)
 
 
-def study_view(study: Study, record: Record) -> StudyView:
+def study_view(study: Study, record: Reader) -> StudyView:
     """The caller holds the record's lock."""
     found, recorded = verdict(study), _recorded(study)
     step = next(iter(_if_drawable(lambda study: (next_step(study),), study)), None)

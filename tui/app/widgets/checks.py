@@ -5,9 +5,9 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 
-from ledger.reading.audit import Answer
-from tui.app.drawing import ink
-from tui.app.drawing.ink import BAD, GOOD, NOTICE, SOFT, Lines, line
+from ledger.views.audit import Answer
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import BAD, GOOD, NOTICE, SOFT, Lines, line
 from tui.app.widgets.picture import Picture
 from tui.app.work.checks import Answers
 
@@ -38,15 +38,17 @@ class ChecksPane(VerticalScroll):
 def _answer(name: str, given: tuple[Answer, int] | None, size: int, width: int) -> Lines:
     _, key, command = _QUESTIONS[name]
     if given is None:
-        return [line(("· not checked  ", SOFT), "Press ", ink.key(key), f" to {command}.")]
+        return [line(("· not checked  ", SOFT), "Press ", styled_text.key(key), f" to {command}.")]
     answer, covered = given
     # Having no witness is a limit of the record, not a fault in it.
     no = NOTICE if name == "witnessed" else BAD
     mark, style = {True: ("✓", GOOD), False: ("✗", no), None: ("·", SOFT)}[answer.ok]
     stale = f" This covers events 1 to {covered:,} only." if answer.ok and covered < size else ""
-    label = ink.fit((f"{mark} {answer.word}", f"bold {style}"), 15)
-    drawn = ink.hanging(width, label, answer.detail, (stale, NOTICE))
+    label = styled_text.fit((f"{mark} {answer.word}", f"bold {style}"), 15)
+    drawn = styled_text.hanging(width, label, answer.detail, (stale, NOTICE))
     if name == "witnessed" and not answer.ok:
         indent = " " * label.cell_length
-        drawn += ink.hanging(width, indent, "Press ", ink.key("u"), " to name a key you trust.")
+        drawn += styled_text.hanging(
+            width, indent, "Press ", styled_text.key("u"), " to name a key you trust."
+        )
     return drawn

@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.widgets import Static
 
 from ledger.wording import counted
-from tui.app.drawing import ink
-from tui.app.drawing.ink import FAINT, MAIN, NOTICE, SOFT, Lines, line
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import FAINT, MAIN, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import LadderView, Rung
 from tui.app.views.wording import explain_phase, explain_step
 from tui.app.widgets.picture import Picture
@@ -85,7 +85,7 @@ class NextBox(Picture):
         self.border_title = line(
             (" space ", f"bold reverse {NOTICE}"), (f" {due.name}: {what} ", "bold")
         )
-        self.show(lambda width: ink.wrapped(width, words))
+        self.show(lambda width: styled_text.wrapped(width, words))
 
     def set_task(self, task: Task) -> None:
         state = "stopping" if task.stopping else "running"
@@ -101,18 +101,20 @@ def progress(task: Task, width: int) -> Lines:
     filled = min(room, room * task.done // task.total) if task.total else 0
     return [
         line(("━" * filled, MAIN), ("┈" * (room - filled), FAINT), count),
-        *ink.wrapped(width, ink.key("escape"), (" stops it. Nothing on record is lost.", SOFT)),
+        *styled_text.wrapped(
+            width, styled_text.key("escape"), (" stops it. Nothing on record is lost.", SOFT)
+        ),
     ]
 
 
 def _finished(width: int) -> Lines:
-    return ink.wrapped(
+    return styled_text.wrapped(
         width,
         "Every study has ended. Now check the record: ",
-        ink.key("v"),
+        styled_text.key("v"),
         " verifies its signatures and rules, and ",
-        ink.key("p"),
+        styled_text.key("p"),
         " plays every episode again. Or ",
-        ink.key("s"),
+        styled_text.key("s"),
         " drafts a successor.",
     )

@@ -4,7 +4,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from tui.app.drawing.ink import Lines
+from tui.app.drawing.styled_text import Lines
 
 Draw = Callable[[int], Lines]
 

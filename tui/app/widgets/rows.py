@@ -9,10 +9,10 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
-from tui.app.drawing.ink import fit, line
+from tui.app.drawing.styled_text import fit, line
 
 
-class Rows(ScrollView, can_focus=True):
+class RowList(ScrollView, can_focus=True):
     """A list of any length, of which only the rows in sight are ever drawn."""
 
     COMPONENT_CLASSES = {"rows--cursor"}

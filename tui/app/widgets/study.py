@@ -10,8 +10,8 @@ from textual.widgets.option_list import Option
 
 from relic_engine.studies.runner import PHASES
 from tui.app.actions import LOCKED
-from tui.app.drawing import ink, judgement, pages
-from tui.app.drawing.ink import FAINT, GOOD, NOTICE, SOFT, Lines, line
+from tui.app.drawing import judgement, pages, styled_text
+from tui.app.drawing.styled_text import FAINT, GOOD, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import Rung
 from tui.app.views.study import Mark
 from tui.app.views.wording import sentence
@@ -60,7 +60,7 @@ class StudyPane(Horizontal):
             *(Option(page, page) for page in _PAGES),
             Option(" ", disabled=True),
             Option(line(("Try to", SOFT)), disabled=True),
-            *(Option(line(ink.key(a.key), (f" {a.title}", SOFT)), a.name) for a in LOCKED),
+            *(Option(line(styled_text.key(a.key), (f" {a.title}", SOFT)), a.name) for a in LOCKED),
         )
         with Page(id="page"):
             yield Picture(id="above")
@@ -134,11 +134,13 @@ def _no_study(width: int) -> Lines:
 def _standing(rung: Rung | None, width: int) -> Lines:
     if rung is None:
         return []
-    title = ink.wrapped(width, (rung.declaration.title or rung.name, "bold"))
+    title = styled_text.wrapped(width, (rung.declaration.title or rung.name, "bold"))
     if rung.study is None:
-        return ink.spaced(title, ink.wrapped(width, ("Not registered yet.", NOTICE)))
+        return styled_text.spaced(
+            title, styled_text.wrapped(width, ("Not registered yet.", NOTICE))
+        )
     verdict = rung.study.verdict
-    return ink.spaced(
+    return styled_text.spaced(
         title,
         judgement.verdict(verdict, width, brief=True),
         judgement.seals(verdict, width, rung.study.ended),

@@ -14,11 +14,11 @@ from textual.widgets import Select
 
 from ledger.format.bodies import KINDS
 from ledger.wording import counted
-from tui.app.drawing import ink
-from tui.app.drawing.ink import FAINT, MAIN, SOFT, Lines, fit, line
+from tui.app.drawing import styled_text
+from tui.app.drawing.styled_text import FAINT, MAIN, SOFT, Lines, fit, line
 from tui.app.views.events import EventView
 from tui.app.widgets.picture import Picture
-from tui.app.widgets.rows import Rows
+from tui.app.widgets.rows import RowList
 from tui.app.work.background import FAILURES, offload
 
 _BLOCK = 128
@@ -59,7 +59,7 @@ class TimelinePane(Vertical):
             kinds = [(kind, kind) for kind in KINDS]
             yield Select(kinds, prompt="Every kind", compact=True, id="kind-filter")
         with Container(id="events"):
-            yield Rows(self._row)
+            yield RowList(self._row)
             with VerticalScroll(id="event"):
                 yield Picture()
 
@@ -85,14 +85,14 @@ class TimelinePane(Vertical):
 
     def on_select_changed(self) -> None:
         if self.display:
-            self.query_one(Rows).focus()
+            self.query_one(RowList).focus()
         self._load()
 
     def action_filter(self, name: str) -> None:
         self.query_one(f"#{name}-filter", Select).focus().action_show_overlay()
 
     def action_travel(self) -> None:
-        if event := self.event_at(self.query_one(Rows).cursor):
+        if event := self.event_at(self.query_one(RowList).cursor):
             self.post_message(self.Travel(event))
 
     def _filter(self, name: str) -> str | None:
@@ -108,10 +108,12 @@ class TimelinePane(Vertical):
                 await self._read_in_sight()
             except FAILURES as error:
                 self._detailed, said = None, str(error)
-                self.query_one(Picture).show(lambda width: ink.wrapped(width, (said, ink.BAD)))
+                self.query_one(Picture).show(
+                    lambda width: styled_text.wrapped(width, (said, styled_text.BAD))
+                )
 
     async def _list(self) -> None:
-        rows, filters = self.query_one(Rows), (self._filter("study"), self._filter("kind"))
+        rows, filters = self.query_one(RowList), (self._filter("study"), self._filter("kind"))
         wanted = filters, self._size_wanted
         if wanted == self._listed:
             return
@@ -128,7 +130,7 @@ class TimelinePane(Vertical):
         rows.set_count(len(seqs), len(seqs) - 1 if follows else rows.cursor)
 
     async def _read_in_sight(self) -> None:
-        rows = self.query_one(Rows)
+        rows = self.query_one(RowList)
         wanted = {row // _BLOCK for row in (*rows.in_sight, rows.cursor) if row < rows.count}
         for at in wanted - self._blocks.keys():
             seqs = self._seqs[at * _BLOCK : (at + 1) * _BLOCK]
@@ -146,18 +148,18 @@ class TimelinePane(Vertical):
         seq, event = f"{self._seqs[row]:>{len(str(self._size_wanted))}} ", self.event_at(row)
         if event is None:
             return line((seq, SOFT), ("…", FAINT))
-        study = fit(event.study or "", ink.widest(self._studies, 14))
+        study = fit(event.study or "", styled_text.widest(self._studies, 14))
         return line((seq, SOFT), " ", study, "  ", fit((event.kind, MAIN), 12), event.summary)
 
 
 def _detail(event: EventView | None, width: int) -> Lines:
     if event is None:
-        return ink.wrapped(width, ("No event to show.", SOFT))
+        return styled_text.wrapped(width, ("No event to show.", SOFT))
     body = [each for text in event.body().split("\n") for each in _indented(text, width)]
-    return [*ink.listing(width, event.facts()), ink.heading("Body"), *body]
+    return [*styled_text.listing(width, event.facts()), styled_text.heading("Body"), *body]
 
 
 def _indented(text: str, width: int) -> Lines:
     indent = min(len(text) - len(text.lstrip()), width // 2)
     name, colon, value = text.lstrip().partition('": ')
-    return ink.hanging(width, " " * indent, (name + colon, SOFT if colon else ""), value)
+    return styled_text.hanging(width, " " * indent, (name + colon, SOFT if colon else ""), value)

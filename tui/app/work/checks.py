@@ -1,9 +1,9 @@
 """Verify and replay."""
 
 from ledger.errors import CheckFailed
-from ledger.reading.audit import Answer, audit_record
-from ledger.record import Record
-from ledger.witness.trust import Trust
+from ledger.store.reader import Reader
+from ledger.trust.verifier import Trust
+from ledger.views.audit import Answer, audit_record
 from relic_engine.studies import replay as replaying
 from tui.app.work.background import Task
 from tui.app.work.session import Session
@@ -14,7 +14,7 @@ Answers = dict[str, tuple[Answer, int]]
 
 def verify(session: Session, task: Task, trust: Trust | None = None) -> Answers:
     expected = session.existing().chain.size
-    record = Record(session.path, thorough=True, progress=lambda done: task.report(done, expected))
+    record = Reader(session.path, thorough=True, progress=lambda done: task.report(done, expected))
     found = audit_record(record, trust)
     if record.fault:
         session.adopt(record)
@@ -23,9 +23,9 @@ def verify(session: Session, task: Task, trust: Trust | None = None) -> Answers:
 
 def replay(session: Session, task: Task) -> Answers:
     # A record of its own holds still, while the one on show takes in other processes' events.
-    record = Record(session.existing().path, progress=task.report)
+    record = Reader(session.existing().path, progress=task.report)
     try:
-        report = replaying.replay(record, session.lab, progress=task.report)
+        report = replaying.replay(record, session.context, progress=task.report)
         answer = Answer("reproduced", True, " ".join([f"{report.headline}.", *report.sentences]))
     except CheckFailed as failure:
         answer = Answer("reproduced", False, str(failure))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ledger.errors import BadInput
-from ledger.reading.verdict import metric_order
+from ledger.views.verdict import metric_order
 from relic_engine.episodes import replay_commands, transcript
 from relic_engine.games.engines import start_game
 from relic_engine.games.interface import Game
@@ -27,7 +27,7 @@ def game_view(session: Session, cell: Cell) -> GameView:
         raise BadInput(f"No episode of {cell.arm!r} on this game is on record.")
     game: Game | str
     try:
-        game = start_game(session.lab.game_file(study, cell.item))
+        game = start_game(session.context.game_file(study, cell.item))
     except FAILURES as error:
         game = f"Only the commands can be shown, without the game's text. {error}"
     metrics = metric_order(study.declaration)

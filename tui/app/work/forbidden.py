@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ledger import operations, steps
 from ledger.errors import BadInput, Violation
 from ledger.format import bodies
 from ledger.format.declaration import CONFIRMATION, FigureGate
 from ledger.format.events import Draft
-from ledger.reading.gates import gate_view
-from ledger.rules import gates
+from ledger.rules import gates, steps
 from ledger.rules.check import check_body
 from ledger.rules.state import State, Study
+from ledger.studies import operations
 from ledger.toml import convert
+from ledger.views.gates import gate_view
 from relic_engine.playing.arms import describe_arm
 from tui.app.views import form
 from tui.app.work.session import Session

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledger.errors import BadInput
-from ledger.evaluator import remotes
 from ledger.format.declaration import Declaration
-from ledger.operations import Registration
-from ledger.outside import conduct as outside
-from ledger.outside.conduct import Registration as OutsideRegistration
+from ledger.outside import workflow as outside
 from ledger.outside.items import Items
-from ledger.reading.teeth import toothless_gates
+from ledger.outside.workflow import Registration as OutsideRegistration
 from ledger.rules.check import check_body
 from ledger.rules.draws import eligible_items
 from ledger.store.files import read_text
 from ledger.store.home import Home
+from ledger.studies.operations import Registration
 from ledger.toml import parse_declaration
+from ledger.trust.evaluator import remotes
+from ledger.views.gate_lint import gate_warnings
 from relic_engine.declarations import find_declaration
 from relic_engine.declarations.templates import successor_text
-from relic_engine.studies import conduct
+from relic_engine.studies import workflow
 from relic_engine.studies.plan import check_plan
 from relic_engine.studies.ranges import toothless_runner_gates
 from tui.app.views import form
@@ -73,7 +73,7 @@ def check(session: Session, template: Template, values: Mapping[form.Place, str]
         draft = registration(state)
         check_body(state, draft.body, draft.tables)
         eligible = eligible_items(declaration, draft.tables["catalogue"], state.exposure)
-    toothless = toothless_runner_gates if declaration.runner else toothless_gates
+    toothless = toothless_runner_gates if declaration.runner else gate_warnings
     warnings = list(toothless(declaration, eligible))
     found = form.differences(template.parent or template.declaration, declaration)
     return Checked(
@@ -84,7 +84,7 @@ def check(session: Session, template: Template, values: Mapping[form.Place, str]
 def register(session: Session, checked: Checked, evaluator: str | None) -> None:
     writer, declaration = session.writer(create=True), checked.declaration
     try:
-        conduct.register(writer, checked.registration, session.lab, evaluator)
+        workflow.register(writer, checked.registration, session.context, evaluator)
     finally:
         # It is registered even if its evaluator has yet to answer.
         with writer.lock:
@@ -101,7 +101,7 @@ def rehearse(session: Session, declaration: Declaration, task: Task) -> list[str
     """On practice worlds, which no study draws, so that it exposes nothing."""
     from relic_engine import rehearsal
 
-    [forecast] = rehearsal.rehearse([declaration], session.lab, REHEARSAL_DRAWS, task.report)
+    [forecast] = rehearsal.rehearse([declaration], session.context, REHEARSAL_DRAWS, task.report)
     return forecast.sentences
 
 
@@ -127,8 +127,8 @@ def _registration(session: Session, declaration: Declaration) -> Registration:
     source, seed = parent.registered.body.source if parent else None, session.seed
     if declaration.runner:
         # A study stays on its parent's games, unless others have been named.
-        source = None if session.lab.data else source
-        return conduct.registration(declaration, session.lab, seed=seed, source=source)
+        source = None if session.context.data else source
+        return workflow.registration(declaration, session.context, seed=seed, source=source)
     if parent is None:
         raise BadInput(
             "Its results come from outside, so it needs a list of items. Register it with"

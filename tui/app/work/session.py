@@ -6,21 +6,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ledger import operations
 from ledger.errors import BadInput, LedgerError, Stale
-from ledger.evaluator import client
-from ledger.history import Progress
-from ledger.outside import conduct as outside
-from ledger.reading.timeline import matching, read_events
-from ledger.record import Record, open_source
+from ledger.outside import workflow as outside
+from ledger.rules.history import Progress
 from ledger.rules.state import State, Study
 from ledger.store.archive import Archive
-from ledger.writer import Writer
+from ledger.store.reader import Reader, open_source
+from ledger.store.writer import Writer
+from ledger.studies import operations
+from ledger.trust.evaluator import client
+from ledger.views.timeline import matching, read_events
 from relic_engine.declarations import LADDER, load_declaration
-from relic_engine.evaluator_only import KEPT
-from relic_engine.playing.lab import Lab
-from relic_engine.studies import conduct
+from relic_engine.playing.context import RunContext
+from relic_engine.studies import workflow
 from relic_engine.studies.runner import Step, derive, next_step
+from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.app.views.events import EventView, event_view
 from tui.app.views.ladder import LadderView, Rung
 from tui.app.views.signing import Signing, step_signing
@@ -33,9 +33,11 @@ _MOVED_ON = "Another process has moved this study on, so nothing was signed here
 class Session:
     """With `keep_seed`, new studies are drawn like the ledger's last one."""
 
-    def __init__(self, path: Path, lab: Lab, seed: int | None, *, keep_seed: bool = False) -> None:
-        self.path, self.lab, self.seed = path, lab, seed
-        self.record: Record | None = None
+    def __init__(
+        self, path: Path, context: RunContext, seed: int | None, *, keep_seed: bool = False
+    ) -> None:
+        self.path, self.context, self.seed = path, context, seed
+        self.record: Reader | None = None
         self._keep_seed = keep_seed
         self._opening_lock = threading.Lock()
         self._past: State | None = None
@@ -67,7 +69,7 @@ class Session:
                 self.path, record.state.size, tuple(rungs), self.seed, fault, read_only, remarks, at
             )
 
-    def adopt(self, record: Record) -> None:
+    def adopt(self, record: Reader) -> None:
         """Shows a record in which a full audit found a fault that opening did not look for."""
         self.record = record
 
@@ -90,20 +92,20 @@ class Session:
         assert isinstance(record, Writer)
         return record
 
-    def existing(self) -> Record:
+    def existing(self) -> Reader:
         if (record := self._opened()) is None:
             raise BadInput("There is no ledger yet. The first registration makes it.")
         return record
 
-    def lab_for(self, task: Task) -> Lab:
-        return replace(self.lab, progress=task.report)
+    def context_for(self, task: Task) -> RunContext:
+        return replace(self.context, progress=task.report)
 
     def preview(self, name: str, step: Step, final: str, task: Task) -> Signing:
         with self.state() as state:
             study = state.study(name)
             if next_step(study) != step:
                 raise Stale(_MOVED_ON)
-            [draft] = derive(study, step, self.lab_for(task))
+            [draft] = derive(study, step, self.context_for(task))
             return step_signing(study, step, final, draft)
 
     def take(self, name: str, step: Step, task: Task) -> list[str]:
@@ -116,8 +118,8 @@ class Session:
 
         writer = self.writer()
         if step.action == "open" and not writer.state.study(name).declaration.runner:
-            return outside.open_partition(writer, name, step.subject, KEPT)
-        conduct.take_step(writer, name, self.lab_for(task), only_this)
+            return outside.open_partition(writer, name, step.subject, SEQUESTERED_ARMS)
+        workflow.take_step(writer, name, self.context_for(task), only_this)
         return []
 
     def what_to_send(self, name: str) -> str | None:
@@ -128,7 +130,7 @@ class Session:
         operations.note(self.writer(), name, text)
 
     def abandon(self, name: str, why: str) -> None:
-        operations.abandon(self.writer(), name, why, KEPT)
+        operations.abandon(self.writer(), name, why, SEQUESTERED_ARMS)
 
     def matching(self, study: str | None, kind: str | None) -> Sequence[int]:
         return matching(self.record, study, [kind] if kind else ()) if self.record else ()
@@ -136,16 +138,16 @@ class Session:
     def events(self, seqs: Sequence[int]) -> list[EventView]:
         return [event_view(event) for event in read_events(self.existing(), seqs)]
 
-    def _opened(self, progress: Progress | None = None) -> Record | None:
+    def _opened(self, progress: Progress | None = None) -> Reader | None:
         with self._opening_lock:
             if self.record is None and self.path.exists():
                 archive = isinstance(open_source(self.path.resolve()), Archive)
-                record = (Record if archive else Writer)(self.path, progress=progress)
-                self.lab.recall_data(record)
+                record = (Reader if archive else Writer)(self.path, progress=progress)
+                self.context.recall_data(record)
                 self.record = record
             return self.record
 
-    def _why_read_only(self, record: Record) -> str | None:
+    def _why_read_only(self, record: Reader) -> str | None:
         try:
             record.require_sound()
             if not isinstance(record, Writer):
@@ -155,7 +157,7 @@ class Session:
             return str(error)
         return None
 
-    def _view(self, study: Study, record: Record) -> StudyView:
+    def _view(self, study: Study, record: Reader) -> StudyView:
         # A view of half a million results takes a while, so it is kept until its study moves.
         cited = (*study.earlier, *(other for other, _ in study.namesakes))
         stamp = study.moved_at, len(study.notes), [other.moved_at for other in cited]

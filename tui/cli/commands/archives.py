@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from ledger import operations
+from ledger.studies import operations
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 

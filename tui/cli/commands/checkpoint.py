@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from ledger.format.bodies import Registered, study_of
-from ledger.reading.timeline import summary
-from ledger.witness import proofs
-from ledger.witness.checkpoints import read_checkpoint, signer_of
+from ledger.trust import proofs
+from ledger.trust.checkpoints import read_checkpoint, signer_of
+from ledger.views.timeline import summary
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 

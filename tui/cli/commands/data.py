@@ -6,7 +6,7 @@ import click
 from ledger.wording import DEFAULT_LEDGER
 from relic_engine.games.catalogue import SPLITS, TASK_TYPES
 from relic_engine.games.download import RELEASE_SHA256, RELEASE_URL, download
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.playing import data_option, point_out_official_games
@@ -26,13 +26,13 @@ def data(ctx: click.Context, data: Path | None, path: Path, as_json: bool) -> No
     """
     if ctx.invoked_subcommand:
         return
-    lab, exposure = Lab(data), {}
+    context, exposure = RunContext(data), {}
     if path.exists() or path != DEFAULT_LEDGER:
         record = open_record(path)
-        lab.recall_data(record)
+        context.recall_data(record)
         exposure = record.state.exposure
-    point_out_official_games(lab)
-    catalogue = lab.catalogue(lab.source)
+    point_out_official_games(context)
+    catalogue = context.catalogue(context.source)
     worlds = catalogue.worlds()
     found = Counter((world.task_type, world.split) for world in worlds)
     fresh = Counter((world.task_type, world.split) for world in worlds if world.id not in exposure)

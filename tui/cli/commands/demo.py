@@ -3,17 +3,17 @@ from pathlib import Path
 
 import click
 
-from ledger.reading.audit import audit
-from ledger.reading.verdict import verdict
+from ledger.views.audit import audit
+from ledger.views.verdict import verdict
 from ledger.wording import command_line
 from relic_engine.declarations import LADDER
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.studies.demo import ARC_SEED, Demo
 from relic_engine.studies.replay import replay
 from tui.cli.commands.steps import showing_steps
 from tui.cli.options import PATH, json_option
 from tui.cli.output import print_json, progress_bar, say, table, tell
-from tui.cli.playing import lab_options, point_out_official_games, seed_option
+from tui.cli.playing import play_options, point_out_official_games, seed_option
 from tui.cli.verdicts import print_in_full
 
 
@@ -28,8 +28,8 @@ from tui.cli.verdicts import print_in_full
     help="By default RELIC_LEDGER, or relic-demo.duckdb; other options get a numbered file.",
 )
 @json_option
-@lab_options
-def demo(seed: int | None, named: Path | None, as_json: bool, lab: Lab) -> None:
+@play_options
+def demo(seed: int | None, named: Path | None, as_json: bool, context: RunContext) -> None:
     """Rehearse B5, B5.1 and B5.2, then verify and replay what was written.
 
     Run again, it goes on where it stopped, or reports.
@@ -39,25 +39,25 @@ def demo(seed: int | None, named: Path | None, as_json: bool, lab: Lab) -> None:
       relic-ledger demo
       relic-ledger demo --seed 7
     """
-    point_out_official_games(lab)
+    point_out_official_games(context)
     chosen = ARC_SEED if seed is None else seed
-    ladder = Demo(lab, chosen)
+    ladder = Demo(context, chosen)
     path = ladder.choose_ledger(named)
     writer = ladder.open(path)
-    tell(f"Rehearsing the ladder on {lab.source} games with seed {chosen}, in {path}.")
-    if chosen == ARC_SEED and lab.data is None:
+    tell(f"Rehearsing the ladder on {context.source} games with seed {chosen}, in {path}.")
+    if chosen == ARC_SEED and context.data is None:
         tell(
             "This seed was picked as the first that shows the source's arc: abstain, abstain,"
             " admit. Others fall as they fall."
         )
     for name in LADDER:
-        with showing_steps(lab, name) as starting:
+        with showing_steps(context, name) as starting:
             taken = list(ladder.run(writer, name, starting))
         tell(f"{name}: {len(taken)} steps taken, on record up to event {writer.state.size}")
     found = audit(path)
     with progress_bar("replaying events") as update:
-        lab.progress = lambda done, total: None
-        replayed = replay(writer, lab, progress=update)
+        context.progress = lambda done, total: None
+        replayed = replay(writer, context, progress=update)
     verdicts = [verdict(writer.state.study(name)) for name in LADDER]
     if as_json:
         checks = {"verified": found.passed, "reproduced": True}
@@ -68,12 +68,12 @@ def demo(seed: int | None, named: Path | None, as_json: bool, lab: Lab) -> None:
         say()
         rows = [(a.question.capitalize(), a.word, a.detail) for a in found.answers[:-1]]
         table(["", "", ""], [*rows, ("Reproduced", "yes", replayed.sentences[0])], indent=0)
-        _print_suggestions(path, lab, chosen)
+        _print_suggestions(path, context, chosen)
     click.get_current_context().exit(0 if found.passed else 1)
 
 
-def _print_suggestions(path: Path, lab: Lab, seed: int) -> None:
-    data = ("--data", str(lab.data)) if lab.data else ()
+def _print_suggestions(path: Path, context: RunContext, seed: int) -> None:
+    data = ("--data", str(context.data)) if context.data else ()
     suggestions = {
         "browse it": shlex.join(["relic-ledger", "tui", str(path)]),
         "list its events": command_line(path, "log"),

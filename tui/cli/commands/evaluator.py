@@ -5,15 +5,15 @@ from typing import Any
 import click
 
 from ledger.errors import BadInput, LedgerError
-from ledger.evaluator import client, memory, remotes, service, transport, waits
-from ledger.evaluator.messages import Reply
-from ledger.evaluator.remotes import Remote
 from ledger.format import canonical
 from ledger.format.checkpoint import parse_note
 from ledger.store.home import Home
+from ledger.store.writer import Writer
+from ledger.trust.evaluator import client, memory, remotes, server, transport, waits
+from ledger.trust.evaluator.messages import Reply
+from ledger.trust.evaluator.remotes import Remote
 from ledger.wording import command_line
-from ledger.writer import Writer
-from relic_engine.evaluator_only import KEPT
+from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.cli.options import PATH, json_option, ledger_option, open_writer, timeout_option
 from tui.cli.output import print_json, say, table
 
@@ -33,7 +33,7 @@ def evaluate(request: Any) -> None:
     if request.isatty():
         raise click.UsageError("Give a request: relic-ledger evaluate < REQUEST > ANSWER")
     try:
-        reply = service.reply_to(request, Home(), KEPT)
+        reply = server.reply_to(request, Home(), SEQUESTERED_ARMS)
     except LedgerError as error:
         # The author may see nothing of this run but its stdout.
         click.echo(canonical.encode(Reply(refused=str(error))))
@@ -130,7 +130,7 @@ def send(study: str | None, path: Path, as_json: bool) -> None:
     writer = open_writer(path)
     names = [study] if study else _outside_studies(writer)
     for name in names:
-        client.catch_up(writer, name, KEPT)
+        client.catch_up(writer, name, SEQUESTERED_ARMS)
     _report_waits(writer, path, names, as_json)
 
 
@@ -152,7 +152,7 @@ def receive(answer: Path, path: Path, as_json: bool) -> None:
     studies = writer.state.studies
     names = [n for n in studies if studies[n].evaluator == studies[name].evaluator]
     for each in names:
-        client.catch_up(writer, each, KEPT)
+        client.catch_up(writer, each, SEQUESTERED_ARMS)
     _report_waits(writer, path, names, as_json)
 
 
@@ -225,7 +225,7 @@ def keep(name: str, value: Path, as_json: bool) -> None:
     Example:
       relic-ledger evaluator keep reference-prompt prompt.json
     """
-    service.keep(Home(), name, value, KEPT)
+    server.keep(Home(), name, value, SEQUESTERED_ARMS)
     _report({"kept": name}, f"The evaluator keeps {name}.", as_json)
 
 

@@ -4,14 +4,14 @@ from pathlib import Path
 import click
 
 from ledger.errors import BadInput
-from ledger.outside import conduct as outside
+from ledger.outside import workflow as outside
 from ledger.store.files import read_text
 from ledger.toml import parse_toml
-from relic_engine.playing.lab import Lab
-from relic_engine.studies import conduct
+from relic_engine.playing.context import RunContext
+from relic_engine.studies import workflow
 from tui.cli.commands.status import print_status
 from tui.cli.options import json_option, ledger_option, open_writer
-from tui.cli.playing import lab_options
+from tui.cli.playing import play_options
 
 
 @click.command()
@@ -32,7 +32,7 @@ from tui.cli.playing import lab_options
 )
 @ledger_option
 @json_option
-@lab_options
+@play_options
 def freeze(
     study: str,
     files: tuple[str, ...],
@@ -40,7 +40,7 @@ def freeze(
     facts: tuple[str, ...],
     path: Path,
     as_json: bool,
-    lab: Lab,
+    context: RunContext,
 ) -> None:
     """Bind a study's arms. It is done once, before any held-out item is drawn.
 
@@ -54,8 +54,8 @@ def freeze(
     """
     writer = open_writer(path)
     if writer.state.study(study).declaration.runner and not (files or asserted or facts):
-        lab.recall_data(writer)
-        conduct.freeze(writer, study, lab)
+        context.recall_data(writer)
+        workflow.freeze(writer, study, context)
     else:
         given: dict[str, outside.Binding] = {**_pairs([*files, *asserted])}
         for name, file in _pairs(asserted).items():

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from ledger.keys import add_key, held_keys
-from ledger.reading.verdict import verdict
 from ledger.store.home import Home
+from ledger.store.keys import add_key, held_keys
 from ledger.store.openssh import PASSPHRASE_VARIABLE
-from ledger.writer import Writer
+from ledger.store.writer import Writer
+from ledger.views.verdict import verdict
 from tui.cli.options import PATH, existing, json_option, ledger_option
 from tui.cli.output import print_json, say
 from tui.cli.verdicts import print_briefly
@@ -48,8 +48,8 @@ def add(file: Path, path: Path, as_json: bool) -> None:
     A public key lets whoever holds its private half sign.
 
     \b
-    Example, after `ssh-keygen -t ed25519 -f lab-key`:
-      relic-ledger key add lab-key
+    Example, after `ssh-keygen -t ed25519 -f context-key`:
+      relic-ledger key add context-key
     """
     writer = Writer(existing(path))
     writer.require_sound()

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from ledger.format.bodies import KINDS, study_of
-from ledger.reading.timeline import matching, read_events, summary
+from ledger.views.timeline import matching, read_events, summary
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 from tui.text import plain, plain_lines

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from ledger.errors import BadInput
-from ledger.record import Record
 from ledger.rules.declarations import hint
+from ledger.store.reader import Reader
 from ledger.toml import parse_declaration
 from ledger.wording import command_line
 from relic_engine.declarations import shipped, templates
@@ -50,7 +50,7 @@ def _text(name: str, model: str | None, path: Path) -> str:
         return templates.blank_text(name)
     studies = {}
     if path.exists():
-        record = Record(path)
+        record = Reader(path)
         record.require_sound()
         studies = record.state.studies
     if model not in studies and model.lower() not in shipped():

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from ledger.outside import conduct
+from ledger.outside import workflow
 from ledger.outside.results import Batch
-from relic_engine.evaluator_only import KEPT
+from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.cli.commands.status import print_status
 from tui.cli.options import json_option, ledger_option, open_writer
 from tui.cli.output import tell
@@ -30,7 +30,9 @@ def record(study: str, tables: tuple[str, ...], arm: str | None, path: Path, as_
     """
     writer = open_writer(path)
     arms = writer.state.study(study).declaration.arms
-    for warning in conduct.record(writer, study, [_batch(t, arm, arms) for t in tables], KEPT):
+    for warning in workflow.record(
+        writer, study, [_batch(t, arm, arms) for t in tables], SEQUESTERED_ARMS
+    ):
         tell(f"Warning: {warning}")
     print_status(writer, path, study, as_json)
 

@@ -6,27 +6,27 @@ from pathlib import Path
 import click
 import msgspec
 
-from ledger import operations
 from ledger.errors import BadInput, TooFewItems, Violation
 from ledger.format.bodies import Registered
 from ledger.format.declaration import Declaration
-from ledger.outside import conduct as outside
-from ledger.reading.gates import gate_view
-from ledger.reading.teeth import Eligible, toothless_gates
-from ledger.record import Record
+from ledger.outside import workflow as outside
 from ledger.rules.draws import eligible_items
 from ledger.store.home import Home
-from ledger.writer import Writer
+from ledger.store.reader import Reader
+from ledger.store.writer import Writer
+from ledger.studies import operations
+from ledger.views.gate_lint import Eligible, gate_warnings
+from ledger.views.gates import gate_view
 from relic_engine.declarations import load_declaration
-from relic_engine.evaluator_only import KEPT
-from relic_engine.playing.lab import Lab
-from relic_engine.studies import conduct
+from relic_engine.playing.context import RunContext
+from relic_engine.studies import workflow
 from relic_engine.studies.ranges import toothless_runner_gates
+from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
 from tui.cli.options import PATH, json_option, ledger_option
 from tui.cli.output import print_json, say, table, tell
-from tui.cli.playing import lab_options, point_out_official_games, seed_option
+from tui.cli.playing import play_options, point_out_official_games, seed_option
 from tui.cli.verdicts import print_gates
 
 
@@ -46,7 +46,7 @@ from tui.cli.verdicts import print_gates
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @ledger_option
 @json_option
-@lab_options
+@play_options
 def register(
     declared: str,
     items: Path | None,
@@ -58,7 +58,7 @@ def register(
     yes: bool,
     path: Path,
     as_json: bool,
-    lab: Lab,
+    context: RunContext,
 ) -> None:
     """Register a declaration and seal its partitions. From then on it cannot change.
 
@@ -71,25 +71,25 @@ def register(
     declaration = load_declaration(declared)
     if name is not None:
         declaration = msgspec.structs.replace(declaration, name=name)
-    if items and lab.data:
+    if items and context.data:
         raise BadInput("Choose either --items or --data: a study draws from one of them.")
     if items is None and not declaration.runner:
         outside.require_outside(declaration)
         if not check_only:
             raise BadInput(f"{declared} has no [runner] table, so name its items with --items.")
-        _print_check(declaration, None, {}, list(toothless_gates(declaration, {})), as_json)
+        _print_check(declaration, None, {}, list(gate_warnings(declaration, {})), as_json)
         return
     registration: operations.Registration
     if items is None:
         if path.exists():
-            lab.recall_data(Record(path))
-        point_out_official_games(lab)
-        registration = conduct.registration(declaration, lab, parent=parent, seed=seed)
+            context.recall_data(Reader(path))
+        point_out_official_games(context)
+        registration = workflow.registration(declaration, context, parent=parent, seed=seed)
     else:
         registration = outside.registration(
             declaration, items, path, Home(), parent=parent, seed=seed
         )
-    with _saying_where_games_are(lab, declaration):
+    with _saying_where_games_are(context, declaration):
         state, draft = operations.preview(path, registration)
     assert isinstance(draft.body, Registered)
     eligible = eligible_items(declaration, draft.tables["catalogue"], state.exposure)
@@ -110,9 +110,9 @@ def register(
             tell(f"Warning: {warning}")
     writer = Writer.create_if_missing(path)
     if isinstance(registration, outside.Registration):
-        study = outside.register(writer, registration, KEPT, evaluator)
+        study = outside.register(writer, registration, SEQUESTERED_ARMS, evaluator)
     else:
-        study = conduct.register(writer, registration, lab, evaluator)
+        study = workflow.register(writer, registration, context, evaluator)
     if as_json:
         print_status(writer, path, study, as_json)
         return
@@ -124,7 +124,7 @@ def register(
 
 
 @contextmanager
-def _saying_where_games_are(lab: Lab, declaration: Declaration) -> Iterator[None]:
+def _saying_where_games_are(context: RunContext, declaration: Declaration) -> Iterator[None]:
     try:
         yield
     except (TooFewItems, Violation) as error:
@@ -133,7 +133,7 @@ def _saying_where_games_are(lab: Lab, declaration: Declaration) -> Iterator[None
         advice = (
             "`relic-ledger data download` fetches all of the official games, and a new ledger"
             " without --data uses generated worlds."
-            if lab.data
+            if context.data
             else "`relic-ledger data download` fetches the official games, for --data."
         )
         if isinstance(error, Violation):

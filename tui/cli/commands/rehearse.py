@@ -5,18 +5,18 @@ import click
 
 from ledger.errors import BadInput, Refused
 from ledger.format.declaration import Declaration
-from ledger.reading.breakdown import percent
 from ledger.rules.state import State
-from ledger.writer import Writer
+from ledger.store.writer import Writer
+from ledger.views.breakdown import percent
 from relic_engine import rehearsal
 from relic_engine.declarations import LADDER, load_declaration
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.rehearsal import MAX_DRAWS, PRACTICE, Forecast
 from relic_engine.rehearsal.exposure import exposure
-from relic_engine.rehearsal.folding import Rehearsal
+from relic_engine.rehearsal.in_memory import Rehearsal
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, progress_bar, say, table, tell
-from tui.cli.playing import lab_options
+from tui.cli.playing import play_options
 
 _UNRECORDED = (
     "There is no ledger at {path}, so nothing records that you have now seen how these games fall."
@@ -40,7 +40,7 @@ _UNRECORDED = (
 @click.option("--yes", "-y", is_flag=True, help="Consent to exposing the games.")
 @ledger_option
 @json_option
-@lab_options
+@play_options
 def rehearse(
     study: str,
     draws: int,
@@ -49,7 +49,7 @@ def rehearse(
     yes: bool,
     path: Path,
     as_json: bool,
-    lab: Lab,
+    context: RunContext,
 ) -> None:
     """Estimate a study's chances: many draws through the real runner and gates, unsigned.
 
@@ -61,16 +61,16 @@ def rehearse(
       relic-ledger rehearse b5.2 --draws 50
       relic-ledger rehearse ladder --draws 20 --json
     """
-    if generated and lab.data:
+    if generated and context.data:
         raise BadInput("Choose either --data or --generated.")
-    source = lab.source if generated or lab.data else PRACTICE
+    source = context.source if generated or context.data else PRACTICE
     if record and source == PRACTICE:
         raise BadInput("Practice worlds expose nothing, so there is nothing to --record.")
     state = open_record(path).state if path.exists() else State()
     declarations = _declarations(study, state)
     exposed_at, remarks = None, []
     if source != PRACTICE and (record or path.exists()):
-        exposed_at = _expose(path, state, declarations, lab, source, yes)
+        exposed_at = _expose(path, state, declarations, context, source, yes)
         remarks = [f"Event {exposed_at} of {path} records that these games are exposed."]
     elif source != PRACTICE:
         remarks = [_UNRECORDED.format(path=path)]
@@ -80,7 +80,7 @@ def rehearse(
         def progress(done: int, total: int) -> None:
             update(done, total, "trying other sizes" if done == total else None)
 
-        forecasts = rehearsal.rehearse(declarations, lab, draws, progress, source=source)
+        forecasts = rehearsal.rehearse(declarations, context, draws, progress, source=source)
     if as_json:
         print_json({"exposed_at": exposed_at, "remarks": remarks, "studies": forecasts})
         return
@@ -97,11 +97,16 @@ def _declarations(name: str, state: State) -> list[Declaration]:
 
 
 def _expose(
-    path: Path, state: State, declarations: list[Declaration], lab: Lab, source: str, yes: bool
+    path: Path,
+    state: State,
+    declarations: list[Declaration],
+    context: RunContext,
+    source: str,
+    yes: bool,
 ) -> int:
     # A rehearsal that cannot start must not cost the ledger its games.
-    Rehearsal(declarations, lab, source).check()
-    exposed = exposure(state, declarations, lab, source)
+    Rehearsal(declarations, context, source).check()
+    exposed = exposure(state, declarations, context, source)
     warning = (
         f"This exposes {exposed.games} {source} games, {exposed.fresh} of them fresh. No study in"
         f" {path} can hold them out afterwards."
@@ -109,7 +114,7 @@ def _expose(
     if not yes and not (sys.stdin.isatty() and click.confirm(f"{warning} Go on?", err=True)):
         raise Refused(
             f"{warning} Nothing was played or signed. Consent with --yes, or leave out"
-            f" {'--data' if lab.data else '--generated'} to rehearse on practice worlds."
+            f" {'--data' if context.data else '--generated'} to rehearse on practice worlds."
         )
     writer = Writer.create_if_missing(path)
     writer.append([exposed.draft])

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-from relic_engine.playing.lab import Lab
+from relic_engine.playing.context import RunContext
 from relic_engine.studies import replay as replaying
 from relic_engine.studies.differences import Differs
 from tui.cli.options import PATH, file_argument, json_option, ledger_option, open_record
 from tui.cli.output import print_json, progress_bar, say
-from tui.cli.playing import lab_options
+from tui.cli.playing import play_options
 
 
 @click.command()
@@ -15,8 +15,10 @@ from tui.cli.playing import lab_options
 @click.option("--out", type=PATH, metavar="FILE", help="Write the archive that was derived.")
 @ledger_option
 @json_option
-@lab_options
-def replay(file: Path | None, out: Path | None, path: Path, as_json: bool, lab: Lab) -> None:
+@play_options
+def replay(
+    file: Path | None, out: Path | None, path: Path, as_json: bool, context: RunContext
+) -> None:
     """Play every episode again, derive every result afresh, and compare the bytes.
 
     It needs the games that were played, and no key.
@@ -26,10 +28,10 @@ def replay(file: Path | None, out: Path | None, path: Path, as_json: bool, lab: 
       relic-ledger replay relic-demo.duckdb --out again.jsonl
     """
     record = open_record(file or path)
-    lab.recall_data(record)
+    context.recall_data(record)
     try:
         with progress_bar("replaying events") as update:
-            report = replaying.replay(record, lab, out, update)
+            report = replaying.replay(record, context, out, update)
     except Differs as differs:
         if as_json:
             print_json({"reproduced": False, **vars(differs)})

@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from ledger.errors import BadInput
-from ledger.reading.audit import audit_record
-from ledger.record import Record
 from ledger.store.files import replacing
+from ledger.store.reader import Reader
+from ledger.views.audit import audit_record
 from tui.cli.options import PATH, existing, json_option, ledger_option
 from tui.cli.output import print_json, say
 from tui.report import html, markdown
@@ -35,7 +35,7 @@ def report(
     """
     if out:
         _require_replaceable(out)
-    record = Record(existing(path), thorough=True)
+    record = Reader(existing(path), thorough=True)
     record.require_sound()
     audit = audit_record(record)
     page = comparison_page(record, audit, compare) if compare else ledger_page(record, audit, study)

@@ -10,7 +10,7 @@ from typing import Any
 import click
 import msgspec
 
-from ledger.sql import Table, query
+from ledger.sql import QueryResult, query
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, tell
 from tui.text import plain, plain_lines
@@ -44,7 +44,7 @@ def sql(text: str, as_csv: bool, path: Path, as_json: bool) -> None:
     (_print_json if as_json else _print_csv if as_csv else _print_table)(answer)
 
 
-def _print_json(answer: Table) -> None:
+def _print_json(answer: QueryResult) -> None:
     seen: Counter[str] = Counter()
     names = []
     for column in answer.columns:
@@ -66,7 +66,7 @@ def _json_value(cell: Any, kind: str) -> object:
     return float(cell) if isinstance(cell, Decimal) else cell
 
 
-def _print_csv(answer: Table) -> None:
+def _print_csv(answer: QueryResult) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for row in (answer.columns, *answer.rows):
         writer.writerow(map(_inert, map(_text, row)))
@@ -78,7 +78,7 @@ def _inert(text: str) -> str:
     return plain_lines(f"'{text}" if formula else text)
 
 
-def _print_table(answer: Table) -> None:
+def _print_table(answer: QueryResult) -> None:
     # By hand, since a laid-out grid takes a minute for a result that this prints in a second.
     rows = [[plain(_text(cell)) for cell in row] for row in (answer.columns, *answer.rows)]
     widths = [min(_WIDEST_PADDED, max(map(len, column))) for column in zip(*rows, strict=True)]

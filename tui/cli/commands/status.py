@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from ledger.evaluator.waits import instructions
-from ledger.reading.breakdown import breakdowns
-from ledger.reading.verdict import verdict
-from ledger.record import Record
+from ledger.store.reader import Reader
+from ledger.trust.evaluator.waits import instructions
+from ledger.views.breakdown import breakdowns
+from ledger.views.verdict import verdict
 from ledger.wording import command_line, counted
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
@@ -26,7 +26,7 @@ def status(study: str | None, path: Path, as_json: bool) -> None:
     print_status(open_record(path), path, study, as_json)
 
 
-def print_status(record: Record, path: Path, name: str | None, as_json: bool) -> None:
+def print_status(record: Reader, path: Path, name: str | None, as_json: bool) -> None:
     studies = [record.state.study(name)] if name else list(record.state.studies.values())
     verdicts = [verdict(study) for study in studies]
     by_kind = breakdowns(studies[0]) if name else []

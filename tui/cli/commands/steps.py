@@ -4,27 +4,27 @@ from pathlib import Path
 
 import click
 
-from ledger import operations
-from ledger.evaluator.client import AwaitingFile
-from ledger.reading.verdict import verdict
-from ledger.writer import Writer
-from relic_engine.evaluator_only import KEPT
-from relic_engine.playing.lab import Lab
-from relic_engine.studies import conduct
+from ledger.store.writer import Writer
+from ledger.studies import operations
+from ledger.trust.evaluator.client import AwaitingFile
+from ledger.views.verdict import verdict
+from relic_engine.playing.context import RunContext
+from relic_engine.studies import workflow
 from relic_engine.studies.runner import Step
+from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
 from tui.cli.options import existing, json_option, ledger_option, open_writer
 from tui.cli.output import print_json, progress_bar, say, tell
-from tui.cli.playing import choose_games, lab_options
+from tui.cli.playing import choose_games, play_options
 from tui.cli.verdicts import print_briefly
 from tui.text import plain
 
 
 @contextmanager
-def showing_steps(lab: Lab, study: str) -> Iterator[Callable[[Step], None]]:
+def showing_steps(context: RunContext, study: str) -> Iterator[Callable[[Step], None]]:
     with progress_bar(study) as update:
-        lab.progress = update
+        context.progress = update
         yield lambda step: update(0, label=f"{study}: {step.words}")
 
 
@@ -32,8 +32,8 @@ def showing_steps(lab: Lab, study: str) -> Iterator[Callable[[Step], None]]:
 @click.argument("study")
 @ledger_option
 @json_option
-@lab_options
-def step(study: str, path: Path, as_json: bool, lab: Lab) -> None:
+@play_options
+def step(study: str, path: Path, as_json: bool, context: RunContext) -> None:
     """Take a study's next step, and say what comes after it.
 
     \b
@@ -41,11 +41,11 @@ def step(study: str, path: Path, as_json: bool, lab: Lab) -> None:
       relic-ledger step b5
     """
     writer = open_writer(path)
-    choose_games(lab, writer, study)
+    choose_games(context, writer, study)
     before = writer.state.size
     try:
-        with showing_steps(lab, study) as starting:
-            taken = conduct.take_step(writer, study, lab, starting)
+        with showing_steps(context, study) as starting:
+            taken = workflow.take_step(writer, study, context, starting)
     except AwaitingFile:
         _print_wait(writer, path, study, as_json)
         return
@@ -66,8 +66,8 @@ def step(study: str, path: Path, as_json: bool, lab: Lab) -> None:
 @click.argument("study")
 @ledger_option
 @json_option
-@lab_options
-def run(study: str, path: Path, as_json: bool, lab: Lab) -> None:
+@play_options
+def run(study: str, path: Path, as_json: bool, context: RunContext) -> None:
     """Take all of a study's remaining steps. If it is stopped, run it again and it goes on.
 
     \b
@@ -75,10 +75,10 @@ def run(study: str, path: Path, as_json: bool, lab: Lab) -> None:
       relic-ledger run b5
     """
     writer = open_writer(path)
-    choose_games(lab, writer, study)
+    choose_games(context, writer, study)
     try:
-        with showing_steps(lab, study) as starting:
-            for taken in conduct.run(writer, study, lab, starting):
+        with showing_steps(context, study) as starting:
+            for taken in workflow.run(writer, study, context, starting):
                 tell(f"{study}: {taken.words}: on record up to event {writer.state.size}")
     except AwaitingFile:
         _print_wait(writer, path, study, as_json)
@@ -99,8 +99,8 @@ def _print_wait(writer: Writer, path: Path, name: str, as_json: bool) -> None:
 @click.argument("partition")
 @ledger_option
 @json_option
-@lab_options
-def open_(study: str, partition: str, path: Path, as_json: bool, lab: Lab) -> None:
+@play_options
+def open_(study: str, partition: str, path: Path, as_json: bool, context: RunContext) -> None:
     """Open a partition, and print its items, one a line. They are exposed from then on.
 
     Asked again, it prints the same items, and records nothing.
@@ -109,12 +109,12 @@ def open_(study: str, partition: str, path: Path, as_json: bool, lab: Lab) -> No
     Example:
       relic-ledger open b5 admission
     """
-    from ledger.outside import conduct as outside
+    from ledger.outside import workflow as outside
 
     writer = Writer(existing(path))
     writer.require_sound()
-    conduct.require_due_opening(writer, study, partition, lab.code)
-    for warning in outside.open_partition(writer, study, partition, KEPT):
+    workflow.require_due_opening(writer, study, partition, context.code)
+    for warning in outside.open_partition(writer, study, partition, SEQUESTERED_ARMS):
         tell(f"Warning: {warning}")
     opened = writer.state.study(study)
     drawn, items = opened.draws[partition], outside.drawn_names(opened, partition)
@@ -159,7 +159,7 @@ def abandon(study: str, why: str, path: Path, as_json: bool) -> None:
       relic-ledger abandon b5 --why "Registered on the wrong games."
     """
     writer = open_writer(path)
-    operations.abandon(writer, study, why, KEPT)
+    operations.abandon(writer, study, why, SEQUESTERED_ARMS)
     ended = verdict(writer.state.study(study))
     if as_json:
         print_json({"studies": [ended]})

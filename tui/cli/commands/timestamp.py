@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from ledger.witness import authority, rfc3161
-from ledger.witness.attestations import timestamps
-from ledger.writer import Writer
+from ledger.store.writer import Writer
+from ledger.trust import authority, rfc3161
+from ledger.trust.attestations import timestamps
 from tui.cli.options import PATH, json_option, ledger_option, open_writer, timeout_option
 from tui.cli.output import print_json, say
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from ledger.reading.audit import Audit, audit
 from ledger.store.home import Home
-from ledger.witness.trust import StudyWitness, Trust
+from ledger.trust.verifier import StudyWitness, Trust
+from ledger.views.audit import Audit, audit
 from tui.cli.options import PATH, existing, file_argument, json_option, ledger_option
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.verdicts import print_briefly

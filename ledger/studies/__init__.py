@@ -1,0 +1,1 @@
+"""The service, which holds every operation on a study, and the interface of a kind of study."""

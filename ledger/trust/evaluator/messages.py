@@ -1,0 +1,67 @@
+"""What passes between author and evaluator. A request is a header line and then the archive."""
+
+import json
+from io import BufferedIOBase
+from typing import IO
+
+import msgspec
+
+from ledger.errors import BadInput
+from ledger.format import canonical
+from ledger.format.canonical import Digest, Shape
+from ledger.format.events import Head, Statement
+from ledger.format.signing import PublicKey
+from ledger.rules.state import Study
+from ledger.store.reader import Reader
+
+MAX_REPLY_BYTES = canonical.MAX_LINE_BYTES
+
+
+class AskAnswer(Shape, tag_field="ask", tag="answer"):
+    ledger: Digest
+    request: Head
+    """The event to answer."""
+
+
+class AskKey(Shape, tag_field="ask", tag="key"):
+    pass
+
+
+class Reply(Shape):
+    """Holds one of the three."""
+
+    statement: Statement | None = None
+    refused: str | None = None
+    key: PublicKey | None = None
+
+
+def write_request(file: IO[bytes], record: Reader, study: Study) -> None:
+    """Hold the record's lock, so that the study still waits in the history that is written."""
+    assert study.waiting is not None
+    asked = study.waiting.entry
+    file.write(canonical.encode(AskAnswer(record.chain.ledger_id, Head(asked.seq, asked.hash))))
+    file.write(b"\n")
+    file.writelines(line + b"\n" for line in record.lines())
+
+
+def parse_header(line: bytes) -> AskAnswer | AskKey:
+    try:
+        header: AskAnswer | AskKey = msgspec.json.decode(line, type=AskAnswer | AskKey)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise BadInput(
+            "This is not a request. The author writes one with `relic-ledger evaluator send`."
+        ) from None
+    return header
+
+
+def read_reply(stream: IO[bytes] | BufferedIOBase) -> Reply:
+    data = stream.read(MAX_REPLY_BYTES + 1)
+    if len(data) > MAX_REPLY_BYTES:
+        raise BadInput(f"it is longer than the limit of {MAX_REPLY_BYTES >> 20} MiB for an answer")
+    if not data.strip():
+        raise BadInput("it is empty")
+    try:
+        return msgspec.convert(json.loads(data), Reply)
+    except (ValueError, RecursionError, msgspec.ValidationError):
+        start = data[:60].decode(errors="replace")
+        raise BadInput(f"it is not what `relic-ledger evaluate` writes: {start!r}") from None

@@ -1,0 +1,291 @@
+"""A study as a reader should see it. A verdict never stands without its context."""
+
+from dataclasses import dataclass
+from itertools import compress, islice
+from typing import Any
+
+from ledger.format.bodies import Gap, Parent
+from ledger.format.canonical import digest_of
+from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
+from ledger.rules import draws
+from ledger.rules.results import Sheet
+from ledger.rules.state import Confirmation, Decision, Draw, Study
+from ledger.views.gates import GateView, gate_view, number
+from ledger.wording import counted
+
+_GROUPINGS = ("task", "room", "group")
+_MISSING_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class ArmView:
+    name: str
+    results: int
+    missing: int
+    totals: dict[str, str]
+    """Empty until every result is in, as are the means."""
+    means: dict[str, str]
+    first_missing: list[str]
+    unfinished_attempts: int
+
+
+@dataclass(frozen=True)
+class PartitionView:
+    name: str
+    state: str
+    """unsealed, sealed, asked or open."""
+    size: int | str
+    eligible: int
+    commitment: str | None
+    drawn: int = 0
+    distinct: tuple[tuple[str, int], ...] = ()
+    reused: int = 0
+    most_reuses: int = 0
+    arms: tuple[ArmView, ...] = ()
+
+    @property
+    def words(self) -> str:
+        if self.state == "open":
+            return self.draw_words
+        state = {"asked": "asked for, so it counts as open", "unsealed": "not sealed yet"}
+        return f"{state.get(self.state, 'sealed')}; {self.size} of {self.eligible} eligible items"
+
+    @property
+    def draw_words(self) -> str:
+        distinct = ", ".join(counted(count, name) for name, count in self.distinct)
+        words = f"{self.drawn} drawn of {self.eligible} eligible"
+        if distinct:
+            words += f" ({distinct})"
+        if self.reused:
+            times = "once" if self.most_reuses == 1 else f"up to {self.most_reuses} times"
+            words += f"; {self.reused} had been used before, {times}"
+            words += ", so these items were not held out" if self.name in HELD_OUT else ""
+        return words
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    title: str
+    decision: Decision
+    confirmation: Confirmation
+    outcome: str
+    """The decision and the confirmation in a few words."""
+    claim: str
+    """The registered wording of that outcome; empty before a decision."""
+    context: list[str]
+    """Sentences that must be shown wherever the outcome is."""
+    result_digest: str
+    declaration_digest: str
+    rehearsal: bool
+    seed: int | None
+    source: str
+    parent: Parent | None
+    earlier: dict[str, str]
+    waiting: bool
+    metrics: dict[str, str]
+    frozen: dict[str, Any]
+    partitions: list[PartitionView]
+    gates: list[GateView]
+    confirmation_gates: list[GateView]
+    pending_gates: list[GateView]
+    notes: int
+
+
+def verdict(study: Study) -> Verdict:
+    declaration, body = study.declaration, study.registered.body
+    partitions = [_partition(study, name) for name in declaration.partition_order()]
+    gates = [
+        gate_view(gate, study.gates[gate.name].body if gate.name in study.gates else None)
+        for gate in declaration.gates
+    ]
+    judged = [gate for gate in gates if gate.passed is not None]
+    return Verdict(
+        name=study.name,
+        title=declaration.title,
+        decision=study.decision,
+        confirmation=study.confirmation,
+        outcome=outcome(study),
+        claim=_claim(study),
+        context=_context(study, partitions),
+        result_digest=study.result_digest,
+        declaration_digest=digest_of(declaration),
+        rehearsal=study.seed is not None,
+        seed=study.seed,
+        source=body.source,
+        parent=body.parent,
+        earlier={other.name: outcome(other) for other in study.earlier},
+        waiting=study.waiting is not None,
+        metrics={name: declaration.metrics[name] for name in metric_order(declaration)},
+        frozen=_frozen(study),
+        partitions=partitions,
+        gates=[gate for gate in judged if gate.partition == ADMISSION],
+        confirmation_gates=[gate for gate in judged if gate.partition == CONFIRMATION],
+        pending_gates=[gate for gate in gates if gate.passed is None],
+        notes=len(study.notes),
+    )
+
+
+def outcome(study: Study) -> str:
+    if study.decision == "abandoned":
+        if study.abandoned and isinstance(study.abandoned.body, Gap):
+            return "abandoned in a gap"
+        return "abandoned" if study.asked else "withdrawn unseen"
+    if study.decision != "admitted" or CONFIRMATION not in study.declaration.partitions:
+        return study.decision
+    if CONFIRMATION in study.decisions:
+        return f"admitted, {study.confirmation}"
+    return f"admitted, confirmation {'abandoned' if study.abandoned else 'unfinished'}"
+
+
+def metric_order(declaration: Declaration) -> list[str]:
+    """Truth values first, as they are usually the headline, then as the utilities name them."""
+    utilities = sorted(declaration.utilities.values(), key=len, reverse=True)
+    named = [term.removeprefix("-") for terms in utilities for term in terms]
+    metrics = dict.fromkeys([*named, *sorted(declaration.metrics)])
+    return sorted(metrics, key=lambda name: declaration.metrics[name] != "truth")
+
+
+def _claim(study: Study) -> str:
+    claims = study.declaration.claims
+    first = {
+        "admitted": claims.admitted or "Every admission gate passed.",
+        "abstained": claims.abstained or "The study abstains: no claim is established.",
+    }
+    second = {
+        "confirmed": claims.confirmed or "Every confirmation gate passed.",
+        "not confirmed": claims.not_confirmed or "It did not hold on the confirmation items.",
+    }
+    return f"{first.get(study.decision, '')} {second.get(study.confirmation, '')}".strip()
+
+
+def _frozen(study: Study) -> dict[str, Any]:
+    if study.freeze is None:
+        return {}
+    bound = {**study.freeze.body.arms, **study.freeze.body.instruments}
+    bound.update({arm: entry.body.value for arm, entry in study.revealed.items()})
+    declaration = study.declaration
+    listed = (declaration.partitions[name].arms for name in declaration.partition_order())
+    order = [*(arm for arms in listed for arm in arms), *declaration.instruments]
+    return {name: bound[name] for name in order}
+
+
+def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
+    context = []
+    if study.seed is not None:
+        context.append(f"A rehearsal: anyone can work out its draws from the seed {study.seed}.")
+    if study.registered.body.source == "generated":
+        context.append("Its items are generated, not those of a public benchmark.")
+    for view in partitions:
+        if view.name in HELD_OUT and view.drawn:
+            context.append(f"{view.name.capitalize()}: {view.draw_words}.")
+    parent = study.registered.body.parent
+    if study.earlier:
+        roles = {parent.study: "its parent, "} if parent else {}
+        tries = "; ".join(f"{s.name} ({roles.get(s.name, '')}{outcome(s)})" for s in study.earlier)
+        context.append(f"Earlier studies on the same items: {tries}.")
+    elif not study.namesakes:
+        context.append("No earlier study in this ledger could draw the same items.")
+    for other, names in study.namesakes:
+        context.append(
+            f"{counted(len(names), 'id')} of its items, such as {names[0]!r}, had been drawn by"
+            f" {other.name} ({outcome(other)}) with other content. If those are the same items,"
+            " they were not held out."
+        )
+    if not study.declaration.runner:
+        context.append("Its results come from outside, on the author's word.")
+    if study.abandoned and isinstance(study.abandoned.body, Gap):
+        context.append(
+            f"Event {study.abandoned.seq} admits lost events, in which this study may have opened"
+            f" items and been decided: {study.abandoned.body.why}"
+        )
+    elif study.abandoned:
+        why, reached = study.abandoned.body.why, _reached(study)
+        context.append(f"Given up at event {study.abandoned.seq}, {reached}: {why}")
+    elif study.decision == "admitted" and study.ending is None:
+        context.append("Its confirmation is unfinished.")
+    if attempts := sum(arm.unfinished_attempts for view in partitions for arm in view.arms):
+        context.append(f"Attempts that were started and never finished: {attempts}.")
+    for partition, sheets in study.sheets.items() if study.declaration.runner else ():
+        for arm, sheet in sheets.items():
+            if failures := sum(map(bool, sheet.columns.get("failure", ()))):
+                context.append(
+                    f"Episodes of {arm} on {partition} that ended in an error or a timeout, and"
+                    f" were scored as declared: {failures}."
+                )
+    if asserted := [name for name, bound in _frozen(study).items() if _is_asserted(bound)]:
+        context.append(f"Frozen on the author's word, not by content: {', '.join(asserted)}.")
+    for seq in study.gaps_before:
+        context.append(f"The ledger admits lost events at event {seq}; they may have shown items.")
+    if study.waiting:
+        context.append(f"Waiting for the evaluator to answer event {study.waiting.entry.seq}.")
+    return context
+
+
+def _is_asserted(bound: object) -> bool:
+    return isinstance(bound, dict) and "asserted" in bound
+
+
+def _reached(study: Study) -> str:
+    if partition := study.undecided:
+        recorded = sum(len(s.filled) - s.missing for s in study.sheets[partition].values())
+        return f"with {partition} open and {recorded} of its results recorded"
+    if opened := [name for name in HELD_OUT if name in study.asked]:
+        decided = opened[-1] in study.decisions
+        return "after it was admitted" if decided else f"after asking to open {opened[-1]}"
+    if study.freeze:
+        return "after the freeze"
+    return "during selection" if study.asked else "before any item was drawn"
+
+
+def _partition(study: Study, name: str) -> PartitionView:
+    size, seal = (
+        study.declaration.partitions[name].size,
+        study.seals.get(draws.partition_purpose(name)),
+    )
+    commitment = seal.body.commitment if seal else None
+    draw = study.draws.get(name)
+    if draw is None:
+        state = "asked" if name in study.asked else "sealed" if seal else "unsealed"
+        return PartitionView(name, state, size, len(draws.undrawn(study, name)), commitment)
+    catalogue = study.registered.tables["catalogue"]
+    distinct = tuple(
+        (
+            name,
+            len(set(compress(catalogue[name], map(draw.positions.__contains__, catalogue["id"])))),
+        )
+        for name in _GROUPINGS
+        if name in catalogue
+    )
+    reuses = [times for item, times in study.exposed_before.items() if item in draw.positions]
+    sheets = study.sheets.get(name, {})
+    arms = tuple(_arm(arm, sheet, study, draw) for arm, sheet in sheets.items())
+    return PartitionView(
+        name,
+        "open",
+        size,
+        draw.eligible,
+        commitment,
+        len(draw.items),
+        distinct,
+        len(reuses),
+        max(reuses, default=0),
+        arms,
+    )
+
+
+def _arm(name: str, sheet: Sheet, study: Study, draw: Draw) -> ArmView:
+    totals = {} if sheet.missing else {metric: sheet.total(metric) for metric in sheet.metrics}
+    first_missing = [
+        study.item_names[draw.items[at]] + (f" (repeat {repeat})" if sheet.repeats > 1 else "")
+        for at, repeat in islice(sheet.missing_cells(), _MISSING_SHOWN)
+    ]
+    return ArmView(
+        name,
+        len(sheet.filled) - sheet.missing,
+        sheet.missing,
+        {metric: number(total) for metric, total in totals.items()},
+        {metric: number(total / len(sheet.positions)) for metric, total in totals.items()},
+        first_missing,
+        sheet.unfinished_attempts,
+    )

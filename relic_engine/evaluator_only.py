@@ -1,8 +1,0 @@
-"""What only the evaluator is handed. No policy, observer or selection step imports this."""
-
-KEPT = {
-    "canonical-program": {
-        "kind": "program",
-        "fragments": ["openUnvisited", "goNonDestination", "goUnvisitedAny"],
-    }
-}

@@ -1,0 +1,162 @@
+"""Everything on this machine that playing a study's games needs. None of it affects a result."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ledger.errors import BadInput, CheckFailed
+from ledger.format.evidence import Table, rows_of, table_of
+from ledger.rules.state import Study
+from ledger.store.reader import Reader
+from relic_engine.episodes import Episode
+from relic_engine.games.catalogue import Catalogue, reopen_catalogue
+from relic_engine.games.gamefile import GameFile
+from relic_engine.games.interface import EngineName
+from relic_engine.playing import jobs
+from relic_engine.playing.arms import FrozenArm
+from relic_engine.playing.executors import Workers
+from relic_engine.playing.usercode import UserCode
+
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+"""Told how many games of how many are done. It may raise, to stop between games."""
+
+
+@dataclass
+class RunContext:
+    data: Path | None = None
+    engine: EngineName = "fast"
+    code: UserCode = field(default_factory=UserCode)
+    workers: Workers = field(default_factory=Workers)
+    progress: Progress = lambda done, total: None
+    remembered: dict[object, dict[str, Any]] | None = None
+    """Results by job, game and arguments, for rehearsals that meet the same games again."""
+    _catalogues: dict[str, Catalogue] = field(default_factory=dict)
+    _worlds: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+
+    @property
+    def source(self) -> str:
+        """Where a new study's games come from."""
+        return "official" if self.data else "generated"
+
+    def catalogue(self, source: str) -> Catalogue:
+        if source not in self._catalogues:
+            self._catalogues[source] = reopen_catalogue(source, self.data)
+        return self._catalogues[source]
+
+    def listing(self, source: str, task_types: Collection[str]) -> Table:
+        """The catalogue as a registration records it."""
+        worlds = self.catalogue(source).worlds(task_types)
+        if not worlds:
+            raise BadInput(
+                f"{self.data} holds no {', '.join(task_types)} games. `relic-ledger data` shows"
+                " what it has."
+            )
+        return table_of([vars(world) for world in worlds])
+
+    def use_data(self, data: Path | None) -> None:
+        self.data, self._catalogues = data, {}
+
+    def recall_data(self, record: Reader) -> None:
+        """Takes the games that this ledger was last played with, unless others were named."""
+        if self.data is None and record.chain.size:
+            found = record.home.setting(record.chain.ledger_id).get("data")
+            self.data = Path(found) if found else None
+
+    def remember_data(self, record: Reader) -> None:
+        """Only games that a study uses, or the next one would change its source unasked."""
+        known = record.home.setting(record.chain.ledger_id)
+        used = any(s.registered.body.source == "official" for s in record.state.studies.values())
+        if used and self.data and known.get("data") != (path := str(self.data.absolute())):
+            record.home.save_setting(record.chain.ledger_id, {**known, "data": path})
+
+    def world(self, study: Study, item: str) -> dict[str, str]:
+        """What the registration recorded about a game."""
+        key = "".join(study.registered.body.evidence["catalogue"])
+        if key not in self._worlds:
+            rows = rows_of(study.registered.tables["catalogue"])
+            self._worlds[key] = {row["id"]: row for row in rows}
+        return self._worlds[key][item]
+
+    def game_file(self, study: Study, item: str) -> GameFile:
+        """The very game that the study registered, or an error that says how this one differs."""
+        world, source = self.world(study, item), study.registered.body.source
+        name = f"{world['split']}/{world['task']} (world {item[:12]})"
+        catalogue = self.catalogue(source)
+        found = catalogue.world(item, world["task_type"])
+        if found is None:
+            raise BadInput(
+                f"The game {name} is missing from {catalogue.path or 'the generated worlds'}, or"
+                " has been changed. Name the games that the study used with --data."
+            )
+        file = catalogue.game_file(item, world["task_type"])
+        if found.rules != world["rules"]:
+            raise BadInput(
+                f"{file.label} has other rules ({found.rules[:12]}) than {study.name!r} registered"
+                f" ({world['rules'][:12]}), so it is from another release of ALFWorld, or was"
+                " edited. Name the release that the study used with --data."
+            )
+        if found.sentence != world["sentence"]:
+            raise BadInput(
+                f"The task sentence of {file.label} is not the one registered for {name}."
+            )
+        if (found.split, found.task, found.room) != (world["split"], world["task"], world["room"]):
+            raise CheckFailed(
+                f"{study.name!r} registered the game {name} in {world['room']}, but here it is"
+                f" {found.split}/{found.task} in {found.room}. Either its folders were renamed, or"
+                " the study drew from other games than it says."
+            )
+        return file
+
+    def each_game(
+        self,
+        study: Study,
+        items: Sequence[str],
+        job: Callable[..., Result],
+        conditions: jobs.Conditions,
+        subject: object,
+        occasion: Hashable = None,
+    ) -> list[Result]:
+        """`job(conditions, game, subject)` for each of these games, in their order.
+
+        What was remembered on one `occasion` is not used on another.
+        """
+        results = self._known(job, conditions, repr(subject), occasion)
+        due = [item for item in items if item not in results]
+        calls = ((item, (conditions, self.game_file(study, item), subject)) for item in due)
+        results.update(self.run(job, calls, len(due)))
+        return [results[item] for item in items]
+
+    def each_arm(
+        self,
+        study: Study,
+        items: Sequence[str],
+        conditions: jobs.Conditions,
+        arms: Sequence[FrozenArm],
+    ) -> list[list[Episode]]:
+        """Each arm's episodes on these games. One job plays all arms on a game, to load it once."""
+        results = [self._known(jobs.play_arms, conditions, repr(arm)) for arm in arms]
+        due = {
+            item: lacking
+            for item in items
+            if (lacking := [n for n, known in enumerate(results) if item not in known])
+        }
+        calls = (
+            (item, (conditions, self.game_file(study, item), [arms[n] for n in lacking]))
+            for item, lacking in due.items()
+        )
+        for item, played in self.run(jobs.play_arms, calls, len(due)):
+            for n, episode in zip(due[item], played, strict=True):
+                results[n][item] = episode
+        return [[known[item] for item in items] for known in results]
+
+    def _known(self, *key: object) -> dict[str, Any]:
+        return {} if self.remembered is None else self.remembered.setdefault(key, {})
+
+    def run(
+        self, job: Callable[..., Result], calls: Iterable[tuple[Any, tuple[Any, ...]]], total: int
+    ) -> Iterator[tuple[Any, Result]]:
+        for done, outcome in enumerate(self.workers.run(job, calls), 1):
+            yield outcome
+            self.progress(done, total)

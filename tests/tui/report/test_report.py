@@ -1,0 +1,87 @@
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from ledger.store.reader import Reader
+
+HOSTILE = "<script>alert(1)</script> ![x](http://example.invalid/x.png) | `` ``` **b** \x1b[2J"
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def read(path):
+    text = Path(path).read_text(encoding="utf-8")
+    return Page(text if path.endswith(".html") else MarkdownIt().enable("table").render(text))
+
+
+@pytest.mark.parametrize("name", ["page.html", "page.md"])
+def test_the_page_holds_claim_gates_lineage_and_checkpoint(relic, demo_ledger, name):
+    relic("register", "b5", "--as", "dropped")
+    relic("abandon", "dropped", "--why", "second thoughts")
+    relic("note", "b5.2", "a lower margin would pass too", "--exploratory")
+    relic("report", "b5.2", "--out", name)
+    text, record = read(name).text, Reader(demo_ledger)
+    claims = record.state.study("b5.2").declaration.claims
+    for expected in (claims.admitted, claims.boundary, "sign test p", "withdrawn unseen"):
+        assert expected in text
+    assert "b5.1 (its parent, abstained)" in text
+    assert record.chain.checkpoint.note in text
+    assert text.index("Exploratory") < text.index("a lower margin would pass too")
+    assert text.index("Exploratory") > text.index("class holds unseen")
+
+
+def test_the_two_commands_on_the_page_work(relic, demo_ledger):
+    printed = relic("report").out
+    note, commands = printed.split("```text\n")[-2:]
+    Path("checkpoint.txt").write_text(note.partition("```")[0], encoding="utf-8")
+    outcomes = [relic(*line.split()[1:]).out for line in commands.splitlines()[:2]]
+    assert "Intact" in outcomes[0]
+    assert "Reproduced" in outcomes[1]
+
+
+@pytest.mark.parametrize("name", ["page.html", "page.md"])
+def test_users_text_stays_text_and_nothing_is_fetched(relic, name):
+    relic("register", "b5", "--as", HOSTILE, "--seed", 1)
+    relic("note", HOSTILE, f"1. {HOSTILE}\n# heading")
+    relic("run", HOSTILE)
+    relic("report", "--out", name)
+    page = read(name)
+    assert not page.tags & {"script", "img", "a", "link", "iframe"}
+    assert not page.attributes & {"src", "href"}
+    assert "\x1b" not in page.text
+    assert page.text.count(HOSTILE.replace("\x1b", "\\x1b")) >= 4
+
+
+def test_a_comparison_shows_only_what_differs(relic, demo_ledger):
+    printed = relic("report", "--compare", "b5", "b5.1").out
+    assert "| partitions.admission.size | 8 | 12 |" in printed
+    assert "runner.horizon" not in printed
+
+
+def test_no_report_is_made_from_a_ledger_that_fails_its_audit(relic, demo_ledger):
+    relic("export", "a.jsonl")
+    Path("a.jsonl").write_bytes(Path("a.jsonl").read_bytes().replace(b"abstained", b"admitted"))
+    relic("report", "--ledger", "a.jsonl", "--out", "page.html", status=1)
+    assert not Path("page.html").exists()
+
+
+def test_a_report_replaces_only_a_report(relic, demo_ledger):
+    Path("README.md").write_text("mine")
+    relic("report", "--out", "README.md", status=2)
+    assert Path("README.md").read_text() == "mine"
+    relic("report", "--out", "page.md")
+    relic("report", "--out", "page.md")
