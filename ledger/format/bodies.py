@@ -31,6 +31,10 @@ class Created(BaseBody, tag="created"):
     pass
 
 
+class Upgraded(BaseBody, tag="upgraded"):
+    """Raises the ledger to the format that its envelope names."""
+
+
 class KeyJoined(BaseBody, tag="key"):
     pass
 
@@ -161,6 +165,7 @@ class Abandoned(StudyBody, tag="abandoned"):
 
 Body = (
     Created
+    | Upgraded
     | KeyJoined
     | Gap
     | Exposed

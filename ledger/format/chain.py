@@ -5,16 +5,13 @@ from collections.abc import Callable
 from ledger.errors import BadInput, Fault
 from ledger.format import canonical, checkpoint, events, evidence
 from ledger.format.backlog import Backlog
-from ledger.format.bodies import Body, Created, KeyJoined, cited_by
+from ledger.format.bodies import Body, Created, KeyJoined, Upgraded, cited_by
 from ledger.format.checkpoint import Checkpoint
-from ledger.format.events import FORMAT, Entry, Event, Head
+from ledger.format.events import Entry, Event, Head
 from ledger.format.evidence import Table
-from ledger.format.signing import holds, public_key
+from ledger.format.signing import public_key
 from ledger.format.tree import Tree, leaf_hash
-
-
-class NewerFormat(BadInput):
-    pass
+from ledger.format.versions import NewerFormat, refuse_newer_format, require_format_1
 
 
 class Chain:
@@ -23,6 +20,7 @@ class Chain:
     def __init__(self) -> None:
         self.tree = Tree()
         self.keys: list[str] = []
+        self.format = 0
         self.checkpoint: Checkpoint | None = None
         """Set while the last line read is the checkpoint of everything before it."""
         self.batches = 0
@@ -100,10 +98,11 @@ class Chain:
         seq = self.size + 1
         if line.startswith(evidence.PREFIX):
             raise BadInput("evidence that no event cites stands in its place")
-        if seq == 1:
-            refuse_other_format(line)
+        if b'"format":' in line:
+            refuse_newer_format(line, self.keys or None)
         event = events.parse_event(line)
         self._check_place(event, seq)
+        self._check_format(event)
         envelope, leaf = event.envelope, leaf_hash(line)
         if seq == 1:
             self._join(envelope.key)
@@ -125,6 +124,14 @@ class Chain:
             raise BadInput("it does not follow from the event before it")
         if isinstance(event.body, Created) != (seq == 1):
             raise BadInput("a ledger is created once, by its first event")
+
+    def _check_format(self, event: Event) -> None:
+        if isinstance(event.body, Created | Upgraded):
+            if (event.envelope.format or 0) <= self.format:
+                raise BadInput(f"it must name a format above {self.format}")
+            self.format = event.envelope.format or 0
+        elif self.format == 1:
+            require_format_1(event.body)
 
     def _join(self, key: str) -> None:
         public_key(key)
@@ -152,18 +159,3 @@ class Chain:
         if not found.signed_by(self._last_key):
             raise BadInput("the checkpoint's signature does not hold")
         self.checkpoint = found
-
-
-def refuse_other_format(line: bytes) -> None:
-    match canonical.decode(line):
-        case {"envelope": {"format": int(found), "key": str(key)}, "signature": str(signature)} if (
-            found != FORMAT
-        ):
-            reason = f"it is in format version {found}, and this release reads version {FORMAT}"
-            try:
-                genuine = holds(key, signature, events.signed_message(line))
-            except ValueError:
-                genuine = False
-            if genuine:
-                raise NewerFormat(f"This ledger cannot be read: {reason}. Upgrade relic-ledger.")
-            raise BadInput(f"{reason}; its signature does not hold either")

@@ -13,7 +13,8 @@ from ledger.format.canonical import Count, Digest, Shape
 from ledger.format.evidence import Table
 from ledger.format.signing import PublicKey, Signature, Signer, holds
 
-FORMAT = 1
+FORMAT = 2
+"""The format that this release writes. It reads every earlier one too."""
 PREFIX = b'{"body":'
 
 _EVENT_DOMAIN = b"relic-ledger event\n"

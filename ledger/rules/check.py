@@ -29,7 +29,7 @@ def check(state: State, entry: Entry[Body], chain: Chain) -> None:
 
 def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
     match body:
-        case bodies.Created() | bodies.KeyJoined():
+        case bodies.Created() | bodies.Upgraded() | bodies.KeyJoined():
             pass
         case bodies.Gap():
             for study in state.studies.values():

@@ -17,6 +17,7 @@ _FIELDS = ("format", "nonce", "evaluator", "statement", "timestamp", "joins", "l
 _extras = attrgetter(*_FIELDS)
 _CARRIED: dict[type, tuple[str, ...]] = {
     bodies.Created: ("format", "nonce"),
+    bodies.Upgraded: ("format",),
     bodies.Registered: ("evaluator",),
     bodies.Sealed: ("statement",),
     bodies.Opened: ("statement",),

@@ -19,7 +19,11 @@ def evolve(state: State, entry: Entry[Any]) -> None:
     body: Body = entry.body
     state.size = entry.seq
     match body:
-        case bodies.Created() | bodies.KeyJoined():
+        case bodies.Created() | bodies.Upgraded():
+            assert entry.envelope is not None and entry.envelope.format is not None
+            state.format = entry.envelope.format
+            return
+        case bodies.KeyJoined():
             return
         case bodies.Exposed():
             _expose(state, entry.tables["items"]["id"], entry.seq)
@@ -96,6 +100,7 @@ def _registered(state: State, entry: Entry[bodies.Registered]) -> Study:
     listed = frozenset(catalogue["id"])
     return Study(
         registered=entry,
+        format=state.format,
         eligible=eligible,
         exposed_before={item: len(state.exposure[item]) for item in listed & state.exposure.keys()},
         usable=frozenset().union(*eligible.values()),

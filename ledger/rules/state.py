@@ -1,5 +1,6 @@
 """What a ledger's events add up to."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -22,7 +23,7 @@ from ledger.format.bodies import (
     Sealed,
 )
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
-from ledger.format.events import Entry
+from ledger.format.events import FORMAT, Entry
 from ledger.format.evidence import Table
 from ledger.rules.declarations import hint
 from ledger.rules.results import Sheet
@@ -52,6 +53,8 @@ class Draw:
 @dataclass
 class Study:
     registered: Entry[Registered]
+    format: int
+    """That of the ledger at its registration, whose rules judge it for ever."""
     eligible: dict[str, list[str]]
     exposed_before: dict[str, int]
     """How often each item of the catalogue had been exposed at registration, if at all."""
@@ -176,10 +179,19 @@ class Study:
 @dataclass
 class State:
     size: int = 0
+    format: int = FORMAT
     studies: dict[str, Study] = field(default_factory=dict)
     exposure: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """The events that exposed each item."""
     gaps: list[Entry[Gap]] = field(default_factory=list)
+
+    def upgraded(self) -> "State":
+        """The state that a new event will follow: any write first raises an older format."""
+        if self.format == FORMAT:
+            return self
+        raised = copy(self)
+        raised.format = FORMAT
+        return raised
 
     def namesakes(
         self, catalogue: Table, but: Study | None = None

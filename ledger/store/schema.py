@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 
 from ledger.errors import BadInput, Fault
-from ledger.format.chain import NewerFormat, refuse_other_format
+from ledger.format.versions import NewerFormat, refuse_newer_format
 
 _EVENTS = "CREATE TABLE events(seq BIGINT NOT NULL, line VARCHAR NOT NULL);"
 _TABLES = (
@@ -83,10 +83,13 @@ def check_catalogue(connection: duckdb.DuckDBPyConnection, path: Path, *, whole:
 
 def _refuse_newer_format(connection: duckdb.DuckDBPyConnection) -> None:
     """A later version may have other tables, and deserves better than to be called damaged."""
-    first = "SELECT encode(line[:100000]) FROM ledger.main.events WHERE seq = 1 LIMIT 1"
-    for (line,) in connection.execute(first).fetchall():
+    naming_a_format = (
+        "SELECT encode(line[:100000]) FROM ledger.main.events WHERE seq = 1"
+        """ OR starts_with(line, '{"body":{"kind":"upgraded"') ORDER BY seq LIMIT 100"""
+    )
+    for (line,) in connection.execute(naming_a_format).fetchall():
         try:
-            refuse_other_format(line)
+            refuse_newer_format(line)
         except NewerFormat:
             raise
         except BadInput:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ledger.errors import BadInput, Fault, LedgerError, Refused
-from ledger.format.bodies import Created, Gap
+from ledger.format.bodies import Created, Gap, Upgraded
 from ledger.format.checkpoint import sign_checkpoint
 from ledger.format.events import FORMAT, Draft, Envelope, now, sign_event
 from ledger.format.signing import Signer
@@ -64,7 +64,7 @@ class Writer(Reader):
             try:
                 if self._turn is None:
                     self._take_turn(self.require_writable)
-                if drafts := step(self.state) if callable(step) else step:
+                if drafts := step(self.state.upgraded()) if callable(step) else step:
                     self._commit(drafts)
             except BaseException:
                 self._end_turn()
@@ -216,6 +216,8 @@ class Writer(Reader):
 
     def _commit(self, drafts: Sequence[Draft]) -> None:
         events, batches = self.chain.size, self.chain.batches
+        if self.state.format < FORMAT:
+            drafts = [Draft(Upgraded()).carrying(format=FORMAT), *drafts]
         signer, undo = self.signer(), self.chain.undo_point()
         # From here on the history is ahead of the file, and is read anew if anything fails.
         self._current = False

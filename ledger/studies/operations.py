@@ -37,7 +37,7 @@ def preview(
     if path.exists():
         record = Reader(path, home)
         record.require_sound()
-        state = record.state
+        state = record.state.upgraded()
     draft = registration(state)
     convert(canonical.decode(canonical.encode(draft.body)), bodies.Registered)
     check_body(state, draft.body, draft.tables)

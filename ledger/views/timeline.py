@@ -41,6 +41,8 @@ def summary(body: Body) -> str:
     match body:
         case bodies.Created():
             return "the ledger was created"
+        case bodies.Upgraded():
+            return "the ledger goes on in a newer format"
         case bodies.KeyJoined():
             return "a new key joined"
         case bodies.Gap():

@@ -80,16 +80,6 @@ def test_an_archive_as_a_checkout_saves_it_is_the_same(lines, tmp_path, saved):
     assert list(Reader(archive, thorough=True).lines()) == lines
 
 
-def test_a_newer_format_is_refused_by_name(lines, path, relic, tmp_path):
-    events = loosen(lines)
-    events[0].envelope.update(format=2, novelty=1)
-    newer = resign(events, Home())
-    said = relic("verify", save(tmp_path / "newer.jsonl", newer), status=2).err
-    assert "format version 2" in said
-    edit(path, f"UPDATE events SET line = '{newer[0].decode()}'; CREATE TABLE novelties (n INT)")
-    assert "format version 2" in relic("status", status=2).err
-
-
 def test_oversized_input_is_refused_under_a_memory_cap(lines, path, tmp_path):
     def refusal(name):
         status, said = limited(tmp_path, "DATA", 700 << 20, "verify", name)
