@@ -12,16 +12,13 @@ from tempfile import TemporaryDirectory
 from distributed import LocalCluster
 from measuring import print_rows, row
 
-from ledger.store.home import Home
-from ledger.store.writer import Writer
-from ledger.toml import read_declaration
+from relic_engine.api import Ledger
 from relic_engine.games.catalogue import practice_catalogue
 from relic_engine.playing import jobs
 from relic_engine.playing.context import RunContext
 from relic_engine.playing.executors import Workers, open_workers
 from relic_engine.playing.usercode import UserCode
 from relic_engine.policy import DEFAULT_STUMBLE
-from relic_engine.studies import workflow
 
 TASK_TYPE = "look_at_obj_in_light"
 GAMES = 40
@@ -59,13 +56,11 @@ def timed_study(workers: Workers) -> tuple[float, str]:
     with TemporaryDirectory() as name:
         folder, context = Path(name), RunContext(engine="alfworld", workers=workers)
         (folder / "study.toml").write_text(DECLARATION, encoding="utf-8")
-        registration = workflow.registration(
-            read_declaration(folder / "study.toml"), context, seed=0
-        )
-        writer = Writer.create_if_missing(folder / "relic.duckdb", Home(folder / "home"))
-        study, started = workflow.register(writer, registration, context), time.perf_counter()
-        list(workflow.run(writer, study, context))
-        return time.perf_counter() - started, writer.state.study(study).result_digest
+        book = Ledger(folder / "relic.duckdb", home=folder / "home")
+        book.context = context
+        study, started = book.register(folder / "study.toml", seed=0), time.perf_counter()
+        digest = book.run(study).result_digest
+        return time.perf_counter() - started, digest
 
 
 def measure():

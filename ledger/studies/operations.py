@@ -1,4 +1,4 @@
-"""What a person does to a ledger. The command line, the UI and the Python interface share these."""
+"""The transactions that the service is made of. They apply the rules, and no kind's guards."""
 
 import os
 from collections import deque
@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ledger.errors import BadInput, LedgerError, Waiting
-from ledger.format import bodies, canonical, checkpoint
+from ledger.format import bodies, checkpoint
 from ledger.format.events import Draft
 from ledger.rules import steps
-from ledger.rules.check import check_body
-from ledger.rules.history import History
-from ledger.rules.state import State
+from ledger.rules.state import State, Study
 from ledger.store.archive import Archive, write_archive
 from ledger.store.database import Database
 from ledger.store.home import Home
@@ -21,27 +19,11 @@ from ledger.store.locks import write_lock
 from ledger.store.reader import Reader, open_source
 from ledger.store.writer import Writer
 from ledger.studies.provenance import provenance
-from ledger.toml import convert
 from ledger.trust.checkpoints import disagreement
 from ledger.trust.evaluator import client
 from ledger.trust.evaluator.answers import Kept, kept_in, kept_value
 
 Registration = Callable[[State], Draft]
-
-
-def preview(
-    path: Path, registration: Registration, home: Home | None = None
-) -> tuple[State, Draft]:
-    """Checks a registration against the ledger, which need not exist yet. Signs nothing."""
-    state = History().state
-    if path.exists():
-        record = Reader(path, home)
-        record.require_sound()
-        state = record.state.upgraded()
-    draft = registration(state)
-    convert(canonical.decode(canonical.encode(draft.body)), bodies.Registered)
-    check_body(state, draft.body, draft.tables)
-    return state, draft
 
 
 def register(
@@ -51,6 +33,7 @@ def register(
     *,
     evaluator: str | None = None,
     origin: Mapping[str, Any] | None = None,
+    registered: Callable[[Study], None] = lambda study: None,
 ) -> str:
     """Registers a study and has it sealed, or writes the file that asks to. Returns its name."""
     envelope = {
@@ -71,6 +54,7 @@ def register(
         return [draft.carrying(**envelope)]
 
     writer.append(drafts)
+    registered(writer.state.study(names[0]))
     client.catch_up(writer, names[0], kept)
     return names[0]
 

@@ -10,7 +10,7 @@ from ledger.rules.check import check_body
 from ledger.rules.draws import eligible_items
 from ledger.rules.state import State
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import workflow
+from relic_engine.rehearsal.in_memory import Rehearsal
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,11 @@ def exposure(
 ) -> Exposure:
     """Every game that a draw could take, as none is known beforehand. Refuses reserved games."""
     games: set[str] = set()
-    for declaration in declarations:
-        registered = workflow.registration(declaration, context, source=source)(State())
-        games.update(*eligible_items(declaration, registered.tables["catalogue"], {}).values())
+    for registration in Rehearsal(declarations, context, source).registrations:
+        # A rehearsal that cannot start must not cost the ledger its games.
+        alone = registration(State())
+        check_body(State(), alone.body, alone.tables)
+        games.update(*eligible_items(registration.declaration, registration.catalogue, {}).values())
     names = ", ".join(declaration.name for declaration in declarations)
     why = f"A rehearsal of {names} played these {source} games."
     draft = citing(bodies.Exposed(why), items={"id": sorted(games)})

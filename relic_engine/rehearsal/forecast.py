@@ -116,3 +116,11 @@ def _shares(shares: dict[str, float], most: int | None = None) -> str:
     if rest := len(shares) - len(told):
         told.append(f"and {rest} more")
     return ", ".join(told)
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    exposed_at: int | None
+    """The event that records which games the rehearsal exposed, if it did."""
+    remarks: list[str]
+    studies: list[Forecast]

@@ -12,14 +12,14 @@ from ledger.format.events import Draft, Entry
 from ledger.rules.check import check_body
 from ledger.rules.evolve import evolve
 from ledger.rules.state import State, Study
+from ledger.studies.kind import Step
 from ledger.trust.evaluator.answers import embedding, values_due
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import AgentArm, AttemptedArm
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import workflow
-from relic_engine.studies.attempts import agent_result
+from relic_engine.studies.attempts import agent_result, unfinished_arms
+from relic_engine.studies.kind import GameKind
 from relic_engine.studies.plan import plan_of
-from relic_engine.studies.runner import Step, derive, next_step, unfinished_arms
 from relic_engine.studies.selection import conditions_of
 from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
@@ -31,7 +31,7 @@ class Rehearsal:
         self, declarations: Sequence[Declaration], context: RunContext, source: str
     ) -> None:
         for declaration in declarations:
-            if not declaration.runner:
+            if not GameKind.runs(declaration):
                 raise BadInput(
                     f"The results of {declaration.name!r} come from outside, so there is nothing"
                     " here to rehearse."
@@ -40,21 +40,16 @@ class Rehearsal:
                 if isinstance(arm, AgentArm):
                     context.code.source_of(arm.function)
         self.context = replace(context, remembered={}) if context.remembered is None else context
-        self._registrations = [
-            workflow.registration(declaration, self.context, source=source)
+        self._kind = GameKind(self.context, source)
+        self.registrations = [
+            self._kind.registration(declaration, None, State(), parent=None, seed=None)
             for declaration in declarations
         ]
-
-    def check(self) -> None:
-        """Raises if a study could not even be registered. Plays nothing."""
-        for registration in self._registrations:
-            draft = registration(State())
-            check_body(State(), draft.body, draft.tables)
 
     def draw(self, seed: int) -> list[Study]:
         """The finished studies, as registering each with this seed and running it leaves them."""
         state = State()
-        for registration in self._registrations:
+        for registration in self.registrations:
             draft = registration(state)
             body = msgspec.structs.replace(draft.body, seed=seed)
             assert isinstance(body, bodies.Registered)
@@ -66,7 +61,7 @@ class Rehearsal:
                 ) from None
             _fold(state, [replace(draft, body=body)])
             study = state.studies[body.study]
-            while step := next_step(study):
+            while step := self._kind.next_step(study):
                 _fold(state, self._derive(study, step))
         return list(state.studies.values())
 
@@ -75,7 +70,7 @@ class Rehearsal:
             return embedding(study, *values_due(study, SEQUESTERED_ARMS))
         if step.action == "attempt":
             return list(self._attempts(study, step.subject))
-        return derive(study, step, self.context)
+        return self._kind.derive(study, step)
 
     def _attempts(self, study: Study, partition: str) -> Iterator[Draft]:
         """An agent is asked once for each game and repeat, however many draws meet that game."""

@@ -8,14 +8,26 @@ from ledger.format.events import Draft
 from ledger.rules import steps
 from ledger.rules.state import State, Study
 from ledger.store.writer import Writer
+from ledger.toml import convert
 from relic_engine.episodes import Episode
 from relic_engine.playing import jobs
-from relic_engine.playing.arms import AttemptedArm
+from relic_engine.playing.arms import AttemptedArm, FrozenArm
 from relic_engine.playing.context import RunContext
 from relic_engine.studies.parts import require_bound_code
 from relic_engine.studies.plan import plan_of
-from relic_engine.studies.runner import unfinished_arms
 from relic_engine.studies.selection import conditions_of, episode_columns
+
+
+def unfinished_arms(study: Study) -> dict[str, FrozenArm]:
+    """The arms that still lack results on the open partition, as they were frozen or revealed."""
+    assert study.freeze is not None and study.undecided is not None
+    bound = {**study.freeze.body.arms, **{n: e.body.value for n, e in study.revealed.items()}}
+    frozen: Any = FrozenArm
+    return {
+        name: convert(bound[name], frozen, f"the frozen arm {name}")
+        for name, sheet in study.sheets[study.undecided].items()
+        if sheet.missing
+    }
 
 
 def attempt_all(writer: Writer, study: Study, context: RunContext) -> None:

@@ -1,4 +1,4 @@
-"""What the runner's arms can score at all, and so which of a study's gates have no teeth."""
+"""What the runner's arms can score at all, and so which of a study's gates cannot fail or pass."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from relic_engine.policy.stages import obstruction
 from relic_engine.studies.plan import METRICS, plan_of
 
 
-def toothless_runner_gates(declaration: Declaration, eligible: Eligible) -> Iterator[str]:
+def game_gate_warnings(declaration: Declaration, eligible: Eligible) -> Iterator[str]:
     plan = plan_of(declaration)
     settings = plan.settings
 

@@ -20,10 +20,10 @@ from ledger.trust.evaluator.answers import embedding
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import AttemptedArm
 from relic_engine.playing.context import RunContext
-from relic_engine.studies.attempts import agent_result
+from relic_engine.studies.attempts import agent_result, unfinished_arms
 from relic_engine.studies.differences import Differs, first_difference
+from relic_engine.studies.kind import GameKind
 from relic_engine.studies.plan import check_plan, plan_of
-from relic_engine.studies.runner import derive, own_step, unfinished_arms
 from relic_engine.studies.selection import conditions_of
 
 _CHOICES = bodies.Fact | bodies.Acquired | bodies.Proposed | bodies.Frozen | bodies.Results
@@ -111,7 +111,7 @@ class _Replay:
                 held = []
         studies = self._history.state.studies.values()
         self.report.events = chain.size
-        self.report.outside = [study.name for study in studies if not study.declaration.runner]
+        self.report.outside = [s.name for s in studies if not GameKind.runs(s.declaration)]
         self.report.result_digests = {study.name: study.result_digest for study in studies}
 
     def _event_lines(self, entry: Entry[Body], recorded: list[bytes]) -> list[bytes]:
@@ -131,7 +131,7 @@ class _Replay:
     def _derive(self, entry: Entry[Body]) -> Draft | None:
         """What should stand in this event's place, or None if the event is an input."""
         body = entry.body
-        if isinstance(body, bodies.Registered) and body.declaration.runner:
+        if isinstance(body, bodies.Registered) and GameKind.runs(body.declaration):
             task_types = check_plan(body.declaration).settings.task_types
             if body.source != "official":
                 # Anyone can list generated worlds, so a picked subset shows.
@@ -143,7 +143,7 @@ class _Replay:
             assert study.waiting is not None
             values = dict.fromkeys(study.waiting.purposes, body.secret)
             return embedding(study, values, {})[0]
-        if isinstance(body, _CHOICES) and not study.declaration.runner:
+        if isinstance(body, _CHOICES) and not GameKind.runs(study.declaration):
             return None
         if isinstance(body, bodies.Results):
             agent = unfinished_arms(study)[body.arm]
@@ -153,13 +153,12 @@ class _Replay:
 
     def _from_runner(self, study: Study, entry: Entry[Body]) -> Draft:
         if not self._ahead.get(study.name):
-            step = own_step(study)
-            if step is None or step.action in ("open", "attempt", "record"):
+            kind = GameKind(self.context, agent_sources=_agent_sources(entry))
+            step = kind.own_step(study)
+            if step is None or step.action in ("open", "attempt"):
                 due = step.words if step else "none"
                 raise Differs(entry.seq, "the next step", entry.body.kind, due)
-            self._ahead[study.name] = deque(
-                derive(study, step, self.context, _agent_sources(entry))
-            )
+            self._ahead[study.name] = deque(kind.derive(study, step))
         return self._ahead[study.name].popleft()
 
     def _replay_agent(

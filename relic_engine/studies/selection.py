@@ -6,18 +6,62 @@ from dataclasses import asdict
 import msgspec
 
 from ledger.format import bodies, canonical
+from ledger.format.declaration import HELD_OUT, Declaration, FactGate
 from ledger.format.events import Draft, citing
 from ledger.format.evidence import Table, length, table_of
 from ledger.rules import draws, steps
 from ledger.rules.gates import utility_key
 from ledger.rules.state import Study
+from ledger.studies.kind import SelectionStep, Step, open_step
 from relic_engine.episodes import Episode
 from relic_engine.playing import arms, jobs
 from relic_engine.playing.context import RunContext
 from relic_engine.policy.dqn.network import weights_digest
 from relic_engine.policy.observers.quotient import quotient
 from relic_engine.policy.stages import obstruction
-from relic_engine.studies.plan import NONREALIZABLE, Plan, Proposal, Sample
+from relic_engine.studies.plan import NONREALIZABLE, Plan, Proposal, Sample, plan_of
+
+
+def selection_steps(
+    declaration: Declaration, context: RunContext, agent_sources: Mapping[str, str]
+) -> list[SelectionStep]:
+    """Every step of this study up to its freeze. A new sort of step needs only a line here."""
+    plan = plan_of(declaration)
+
+    def proving() -> SelectionStep:
+        return SelectionStep(
+            Step("obstruction", "", "prove the obstruction", "obstruction"),
+            lambda study: NONREALIZABLE in study.facts,
+            lambda study: [prove_obstruction(study, plan)],
+        )
+
+    def acquiring(sample: Sample) -> SelectionStep:
+        return SelectionStep(
+            Step("acquire", sample.name, f"acquire the {sample.name} sample", "acquire"),
+            lambda study: sample.name in study.acquisitions,
+            lambda study: [acquire(study, plan, sample, context)],
+        )
+
+    def proposing(proposal: Proposal) -> SelectionStep:
+        return SelectionStep(
+            Step("propose", proposal.name, f"rank the programs ({proposal.name})", "propose"),
+            lambda study: proposal.name in study.proposals,
+            lambda study: [propose(study, plan, proposal, context)],
+        )
+
+    freezing = SelectionStep(
+        Step("freeze", "", "freeze the arms", "freeze"),
+        lambda study: study.freeze is not None,
+        lambda study: [freeze(study, plan, context, agent_sources)],
+    )
+    proves = any(isinstance(gate, FactGate) for gate in declaration.gates)
+    return [
+        *([proving()] if proves else []),
+        *(open_step(name) for name in declaration.partition_order() if name not in HELD_OUT),
+        *map(acquiring, plan.settings.samples),
+        *map(proposing, plan.settings.proposals),
+        freezing,
+    ]
 
 
 def conditions_of(plan: Plan, context: RunContext) -> jobs.Conditions:

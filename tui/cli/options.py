@@ -2,14 +2,19 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ledger.errors import BadInput
+from ledger.record import Record
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer
 from ledger.wording import DEFAULT_LEDGER
+
+if TYPE_CHECKING:
+    from relic_engine.api import Ledger
+    from relic_engine.playing.context import RunContext
 
 PATH = click.Path(path_type=Path)
 
@@ -49,14 +54,29 @@ def existing(path: Path) -> Path:
     return path
 
 
+def open_ledger(
+    path: Path,
+    context: "RunContext | None" = None,
+    *,
+    new: bool = False,
+    reader: Reader | None = None,
+) -> "Ledger":
+    """The service, on a ledger that exists or, if `new`, may yet be made."""
+    from relic_engine.api import Ledger
+    from tui.cli.output import tell
+
+    book = Ledger(path if new else existing(path))
+    book.warn = lambda doubt: tell(f"Warning: {doubt}")
+    book.use(reader)
+    if context:
+        book.context = context
+    return book
+
+
 def open_record(path: Path) -> Reader:
     """A ledger or an archive, every event of which has passed the check."""
-    record = Reader(existing(path))
-    record.require_sound()
-    return record
+    return Record(existing(path))
 
 
 def open_writer(path: Path) -> Writer:
-    writer = Writer(existing(path))
-    writer.require_writable()
-    return writer
+    return open_ledger(path).writer()

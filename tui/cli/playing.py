@@ -8,12 +8,9 @@ from typing import Any
 
 import click
 
-from ledger.store.reader import Reader
+from relic_engine.api import Ledger, PlayOptions, configured
 from relic_engine.games.catalogue import installed_games
-from relic_engine.games.interface import EngineName
 from relic_engine.playing.context import RunContext
-from relic_engine.playing.executors import open_workers
-from relic_engine.playing.usercode import UserCode
 from tui.cli.options import PATH
 from tui.cli.output import json_alone, tell
 
@@ -50,27 +47,18 @@ def play_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--jobs", type=click.IntRange(1, 256), help="Local processes to play games in.")
     @click.option("--scheduler", metavar="ADDRESS", help="Play games on this Dask cluster.")
     @wraps(command)
-    def with_context(
-        data: Path | None,
-        engine: EngineName,
-        code: tuple[Path, ...],
-        jobs: int | None,
-        scheduler: str | None,
-        **options: Any,
-    ) -> Any:
-        guard = json_alone() if code and options.get("as_json") else nullcontext()
-        with guard, open_workers(engine, jobs, scheduler) as workers:
-            return command(
-                context=RunContext(data, engine, UserCode.read(code), workers), **options
-            )
+    def with_context(**options: Any) -> Any:
+        play: Any = {name: options.pop(name) for name in PlayOptions.__annotations__}
+        guard = json_alone() if play["code"] and options.get("as_json") else nullcontext()
+        with guard, configured(RunContext(), play) as context:
+            return command(context=context, **options)
 
     return with_context
 
 
-def choose_games(context: RunContext, record: Reader, study: str) -> None:
-    if context.data and (source := record.state.study(study).registered.body.source) != "official":
+def point_out_unused_data(book: Ledger, study: str) -> None:
+    if book.context.data and (source := book.study(study).registered.body.source) != "official":
         tell(f"Warning: {study} was registered on {source} items, so --data is not used.")
-    context.recall_data(record)
 
 
 def point_out_official_games(context: RunContext) -> None:

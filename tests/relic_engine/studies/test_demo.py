@@ -8,7 +8,7 @@ import pytest
 
 from ledger.store.reader import Reader
 from relic_engine.declarations import LADDER
-from relic_engine.studies.demo import ARC_SEED
+from relic_engine.demo import DEMO_SEED as ARC_SEED
 from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
 

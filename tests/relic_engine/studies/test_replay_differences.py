@@ -12,19 +12,19 @@ from ledger.store.writer import Writer
 from ledger.studies import operations
 from relic_engine.declarations import load_declaration
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import workflow
-from relic_engine.studies.runner import derive, next_step
+from relic_engine.studies.kind import GameKind
 from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
 
 def due(relic, action):
     relic("register", "b5", "--seed", 1)
     writer = Writer("relic.duckdb")
-    while next_step(writer.state.study("b5")).action != action:
+    kind = GameKind(RunContext())
+    while kind.next_step(writer.state.study("b5")).action != action:
         relic("step", "b5")
         writer.refresh()
     study = writer.state.study("b5")
-    return writer, study, derive(study, next_step(study), RunContext())
+    return writer, study, kind.derive(study, kind.next_step(study))
 
 
 @pytest.mark.parametrize("column", ["commands", "search_steps"])
@@ -58,7 +58,9 @@ def test_a_weaker_control_than_was_declared_is_named(relic):
 
 def registered_on(context, change):
     """B5, on a catalogue that its author has edited."""
-    honest = workflow.registration(load_declaration("b5"), context, seed=1)(State())
+    honest = GameKind(context).registration(
+        load_declaration("b5"), None, State(), parent=None, seed=1
+    )(State())
     rows = change(list(rows_of(honest.tables["catalogue"])))
     forged = citing(honest.body, catalogue=table_of(rows))
     operations.register(

@@ -50,7 +50,7 @@ class Flows:
         workspace.select(name, "study")
         label, final = sentence(step.words), what_is_final(step)
         # A study from outside is frozen on the command line; `take` says so.
-        if final and (rung.declaration.runner or step.action == "open"):
+        if final and not step.by_user:
             signing = await workspace.perform(label, partial(session.preview, name, step, final))
             if not await self._ask(Confirm(signing)):
                 return
@@ -74,7 +74,7 @@ class Flows:
         name = self._study.verdict.name
 
         def sign(text: str) -> bool:
-            self._session.note(name, text)
+            self._session.book.note(name, text)
             return True
 
         about = "A note is signed like any event, and can never be removed. It changes no verdict."
@@ -89,7 +89,7 @@ class Flows:
             "This cannot be undone. The study stays on record with how far it got and the reason"
             " that you give here, and its sealed items are never drawn."
         )
-        use = partial(self._session.abandon, name)
+        use = partial(self._session.book.abandon, name)
         await self._ask(Ask(f"Abandon {name}", about, "Sign it", use))
         await self._say_what_to_send(name)
 

@@ -8,10 +8,9 @@ from ledger.format.declaration import HELD_OUT, Declaration
 from ledger.format.events import Draft
 from ledger.rules import draws
 from ledger.rules.state import Study
-from ledger.views.gate_lint import Eligible
+from ledger.studies.kind import Eligible, Step
 from ledger.views.gates import gate_view
 from relic_engine.playing.arms import describe_arm
-from relic_engine.studies.runner import Step
 from tui.app.views.wording import sentence
 
 Facts = list[tuple[str, str]]
@@ -37,9 +36,7 @@ def thresholds(declaration: Declaration) -> dict[str, Facts]:
     }
 
 
-def registration_signing(draft: Draft, eligible: Eligible) -> Signing:
-    body = draft.body
-    assert isinstance(body, Registered)
+def registration_signing(body: Registered, eligible: Eligible) -> Signing:
     declaration = body.declaration
     kind = "a real study, with secret draws"
     if body.seed is not None:

@@ -9,12 +9,13 @@ from ledger.format.bodies import Note
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from ledger.rules.state import Study
 from ledger.store.reader import Reader
+from ledger.studies.kind import Kind, Step
 from ledger.views.timeline import read_events
 from ledger.views.verdict import PartitionView, Verdict, verdict
 from relic_engine.playing.arms import describe_arm
-from relic_engine.studies.runner import PHASES, Step, next_step
 from tui.app.views import selection
 from tui.app.views.grid import GridView, grid_view
+from tui.app.views.wording import PHASES
 
 NOTES_SHOWN = 50
 
@@ -54,10 +55,10 @@ class StudyView:
         return next((view for view in self.verdict.partitions if view.name == name), None)
 
 
-def study_view(study: Study, record: Reader) -> StudyView:
+def study_view(study: Study, kind: Kind, record: Reader) -> StudyView:
     """The caller holds the record's lock."""
     found, recorded = verdict(study), _recorded(study)
-    step = next(iter(_if_drawable(lambda study: (next_step(study),), study)), None)
+    step = next(iter(_if_drawable(lambda study: (kind.next_step(study),), study)), None)
     return StudyView(
         verdict=found,
         declaration=study.declaration,

@@ -1,8 +1,12 @@
 """What each step does and why, in words for someone who has not read the protocol."""
 
 from ledger.format.declaration import ADMISSION, HELD_OUT
-from relic_engine.studies.runner import Step
+from ledger.studies.kind import Step
 
+PHASES = (
+    "register", "obstruction", "acquire", "propose", "freeze", "admission", "gates", "decision",
+    "confirmation",
+)  # fmt: skip
 _PHASES = {
     "register": "Sign the question, the sizes and every threshold before any {item} is seen. Each"
     " set of {item}s is sealed, to be drawn later. The bar cannot move after this.",

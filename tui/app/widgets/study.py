@@ -8,13 +8,12 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from relic_engine.studies.runner import PHASES
 from tui.app.actions import LOCKED
 from tui.app.drawing import judgement, pages, styled_text
 from tui.app.drawing.styled_text import FAINT, GOOD, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import Rung
 from tui.app.views.study import Mark
-from tui.app.views.wording import sentence
+from tui.app.views.wording import PHASES, sentence
 from tui.app.widgets.grid import Grid
 from tui.app.widgets.picture import Picture
 

@@ -7,14 +7,11 @@ from msgspec.structs import replace
 
 from ledger.errors import BadInput, Violation
 from ledger.format import bodies
-from ledger.format.declaration import CONFIRMATION, FigureGate
+from ledger.format.declaration import CONFIRMATION
 from ledger.format.events import Draft
-from ledger.rules import gates, steps
+from ledger.rules import steps
 from ledger.rules.check import check_body
 from ledger.rules.state import State, Study
-from ledger.studies import operations
-from ledger.toml import convert
-from ledger.views.gates import gate_view
 from relic_engine.playing.arms import describe_arm
 from tui.app.views import form
 from tui.app.work.session import Session
@@ -70,30 +67,9 @@ def abandon(session: Session, name: str) -> Refusal | None:
 
 def what_if(session: Session, name: str, place: form.Place, value: str) -> None:
     """Judges one gate by another threshold. The answer is on record before anyone sees it."""
-    writer = session.writer()
-    with writer.lock:
-        study = writer.state.study(name)
-        _, at, bound = place
-        registered = study.declaration.gates[int(at)]
-        if registered.name not in study.gates:
-            raise BadInput(f"The gate {registered.name!r} has no figure yet.")
-        assert isinstance(registered, FigureGate)
-        limit = convert({"name": "x", "arm": "x", bound: form.typed(value)}, FigureGate)
-        gate = replace(registered, **{str(bound): getattr(limit, str(bound))})
-        would, did = (gate_view(each, gates.judge(study, each)) for each in (gate, registered))
-        others = [
-            other
-            for other, entry in study.gates.items()
-            if other != gate.name
-            and entry.body.partition == gate.partition
-            and not entry.body.passed
-        ]
-    rest = f"Other gates still fail: {', '.join(others)}." if others else "No other gate fails."
-    text = (
-        f"Had {gate.name!r} needed {would.threshold}, its figure of {would.figure} would have"
-        f" {would.word}. {rest} It was registered as {did.threshold}, and {did.word}."
-    )
-    operations.note(writer, name, text, exploratory=True)
+    _, at, limit = place
+    gate = session.book.study(name).declaration.gates[int(at)]
+    session.book.what_if(name, gate.name, str(limit), form.typed(value))
 
 
 def _tempting(study: Study) -> tuple[form.Field, str]:

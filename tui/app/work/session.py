@@ -1,26 +1,22 @@
 """One open ledger or archive, which need not exist yet, and the games that go with it."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
 from ledger.errors import BadInput, LedgerError, Stale
-from ledger.outside import workflow as outside
 from ledger.rules.history import Progress
 from ledger.rules.state import State, Study
-from ledger.store.archive import Archive
-from ledger.store.reader import Reader, open_source
+from ledger.store.reader import Reader
 from ledger.store.writer import Writer
-from ledger.studies import operations
+from ledger.studies.kind import Step
 from ledger.trust.evaluator import client
 from ledger.views.timeline import matching, read_events
+from relic_engine.api import Ledger
 from relic_engine.declarations import LADDER, load_declaration
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import workflow
-from relic_engine.studies.runner import Step, derive, next_step
-from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.app.views.events import EventView, event_view
 from tui.app.views.ladder import LadderView, Rung
 from tui.app.views.signing import Signing, step_signing
@@ -37,9 +33,10 @@ class Session:
         self, path: Path, context: RunContext, seed: int | None, *, keep_seed: bool = False
     ) -> None:
         self.path, self.context, self.seed = path, context, seed
+        self.book = Ledger(path)
+        self.book.context = context
         self.record: Reader | None = None
         self._keep_seed = keep_seed
-        self._opening_lock = threading.Lock()
         self._past: State | None = None
         self._views: dict[str, tuple[Study, object, StudyView]] = {}
         self._ladder = [load_declaration(name) for name in LADDER]
@@ -72,6 +69,7 @@ class Session:
     def adopt(self, record: Reader) -> None:
         """Shows a record in which a full audit found a fault that opening did not look for."""
         self.record = record
+        self.book.use(record)
 
     @contextmanager
     def state(self) -> Iterator[State]:
@@ -82,30 +80,24 @@ class Session:
         with self.record.lock:
             yield self._past or self.record.state
 
-    def writer(self, *, create: bool = False) -> Writer:
-        if self.record is None and create:
-            Writer.create_if_missing(self.path)
-        record = self.existing()
-        with record.lock:
-            if reason := self._why_read_only(record):
-                raise BadInput(reason)
-        assert isinstance(record, Writer)
-        return record
-
     def existing(self) -> Reader:
         if (record := self._opened()) is None:
             raise BadInput("There is no ledger yet. The first registration makes it.")
         return record
 
-    def context_for(self, task: Task) -> RunContext:
-        return replace(self.context, progress=task.report)
+    def book_for(self, task: Task) -> Ledger:
+        """The service, reporting the games that it plays to this task."""
+        book = copy(self.book)
+        book.context = replace(self.context, progress=task.report)
+        return book
 
     def preview(self, name: str, step: Step, final: str, task: Task) -> Signing:
         with self.state() as state:
             study = state.study(name)
-            if next_step(study) != step:
+            kind = self.book_for(task).kind(study.declaration)
+            if kind.next_step(study) != step:
                 raise Stale(_MOVED_ON)
-            [draft] = derive(study, step, self.context_for(task))
+            [draft] = kind.derive(study, step)
             return step_signing(study, step, final, draft)
 
     def take(self, name: str, step: Step, task: Task) -> list[str]:
@@ -116,21 +108,14 @@ class Session:
             if due != step:
                 raise Stale(_MOVED_ON)
 
-        writer = self.writer()
-        if step.action == "open" and not writer.state.study(name).declaration.runner:
-            return outside.open_partition(writer, name, step.subject, SEQUESTERED_ARMS)
-        workflow.take_step(writer, name, self.context_for(task), only_this)
-        return []
+        book, warnings = self.book_for(task), list[str]()
+        book.warn = warnings.append
+        book.take_step(name, only_this)
+        return warnings
 
     def what_to_send(self, name: str) -> str | None:
         with self.state() as state:
             return client.what_to_send(self.existing(), state.study(name))
-
-    def note(self, name: str, text: str) -> None:
-        operations.note(self.writer(), name, text)
-
-    def abandon(self, name: str, why: str) -> None:
-        operations.abandon(self.writer(), name, why, SEQUESTERED_ARMS)
 
     def matching(self, study: str | None, kind: str | None) -> Sequence[int]:
         return matching(self.record, study, [kind] if kind else ()) if self.record else ()
@@ -139,13 +124,10 @@ class Session:
         return [event_view(event) for event in read_events(self.existing(), seqs)]
 
     def _opened(self, progress: Progress | None = None) -> Reader | None:
-        with self._opening_lock:
-            if self.record is None and self.path.exists():
-                archive = isinstance(open_source(self.path.resolve()), Archive)
-                record = (Reader if archive else Writer)(self.path, progress=progress)
-                self.context.recall_data(record)
-                self.record = record
-            return self.record
+        if self.record is None and self.path.exists():
+            self.record = self.book.attach(progress)
+            self.context.recall_data(self.record)
+        return self.record
 
     def _why_read_only(self, record: Reader) -> str | None:
         try:
@@ -163,5 +145,9 @@ class Session:
         stamp = study.moved_at, len(study.notes), [other.moved_at for other in cited]
         kept = self._views.get(study.name)
         if kept is None or kept[0] is not study or kept[1] != stamp:
-            kept = self._views[study.name] = study, stamp, study_view(study, record)
+            kept = self._views[study.name] = (
+                study,
+                stamp,
+                study_view(study, self.book.kind(study.declaration), record),
+            )
         return kept[2]

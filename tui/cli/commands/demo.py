@@ -3,13 +3,10 @@ from pathlib import Path
 
 import click
 
-from ledger.views.audit import audit
-from ledger.views.verdict import verdict
 from ledger.wording import command_line
 from relic_engine.declarations import LADDER
+from relic_engine.demo import DEMO_SEED, Demo
 from relic_engine.playing.context import RunContext
-from relic_engine.studies.demo import ARC_SEED, Demo
-from relic_engine.studies.replay import replay
 from tui.cli.commands.steps import showing_steps
 from tui.cli.options import PATH, json_option
 from tui.cli.output import print_json, progress_bar, say, table, tell
@@ -40,25 +37,24 @@ def demo(seed: int | None, named: Path | None, as_json: bool, context: RunContex
       relic-ledger demo --seed 7
     """
     point_out_official_games(context)
-    chosen = ARC_SEED if seed is None else seed
-    ladder = Demo(context, chosen)
-    path = ladder.choose_ledger(named)
-    writer = ladder.open(path)
+    chosen = DEMO_SEED if seed is None else seed
+    ladder = Demo(context, chosen, named)
+    book, path = ladder.book, ladder.path
     tell(f"Rehearsing the ladder on {context.source} games with seed {chosen}, in {path}.")
-    if chosen == ARC_SEED and context.data is None:
+    if chosen == DEMO_SEED and context.data is None:
         tell(
-            "This seed was picked as the first that shows the source's arc: abstain, abstain,"
-            " admit. Others fall as they fall."
+            "This seed was picked as the first that gives the original studies' outcomes:"
+            " abstain, abstain, admit. Other seeds can give others."
         )
     for name in LADDER:
         with showing_steps(context, name) as starting:
-            taken = list(ladder.run(writer, name, starting))
-        tell(f"{name}: {len(taken)} steps taken, on record up to event {writer.state.size}")
-    found = audit(path)
+            taken = list(ladder.run(name, starting))
+        tell(f"{name}: {len(taken)} steps taken, on record up to event {book.state().size}")
+    found = book.verify()
     with progress_bar("replaying events") as update:
         context.progress = lambda done, total: None
-        replayed = replay(writer, context, progress=update)
-    verdicts = [verdict(writer.state.study(name)) for name in LADDER]
+        replayed = book.replay(progress=update)
+    verdicts = [book.status(name) for name in LADDER]
     if as_json:
         checks = {"verified": found.passed, "reproduced": True}
         print_json({"file": path, "seed": chosen, **checks, "studies": verdicts})

@@ -1,16 +1,15 @@
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ledger.errors import BadInput
-from ledger.outside import workflow as outside
 from ledger.store.files import read_text
 from ledger.toml import parse_toml
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import workflow
 from tui.cli.commands.status import print_status
-from tui.cli.options import json_option, ledger_option, open_writer
+from tui.cli.options import json_option, ledger_option, open_ledger
 from tui.cli.playing import play_options
 
 
@@ -52,17 +51,13 @@ def freeze(
       relic-ledger freeze b5
       relic-ledger freeze mine candidate=new.pkl baseline=old/ scorer=score.py
     """
-    writer = open_writer(path)
-    if writer.state.study(study).declaration.runner and not (files or asserted or facts):
-        context.recall_data(writer)
-        workflow.freeze(writer, study, context)
-    else:
-        given: dict[str, outside.Binding] = {**_pairs([*files, *asserted])}
-        for name, file in _pairs(asserted).items():
-            given[name] = parse_toml(read_text(Path(file)), file)
-        stated = {name: click.BOOL(word) for name, word in _pairs(facts).items()}
-        outside.freeze(writer, study, given, stated)
-    print_status(writer, path, study, as_json)
+    book = open_ledger(path, context)
+    given: dict[str, Any] = {**_pairs([*files, *asserted])}
+    for name, file in _pairs(asserted).items():
+        given[name] = parse_toml(read_text(Path(file)), file)
+    stated = {name: click.BOOL(word) for name, word in _pairs(facts).items()}
+    book.freeze(study, given, facts=stated)
+    print_status(book.reader(), path, study, as_json)
 
 
 def _pairs(words: Iterable[str]) -> dict[str, str]:

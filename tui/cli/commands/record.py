@@ -3,12 +3,9 @@ from pathlib import Path
 
 import click
 
-from ledger.outside import workflow
 from ledger.outside.results import Batch
-from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.cli.commands.status import print_status
-from tui.cli.options import json_option, ledger_option, open_writer
-from tui.cli.output import tell
+from tui.cli.options import json_option, ledger_option, open_ledger
 
 
 @click.command()
@@ -28,13 +25,10 @@ def record(study: str, tables: tuple[str, ...], arm: str | None, path: Path, as_
       relic-ledger record mine results.csv
       relic-ledger record mine candidate=new.csv baseline=old.jsonl
     """
-    writer = open_writer(path)
-    arms = writer.state.study(study).declaration.arms
-    for warning in workflow.record(
-        writer, study, [_batch(t, arm, arms) for t in tables], SEQUESTERED_ARMS
-    ):
-        tell(f"Warning: {warning}")
-    print_status(writer, path, study, as_json)
+    book = open_ledger(path)
+    arms = book.study(study).declaration.arms
+    book.record_all(study, [_batch(table, arm, arms) for table in tables])
+    print_status(book.reader(), path, study, as_json)
 
 
 def _batch(word: str, arm: str | None, arms: Collection[str]) -> Batch:

@@ -1,31 +1,18 @@
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
-import msgspec
 
-from ledger.errors import BadInput, TooFewItems, Violation
-from ledger.format.bodies import Registered
+from ledger.errors import BadInput
 from ledger.format.declaration import Declaration
-from ledger.outside import workflow as outside
-from ledger.rules.draws import eligible_items
-from ledger.store.home import Home
-from ledger.store.reader import Reader
-from ledger.store.writer import Writer
-from ledger.studies import operations
-from ledger.views.gate_lint import Eligible, gate_warnings
+from ledger.outside.kind import NoItems
+from ledger.studies.kind import Eligible
 from ledger.views.gates import gate_view
-from relic_engine.declarations import load_declaration
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import workflow
-from relic_engine.studies.ranges import toothless_runner_gates
-from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
-from tui.cli.options import PATH, json_option, ledger_option
-from tui.cli.output import print_json, say, table, tell
+from tui.cli.options import PATH, json_option, ledger_option, open_ledger
+from tui.cli.output import print_json, say, table
 from tui.cli.playing import play_options, point_out_official_games, seed_option
 from tui.cli.verdicts import print_gates
 
@@ -68,78 +55,44 @@ def register(
       relic-ledger register b5.2 --check
       relic-ledger register mine.toml --items items.csv
     """
-    declaration = load_declaration(declared)
-    if name is not None:
-        declaration = msgspec.structs.replace(declaration, name=name)
+    book = open_ledger(path, context, new=True)
+    declaration = book.declaration(declared)
     if items and context.data:
         raise BadInput("Choose either --items or --data: a study draws from one of them.")
-    if items is None and not declaration.runner:
-        outside.require_outside(declaration)
+    try:
+        preview = book.preview(declaration, items, name=name, parent=parent, seed=seed)
+    except NoItems:
         if not check_only:
-            raise BadInput(f"{declared} has no [runner] table, so name its items with --items.")
-        _print_check(declaration, None, {}, list(gate_warnings(declaration, {})), as_json)
+            raise
+        warnings = list(book.kind(declaration).lint(declaration, {}))
+        _print_check(declaration, None, {}, warnings, as_json)
         return
-    registration: operations.Registration
-    if items is None:
-        if path.exists():
-            context.recall_data(Reader(path))
+    source = preview.body.source
+    shown = preview.body.declaration, source, preview.eligible, preview.warnings
+    if source == "generated":
         point_out_official_games(context)
-        registration = workflow.registration(declaration, context, parent=parent, seed=seed)
-    else:
-        registration = outside.registration(
-            declaration, items, path, Home(), parent=parent, seed=seed
-        )
-    with _saying_where_games_are(context, declaration):
-        state, draft = operations.preview(path, registration)
-    assert isinstance(draft.body, Registered)
-    eligible = eligible_items(declaration, draft.tables["catalogue"], state.exposure)
-    if isinstance(registration, outside.Registration):
-        warnings = registration.warnings(state)
-    else:
-        warnings = list(toothless_runner_gates(declaration, eligible))
     if check_only:
-        _print_check(declaration, draft.body.source, eligible, warnings, as_json)
+        _print_check(*shown, as_json)
         return
-    if not (yes or as_json) and sys.stdin.isatty():
-        _print_preview(declaration, draft.body.source, eligible, warnings)
+    if not (yes or as_json or preview.repeated) and sys.stdin.isatty():
+        _print_preview(*shown)
         if not click.confirm("Register it? It can never be changed or removed"):
             say("Nothing was signed.")
             return
     else:
-        for warning in warnings:
-            tell(f"Warning: {warning}")
-    writer = Writer.create_if_missing(path)
-    if isinstance(registration, outside.Registration):
-        study = outside.register(writer, registration, SEQUESTERED_ARMS, evaluator)
-    else:
-        study = workflow.register(writer, registration, context, evaluator)
+        for warning in preview.warnings:
+            book.warn(warning)
+    study = book.study(book.sign(preview, evaluator))
     if as_json:
-        print_status(writer, path, study, as_json)
+        print_status(book.reader(), path, study.name, as_json)
         return
-    registered = writer.state.study(study)
-    sealed = ", and sealed it" if registered.seals else ""
-    place = f"event {registered.registered.seq} of {path}"
-    say(f"Registered {study} on {draft.body.source} items as {place}{sealed}.")
-    print_next(writer, path, registered)
-
-
-@contextmanager
-def _saying_where_games_are(context: RunContext, declaration: Declaration) -> Iterator[None]:
-    try:
-        yield
-    except (TooFewItems, Violation) as error:
-        if not declaration.runner or (isinstance(error, Violation) and error.rule != 6):
-            raise
-        advice = (
-            "`relic-ledger data download` fetches all of the official games, and a new ledger"
-            " without --data uses generated worlds."
-            if context.data
-            else "`relic-ledger data download` fetches the official games, for --data."
-        )
-        if isinstance(error, Violation):
-            instead = f"{error.instead} {advice}"
-            raise Violation(error.rule, error.reason, error.since, instead) from None
-        raise BadInput(f"{error} {advice}") from None
+    place = f"event {study.registered.seq} of {path}"
+    if preview.repeated:
+        say(f"{study.name} is already registered exactly so, as {place}. Nothing was signed.")
+    else:
+        sealed = ", and sealed it" if study.seals else ""
+        say(f"Registered {study.name} on {source} items as {place}{sealed}.")
+    print_next(book.reader(), path, study)
 
 
 def _print_check(

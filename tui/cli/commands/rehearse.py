@@ -1,28 +1,16 @@
 import sys
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import click
 
-from ledger.errors import BadInput, Refused
-from ledger.format.declaration import Declaration
-from ledger.rules.state import State
-from ledger.store.writer import Writer
 from ledger.views.breakdown import percent
-from relic_engine import rehearsal
-from relic_engine.declarations import LADDER, load_declaration
 from relic_engine.playing.context import RunContext
-from relic_engine.rehearsal import MAX_DRAWS, PRACTICE, Forecast
-from relic_engine.rehearsal.exposure import exposure
-from relic_engine.rehearsal.in_memory import Rehearsal
-from tui.cli.options import json_option, ledger_option, open_record
-from tui.cli.output import print_json, progress_bar, say, table, tell
+from relic_engine.rehearsal import MAX_DRAWS, Forecast
+from tui.cli.options import json_option, ledger_option, open_ledger
+from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.playing import play_options
-
-_UNRECORDED = (
-    "There is no ledger at {path}, so nothing records that you have now seen how these games fall."
-    " A study that you register on them later is not blind, though its ledger would call them"
-    " fresh. --record makes the ledger, and puts this on record."
-)
 
 
 @click.command()
@@ -61,64 +49,32 @@ def rehearse(
       relic-ledger rehearse b5.2 --draws 50
       relic-ledger rehearse ladder --draws 20 --json
     """
-    if generated and context.data:
-        raise BadInput("Choose either --data or --generated.")
-    source = context.source if generated or context.data else PRACTICE
-    if record and source == PRACTICE:
-        raise BadInput("Practice worlds expose nothing, so there is nothing to --record.")
-    state = open_record(path).state if path.exists() else State()
-    declarations = _declarations(study, state)
-    exposed_at, remarks = None, []
-    if source != PRACTICE and (record or path.exists()):
-        exposed_at = _expose(path, state, declarations, context, source, yes)
-        remarks = [f"Event {exposed_at} of {path} records that these games are exposed."]
-    elif source != PRACTICE:
-        remarks = [_UNRECORDED.format(path=path)]
-        tell(f"Warning: {remarks[0]}")
-    with progress_bar("draws") as update:
 
-        def progress(done: int, total: int) -> None:
-            update(done, total, "trying other sizes" if done == total else None)
+    def consent(warning: str) -> bool:
+        return yes or (sys.stdin.isatty() and click.confirm(f"{warning} Go on?", err=True))
 
-        forecasts = rehearsal.rehearse(declarations, context, draws, progress, source=source)
-    if as_json:
-        print_json({"exposed_at": exposed_at, "remarks": remarks, "studies": forecasts})
-        return
-    for forecast in forecasts:
-        _print(forecast)
-    for remark in remarks:
-        say(remark)
-
-
-def _declarations(name: str, state: State) -> list[Declaration]:
-    if name in state.studies:
-        return [state.studies[name].declaration]
-    return [load_declaration(each) for each in (LADDER if name == "ladder" else [name])]
-
-
-def _expose(
-    path: Path,
-    state: State,
-    declarations: list[Declaration],
-    context: RunContext,
-    source: str,
-    yes: bool,
-) -> int:
-    # A rehearsal that cannot start must not cost the ledger its games.
-    Rehearsal(declarations, context, source).check()
-    exposed = exposure(state, declarations, context, source)
-    warning = (
-        f"This exposes {exposed.games} {source} games, {exposed.fresh} of them fresh. No study in"
-        f" {path} can hold them out afterwards."
-    )
-    if not yes and not (sys.stdin.isatty() and click.confirm(f"{warning} Go on?", err=True)):
-        raise Refused(
-            f"{warning} Nothing was played or signed. Consent with --yes, or leave out"
-            f" {'--data' if context.data else '--generated'} to rehearse on practice worlds."
+    book = open_ledger(path, context, new=True)
+    with ExitStack() as shown:
+        # The bar starts with the first draw, after any question has been answered.
+        bar = cache(lambda: shown.enter_context(progress_bar("draws")))
+        found = book.rehearse(
+            study,
+            draws,
+            generated=generated,
+            record=record,
+            consent=consent,
+            progress=lambda done, total: bar()(
+                done, total, "trying other sizes" if done == total else None
+            ),
+            data=context.data,
         )
-    writer = Writer.create_if_missing(path)
-    writer.append([exposed.draft])
-    return writer.state.size
+    if as_json:
+        print_json(found)
+        return
+    for forecast in found.studies:
+        _print(forecast)
+    for remark in found.remarks:
+        say(remark)
 
 
 def _print(forecast: Forecast) -> None:

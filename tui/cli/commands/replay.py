@@ -3,9 +3,8 @@ from pathlib import Path
 import click
 
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import replay as replaying
 from relic_engine.studies.differences import Differs
-from tui.cli.options import PATH, file_argument, json_option, ledger_option, open_record
+from tui.cli.options import PATH, file_argument, json_option, ledger_option, open_ledger
 from tui.cli.output import print_json, progress_bar, say
 from tui.cli.playing import play_options
 
@@ -27,16 +26,15 @@ def replay(
     Example:
       relic-ledger replay relic-demo.duckdb --out again.jsonl
     """
-    record = open_record(file or path)
-    context.recall_data(record)
+    book = open_ledger(file or path, context)
     try:
         with progress_bar("replaying events") as update:
-            report = replaying.replay(record, context, out, update)
+            report = book.replay(out, progress=update)
     except Differs as differs:
         if as_json:
             print_json({"reproduced": False, **vars(differs)})
         raise
-    remarks = [*report.sentences, *record.remarks]
+    remarks = [*report.sentences, *book.reader().remarks]
     if as_json:
         answers = {"reproduced": True, "complete": report.complete}
         print_json({**answers, **vars(report), "remarks": remarks})

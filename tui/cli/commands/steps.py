@@ -5,18 +5,15 @@ from pathlib import Path
 import click
 
 from ledger.store.writer import Writer
-from ledger.studies import operations
+from ledger.studies.kind import Step
 from ledger.trust.evaluator.client import AwaitingFile
 from ledger.views.verdict import verdict
 from relic_engine.playing.context import RunContext
-from relic_engine.studies import workflow
-from relic_engine.studies.runner import Step
-from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
-from tui.cli.options import existing, json_option, ledger_option, open_writer
+from tui.cli.options import json_option, ledger_option, open_ledger
 from tui.cli.output import print_json, progress_bar, say, tell
-from tui.cli.playing import choose_games, play_options
+from tui.cli.playing import play_options, point_out_unused_data
 from tui.cli.verdicts import print_briefly
 from tui.text import plain
 
@@ -40,12 +37,13 @@ def step(study: str, path: Path, as_json: bool, context: RunContext) -> None:
     Example:
       relic-ledger step b5
     """
-    writer = open_writer(path)
-    choose_games(context, writer, study)
+    book = open_ledger(path, context)
+    writer = book.writer()
+    point_out_unused_data(book, study)
     before = writer.state.size
     try:
         with showing_steps(context, study) as starting:
-            taken = workflow.take_step(writer, study, context, starting)
+            taken = book.take_step(study, starting)
     except AwaitingFile:
         _print_wait(writer, path, study, as_json)
         return
@@ -74,11 +72,12 @@ def run(study: str, path: Path, as_json: bool, context: RunContext) -> None:
     Example:
       relic-ledger run b5
     """
-    writer = open_writer(path)
-    choose_games(context, writer, study)
+    book = open_ledger(path, context)
+    writer = book.writer()
+    point_out_unused_data(book, study)
     try:
         with showing_steps(context, study) as starting:
-            for taken in workflow.run(writer, study, context, starting):
+            for taken in book.take_steps(study, starting):
                 tell(f"{study}: {taken.words}: on record up to event {writer.state.size}")
     except AwaitingFile:
         _print_wait(writer, path, study, as_json)
@@ -109,15 +108,9 @@ def open_(study: str, partition: str, path: Path, as_json: bool, context: RunCon
     Example:
       relic-ledger open b5 admission
     """
-    from ledger.outside import workflow as outside
-
-    writer = Writer(existing(path))
-    writer.require_sound()
-    workflow.require_due_opening(writer, study, partition, context.code)
-    for warning in outside.open_partition(writer, study, partition, SEQUESTERED_ARMS):
-        tell(f"Warning: {warning}")
-    opened = writer.state.study(study)
-    drawn, items = opened.draws[partition], outside.drawn_names(opened, partition)
+    book = open_ledger(path, context)
+    items = book.open(study, partition)
+    drawn = book.study(study).draws[partition]
     if as_json:
         print_json({"study": study, "partition": partition, "items": items})
         return
@@ -138,8 +131,9 @@ def note(study: str, text: str, exploratory: bool, path: Path, as_json: bool) ->
     Example:
       relic-ledger note b5 "The reversed program ties on most games."
     """
-    writer = open_writer(path)
-    operations.note(writer, study, text, exploratory=exploratory)
+    book = open_ledger(path)
+    book.note(study, text, exploratory=exploratory)
+    writer = book.attach()
     if as_json:
         print_json({"seq": writer.state.size})
     else:
@@ -158,11 +152,11 @@ def abandon(study: str, why: str, path: Path, as_json: bool) -> None:
     Example:
       relic-ledger abandon b5 --why "Registered on the wrong games."
     """
-    writer = open_writer(path)
-    operations.abandon(writer, study, why, SEQUESTERED_ARMS)
-    ended = verdict(writer.state.study(study))
+    book = open_ledger(path)
+    book.abandon(study, why)
+    ended = book.status(study)
     if as_json:
         print_json({"studies": [ended]})
     else:
         print_briefly([ended])
-        print_next(writer, path, writer.state.study(study))
+        print_next(book.reader(), path, book.study(study))

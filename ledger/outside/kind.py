@@ -1,0 +1,158 @@
+"""The kind of study whose results come from outside: the user runs the experiment."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from ledger.errors import BadInput
+from ledger.format.declaration import Declaration
+from ledger.format.events import Draft
+from ledger.outside.files import Files
+from ledger.outside.items import ITEM_REVISION, read_items
+from ledger.outside.tables import Source, fold
+from ledger.outside.workflow import require_unchanged, setting_name
+from ledger.rules.declarations import RESERVED_COLUMNS, require_known
+from ledger.rules.state import State, Study
+from ledger.store.home import Home
+from ledger.store.writer import Writer
+from ledger.studies.kind import Eligible, Kind, Registration, SelectionStep, Step
+from ledger.views.gate_lint import gate_warnings
+
+SOURCE = "outside"
+
+_FREEZE = Step("freeze", "", "freeze the arms", "freeze", by_user=True)
+
+
+class NoItems(BadInput):
+    """An outside study was given no items, and has no parent whose items it could take."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutsideRegistration(Registration):
+    doubts: Sequence[str]
+    place: Mapping[str, Any]
+    """Where the items are on this machine; empty if they came from memory."""
+
+    def warnings(self, state: State) -> list[str]:
+        return [*self.doubts, *self._odd_splits(), *self._altered_items(state)]
+
+    def remember(self, writer: Writer, study: Study) -> None:
+        if self.place:
+            writer.home.save_setting(setting_name(study, "items"), dict(self.place))
+
+    def _odd_splits(self) -> Iterator[str]:
+        found = sorted(set(self.catalogue.get("split", ())))
+        partitions = self.declaration.partitions
+        named = {split for partition in partitions.values() for split in partition.splits}
+        for name, partition in partitions.items():
+            if len(found) > 1 and not partition.splits:
+                listed = ", ".join(found[:10])
+                yield f"Partition {name!r} names no splits, so it draws from all of: {listed}."
+        for split in found[:100]:
+            close = get_close_matches(normalize("NFKC", split).lower(), named, n=1, cutoff=0.8)
+            if split not in named and close:
+                yield f"No partition draws from the split {split!r}. Is it meant as {close[0]!r}?"
+
+    def _altered_items(self, state: State) -> Iterator[str]:
+        for study, altered in state.namesakes(self.catalogue):
+            yield (
+                f"{len(altered):,} ids, such as {altered[0]!r}, were exposed in {study.name!r} with"
+                " other content. They count as fresh here, and the verdict will say so: if they"
+                " are the same items with other labels or columns, they are not."
+            )
+
+
+@dataclass(frozen=True)
+class OutsideKind(Kind):
+    ledger: Path
+    home: Home
+    warn: Callable[[str], None]
+
+    item_noun = "item"
+
+    def registration(
+        self,
+        declaration: Declaration,
+        items: Source | None,
+        state: State,
+        *,
+        parent: str | None,
+        seed: int | None,
+    ) -> Registration:
+        _require_finishable(declaration)
+        earlier = state.studies.get(parent or declaration.follows or "")
+        if items is not None:
+            files = Files(self.ledger, self.home)
+            found = read_items(items, files)
+            catalogue, doubts = found.catalogue, found.warnings
+            parts = {"items": str(ITEM_REVISION)}
+            place = {"path": str(found.path.absolute()), "marks": files.marks} if found.path else {}
+        elif earlier and earlier.registered.body.source == SOURCE:
+            catalogue, doubts = earlier.registered.tables["catalogue"], []
+            parts = earlier.registered.body.parts
+            place = self.home.setting(setting_name(earlier, "items"))
+        else:
+            raise NoItems(
+                f"{declaration.name!r} has no [runner] table, so name its items with --items."
+            )
+        splits = set(catalogue.get("split", ()))
+        for name, partition in declaration.partitions.items():
+            if partition.splits and not splits:
+                raise BadInput(
+                    f"Partition {name!r} names splits, but the items have no such column."
+                )
+            for split in partition.splits:
+                require_known(split, splits, f"Partition {name!r}", "split")
+        return OutsideRegistration(
+            declaration=declaration,
+            catalogue=catalogue,
+            source=SOURCE,
+            parts=parts,
+            parent=parent,
+            seed=seed,
+            doubts=doubts,
+            place=place,
+        )
+
+    def lint(self, declaration: Declaration, eligible: Eligible) -> Iterable[str]:
+        _require_finishable(declaration)
+        return gate_warnings(declaration, eligible)
+
+    def selection(self, declaration: Declaration) -> Sequence[SelectionStep]:
+        return [SelectionStep(_FREEZE, lambda study: study.freeze is not None, lambda study: [])]
+
+    def collection(self, study: Study, partition: str) -> Step:
+        return Step("record", partition, f"record the {partition} results", partition, by_user=True)
+
+    def collect(self, writer: Writer, study: Study, step: Step) -> list[Draft]:
+        raise AssertionError("only the user has the results")
+
+    def before_opening(self, study: Study, partition: str) -> list[Draft]:
+        for doubt in require_unchanged(self.ledger, self.home, study):
+            self.warn(doubt)
+        return []
+
+    def command(self, study: Study, step: Step) -> list[str]:
+        declaration = study.declaration
+        arms = [name for name, arm in declaration.arms.items() if not arm.sequestered]
+        arguments = {
+            "freeze": [f"{name}=PATH" for name in (*arms, *declaration.instruments)],
+            "open": [step.subject],
+            "record": ["RESULTS.csv"],
+        }
+        if step.action not in arguments:
+            return ["run", study.name]
+        return [step.action, study.name, *arguments[step.action]]
+
+
+def _require_finishable(declaration: Declaration) -> None:
+    if played := [name for name, arm in declaration.arms.items() if arm.policy]:
+        raise BadInput(f"The arm {played[0]!r} has a policy, but there is no [runner] to play it.")
+    taken = set(RESERVED_COLUMNS) | {"id"}
+    for metric in declaration.metrics:
+        if fold(metric) in taken:
+            raise BadInput(f"The metric {metric!r} would share its column with {fold(metric)!r}.")
+        taken.add(fold(metric))

@@ -1,0 +1,241 @@
+"""`Ledger`: `ledger.Ledger`, which can also play studies on ALFWorld."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from ledger import api
+from ledger.errors import BadInput, Refused
+from ledger.format.declaration import Declaration
+from ledger.outside.tables import Source
+from ledger.outside.workflow import Binding
+from ledger.rules.check import check_unfrozen
+from ledger.studies.kind import Kind, Step
+from ledger.studies.service import Declared, PathLike, Starting
+from ledger.views.verdict import Verdict
+from relic_engine.declarations import LADDER, load_declaration
+from relic_engine.games.interface import EngineName
+from relic_engine.studies.sequestered import SEQUESTERED_ARMS
+
+if TYPE_CHECKING:
+    # The engine is imported by the calls that play, so that the others start quickly.
+    from relic_engine.playing.context import Progress, RunContext
+    from relic_engine.rehearsal import Rehearsed
+    from relic_engine.studies.replay import Replayed
+
+
+class PlayOptions(TypedDict, total=False):
+    """As the command line's options. A `Ledger` keeps `data`, `code` and `engine` for later."""
+
+    data: PathLike | None
+    code: PathLike | Iterable[PathLike]
+    engine: EngineName
+    jobs: int | None
+    scheduler: str | None
+
+
+@contextmanager
+def configured(context: RunContext, options: PlayOptions) -> Iterator[RunContext]:
+    """The context with these options applied, and their workers running."""
+    from relic_engine.playing.executors import open_workers
+    from relic_engine.playing.usercode import UserCode
+
+    if unknown := options.keys() - PlayOptions.__annotations__.keys():
+        known = ", ".join(PlayOptions.__annotations__)
+        raise BadInput(f"There is no option {min(unknown)!r}. Games are played with: {known}.")
+    if data := options.get("data"):
+        context.use_data(Path(data))
+    if code := options.get("code"):
+        paths = code if isinstance(code, Iterable) and not isinstance(code, str) else [code]
+        context.code = UserCode.read([Path(path) for path in paths])
+    if (engine := options.get("engine", context.engine)) not in ("fast", "alfworld"):
+        raise BadInput(f"The engine is 'fast' or 'alfworld', not {engine!r}.")
+    context.engine, before = engine, context.workers
+    if before.submit:
+        yield context
+        return
+    try:
+        with open_workers(engine, options.get("jobs"), options.get("scheduler")) as context.workers:
+            yield context
+    finally:
+        context.workers = before
+
+
+class Ledger(api.Ledger):
+    """A ledger for studies of either kind. Calls that play take `PlayOptions`.
+
+    >>> book = Ledger()
+    >>> book.run(book.register("b5", seed=0)).outcome
+    'abstained'
+    """
+
+    sequestered = SEQUESTERED_ARMS
+
+    @cached_property
+    def context(self) -> RunContext:
+        from relic_engine.playing.context import RunContext
+
+        return RunContext()
+
+    def declaration(self, given: Declared) -> Declaration:
+        """Also takes the name of a shipped study."""
+        if isinstance(given, str) and "\n" not in given:
+            return load_declaration(given)
+        return super().declaration(given)
+
+    def register(
+        self,
+        declaration: Declared,
+        items: Source | None = None,
+        *,
+        name: str | None = None,
+        parent: str | None = None,
+        seed: int | None = None,
+        evaluator: str | None = None,
+        **play: Unpack[PlayOptions],
+    ) -> str:
+        """Registers and seals a study, and returns its name. A seed makes it a rehearsal."""
+        if items is not None and play.get("data"):
+            raise BadInput("Choose either items or data: a study draws from one of them.")
+        with configured(self.context, play):
+            return super().register(
+                declaration, items, name=name, parent=parent, seed=seed, evaluator=evaluator
+            )
+
+    def take_step(self, name: str, starting: Starting = lambda step: None) -> Step | None:
+        taken = super().take_step(name, starting)
+        if "context" in vars(self):
+            self.context.remember_data(self.reader())
+        return taken
+
+    def step(self, study: str, **play: Unpack[PlayOptions]) -> Step | None:
+        """Takes the next step and returns it, or None if the study has ended."""
+        with configured(self.context, play):
+            return self.take_step(study)
+
+    def run(self, study: str, **play: Unpack[PlayOptions]) -> Verdict:
+        """Takes every remaining step. After any interruption, call it again."""
+        with configured(self.context, play):
+            list(self.take_steps(study))
+        return self.status(study)
+
+    def open(
+        self, study: str, partition: str = "admission", **play: Unpack[PlayOptions]
+    ) -> list[str]:
+        if not play:
+            return super().open(study, partition)
+        with configured(self.context, play):
+            return super().open(study, partition)
+
+    def freeze(
+        self, study: str, parts: Mapping[str, Binding] | None = None, /, **named: Any
+    ) -> None:
+        """A study on games takes no parts: the runner binds what selection chose."""
+        found = self.study(study)
+        due = self.kind(found.declaration).selection(found.declaration)[-1].step
+        if due.by_user or parts or any(named.values()):
+            super().freeze(study, parts, **named)
+            return
+        check_unfrozen(found)
+        if (step := self.next_step(study)) and step != due:
+            raise BadInput(
+                f"{study!r} has nothing to freeze yet. Its next step is to {step.words}: take it"
+                " with `relic-ledger step`."
+            )
+        self.take_step(study)
+
+    def replay(
+        self,
+        out: PathLike | None = None,
+        *,
+        progress: Progress = lambda done, total: None,
+        **play: Unpack[PlayOptions],
+    ) -> Replayed:
+        """Derives every result afresh. Raises `CheckFailed` at the first byte that differs."""
+        from relic_engine.studies.replay import replay
+
+        with configured(self.context, play) as context:
+            context.recall_data(reader := self.reader())
+            return replay(reader, context, Path(out) if out else None, progress)
+
+    def rehearse(
+        self,
+        study: Declared,
+        draws: int = 200,
+        *,
+        generated: bool = False,
+        record: bool = False,
+        consent: bool | Callable[[str], bool] = False,
+        progress: Progress = lambda done, total: None,
+        **play: Unpack[PlayOptions],
+    ) -> Rehearsed:
+        """A study's chances over many unsigned draws; "ladder" takes B5, B5.1 and B5.2.
+
+        It plays practice worlds. With `data` or `generated` it plays games that a study could
+        draw, and so exposes them: that needs `consent`, and is signed if there is a ledger or
+        `record` makes one.
+        """
+        from relic_engine import rehearsal
+
+        studies = self.state().studies
+        if isinstance(study, str) and study in studies:
+            declarations = [studies[study].declaration]
+        else:
+            names = LADDER if study == "ladder" else [study]
+            declarations = [self.declaration(name) for name in names]
+        if generated and play.get("data"):
+            raise BadInput("Choose either --data or --generated.")
+        source = (
+            "official" if play.get("data") else "generated" if generated else rehearsal.PRACTICE
+        )
+        if record and source == rehearsal.PRACTICE:
+            raise BadInput("Practice worlds expose nothing, so there is nothing to --record.")
+        with configured(self.context, play) as context:
+            exposed_at, remarks = None, []
+            if source != rehearsal.PRACTICE and (record or self.path.exists()):
+                exposed_at = self._expose(declarations, source, consent)
+                remarks = [
+                    f"Event {exposed_at} of {self.path.name} records that these games are exposed."
+                ]
+            elif source != rehearsal.PRACTICE:
+                remarks = [_UNRECORDED.format(path=self.path.name)]
+                self.warn(remarks[0])
+            found = rehearsal.rehearse(declarations, context, draws, progress, source=source)
+        return rehearsal.Rehearsed(exposed_at, remarks, found)
+
+    def _expose(
+        self, declarations: list[Declaration], source: str, consent: bool | Callable[[str], bool]
+    ) -> int:
+        from relic_engine.rehearsal.exposure import exposure
+
+        exposed = exposure(self.state(), declarations, self.context, source)
+        warning = (
+            f"This exposes {exposed.games} {source} games, {exposed.fresh} of them fresh. No study"
+            f" in {self.path.name} can hold them out afterwards."
+        )
+        if not (consent(warning) if callable(consent) else consent):
+            raise Refused(
+                f"{warning} Nothing was played or signed. Consent with --yes (in Python,"
+                " consent=True), or rehearse on practice worlds, without --data or --generated."
+            )
+        writer = self.writer(create=True)
+        writer.append([exposed.draft])
+        return writer.state.size
+
+    def _playing_kind(self, declaration: Declaration) -> Kind:
+        from relic_engine.studies.kind import GameKind
+
+        if self.context.data is None and self.path.exists():
+            self.context.recall_data(self.attach())
+        return GameKind(self.context)
+
+
+_UNRECORDED = (
+    "There is no ledger at {path}, so nothing records that you have now seen how these games fall."
+    " A study that you register on them later is not blind, though its ledger would call them"
+    " fresh. --record makes the ledger, and puts this on record."
+)

@@ -1,0 +1,59 @@
+"""The demo: the whole ladder as a rehearsal, in a ledger of its own."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from ledger.errors import BadInput, LedgerError
+from ledger.studies.kind import Step
+from ledger.studies.service import Starting
+from relic_engine.api import Ledger
+from relic_engine.declarations import LADDER
+from relic_engine.playing.context import RunContext
+
+DEMO_SEED = 0
+"""The first seed whose outcomes on generated worlds are RELIC's: abstain, abstain, admit."""
+
+
+class Demo:
+    """Uses the named ledger, or the first relic-demo file that is free or holds this very demo."""
+
+    def __init__(self, context: RunContext, seed: int, named: Path | None) -> None:
+        self._context, self._seed, self._source = context, seed, context.source
+        numbered = (Path(f"relic-demo{f'-{n}' * (n > 1)}.duckdb") for n in count(1))
+        self.path = named or next(filter(self._fits, numbered))
+        self.book = self._book(self.path)
+        if named:
+            self.book.state()  # A damaged ledger is named as that.
+            if not self._fits(named):
+                raise BadInput(
+                    f"{named} holds other studies than this demo's, which would expose games"
+                    " there. Name a new file with --ledger."
+                )
+
+    def run(self, name: str, starting: Starting) -> Iterator[Step]:
+        if name not in self.book.studies():
+            self.book.sign(self.book.preview(name, seed=self._seed))
+        return self.book.take_steps(name, starting)
+
+    def _book(self, path: Path) -> Ledger:
+        book = Ledger(path)
+        book.context = self._context
+        return book
+
+    def _fits(self, path: Path) -> bool:
+        with suppress(LedgerError):
+            book = self._book(path)
+            return all(self._registered_alike(book, name) for name in book.studies())
+        return False
+
+    def _registered_alike(self, book: Ledger, name: str) -> bool:
+        registered = book.study(name).registered
+        engine = registered.envelope and registered.envelope.provenance.get("engine")
+        # The source comes first: a preview would take up the games that the ledger remembers.
+        return (
+            name in LADDER
+            and (registered.body.source, engine) == (self._source, self._context.engine)
+            and book.preview(name, seed=self._seed).repeated
+        )
