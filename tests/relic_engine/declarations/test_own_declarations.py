@@ -11,7 +11,7 @@ from ledger.views.gate_lint import gate_warnings
 from relic_engine.declarations import load_declaration, shipped
 from relic_engine.declarations.templates import blank_text, successor_text
 from relic_engine.studies.plan import check_plan
-from relic_engine.studies.ranges import toothless_runner_gates
+from relic_engine.studies.ranges import game_gate_warnings
 
 
 def test_new_writes_what_can_be_registered_and_overwrites_nothing(relic):
@@ -114,7 +114,7 @@ def test_a_gate_without_teeth_is_pointed_out(gate, verdict):
 
 def test_the_runner_knows_what_its_arms_can_score(relic, monkeypatch):
     for name in ("b5", "b5.1", "b5.2"):
-        assert list(toothless_runner_gates(load_declaration(name), {})) == []
+        assert list(game_gate_warnings(load_declaration(name), {})) == []
     text = shipped()["b5.2"].read_text().replace('["LocateTarget"]', "[]")
     text = text.replace('"invalid"\nat_most = 0', '"invalid"\nat_most = 360')
     text = text.replace(
