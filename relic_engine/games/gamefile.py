@@ -1,5 +1,6 @@
 """A game file's three texts, how they are read, and the digests that identify them."""
 
+import os
 import re
 from dataclasses import dataclass
 from hashlib import sha256
@@ -11,6 +12,7 @@ import orjson
 from ledger.errors import BadInput
 
 GAME_SUFFIX = ".tw-pddl"
+GAME_NAME = f"game{GAME_SUFFIX}"
 MAX_GAME_BYTES = 4_000_000
 
 _TEXT_FIELDS = ("pddl_domain", "pddl_problem", "grammar")
@@ -41,7 +43,7 @@ def read_game(data: bytes, label: str) -> GameFile:
     if not data:
         raise BadInput(f"{label} is empty.")
     try:
-        fields = orjson.loads(data.decode("utf-8-sig"))
+        fields = orjson.loads(data if data.isascii() else data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise BadInput(f"{label} is not a game file: it is not UTF-8 text.") from None
     except orjson.JSONDecodeError as error:
@@ -61,10 +63,12 @@ def read_game(data: bytes, label: str) -> GameFile:
     )
 
 
-def read_game_at(path: Path) -> GameFile:
+def read_game_at(path: str | Path) -> GameFile:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_GAME_BYTES + 1)
+        with open(path, "rb") as file:  # noqa: PTH123
+            # Asking for more than the file holds costs as much as parsing it. A pipe has no size.
+            size = os.fstat(file.fileno()).st_size or MAX_GAME_BYTES
+            data = file.read(min(size, MAX_GAME_BYTES) + 1)
     except OSError as error:
         raise BadInput(f"Cannot read the game {path}: {error.strerror}.") from None
     return read_game(data, str(path))

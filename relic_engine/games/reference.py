@@ -1,9 +1,8 @@
 """The `alfworld` engine: ALFWorld itself, behind the same interface as the fast one."""
 
 import re
-from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from ledger.errors import BadInput
 from relic_engine.games.gamefile import GameFile
@@ -42,7 +41,7 @@ class _Tree:
     """What ALFWorld has answered on one game. It cannot copy a state, but it can be asked again."""
 
     def __init__(self, file: GameFile) -> None:
-        self._file = file
+        self.file = file
         self._expanded: list[_Position] = []
         self.root = _Position(self._state_after([]))
 
@@ -59,7 +58,7 @@ class _Tree:
         return child
 
     def _state_after(self, commands: list[str]) -> State:
-        observation, admissible, won = ask("state", self._file, commands=commands)
+        observation, admissible, won = ask("state", self.file, commands=commands)
         return State(observation, tuple(admissible), won)
 
 
@@ -78,7 +77,16 @@ class ReferenceGame:
         return self._position.state
 
     def copy(self) -> Self:
-        return copy(self)
+        other = object.__new__(type(self))
+        other._tree, other._position = self._tree, self._position
+        return other
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return ReferenceGame, (self._tree.file,), self._position.commands()
+
+    def __setstate__(self, commands: list[str]) -> None:
+        for command in commands:
+            self.step(command)
 
 
 def privileged_commands(
@@ -93,14 +101,14 @@ def privileged_commands(
         return list(ask("planner", file, seconds=seconds))[:horizon]
     # The expert only knows the later wording of one command, so it is given that wording.
     reworded = replace(file, grammar=file.grammar.replace(_FIRST_WORDING, _EXPERT_WORDING))
-    task = _expert_task(file)
+    task = expert_task(file)
     commands: list[str] = ask("expert", reworded, task=task, horizon=horizon, seconds=seconds)
     if reworded == file:
         return commands
     return [re.sub(r"^move (.+) to ", r"put \1 in/on ", command) for command in commands]
 
 
-def _expert_task(file: GameFile) -> dict[str, object]:
+def expert_task(file: GameFile) -> dict[str, Any]:
     """The part of ALFRED's traj_data.json that the expert reads, taken from the goal."""
     goal = " ".join(file.problem.partition("(:goal")[2].split())
     objects = dict(re.findall(r"\(objectType (\?\w+) (\w+)Type\)", goal))

@@ -8,23 +8,23 @@ from typing import NamedTuple
 from relic_engine.games.fast.domain import Domain, Operator
 from relic_engine.games.fast.formulas import Clause, Literal, is_variable
 from relic_engine.games.fast.grammar import Grammar
-from relic_engine.games.fast.indexes import Index, Relation, Version
+from relic_engine.games.fast.indexes import Index, Layout, Relation, Version
 from relic_engine.games.fast.joins import Join
 from relic_engine.games.fast.limits import Unplayable
 from relic_engine.games.fast.narration import Narrator
 from relic_engine.games.fast.offers import Offers
-from relic_engine.games.fast.runtime import GLOBALS
+from relic_engine.games.fast.runtime import GLOBALS, Offer
 from relic_engine.games.fast.source import CodeBuilder, indented, nested, packed
 from relic_engine.games.fast.syntax import show
-from relic_engine.games.interface import State
 
 
 class Compiled(NamedTuple):
-    start: Callable[..., State]
-    """Takes one game's tables; offers the first commands to the game `g`, and gives its state."""
+    start: Callable[..., tuple[Offer, str, bool]]
+    """Takes one game's tables. Returns its `offer`, its opening text and whether it starts won."""
     source: CodeBuilder
     """What the numbered names stand for."""
     text: str
+    layout: Layout
 
 
 @lru_cache(maxsize=64)
@@ -39,7 +39,8 @@ def compile_rules(
         raise Unplayable(f"its rules are past the limit of nesting ({error})") from None
     code = next(each for each in module.co_consts if isinstance(each, CodeType))
     values = {f"k{number}": value for number, value in enumerate(source.values)}
-    return Compiled(FunctionType(code, GLOBALS | values), source, text)
+    layout = Layout(domain, source.fixed, source.changing, source.nests)
+    return Compiled(FunctionType(code, GLOBALS | values), source, text, layout)
 
 
 class _Compiler:
@@ -88,13 +89,13 @@ class _Compiler:
             "def won(s):",
             *indented([*won, "return False"]),
         ]
-        body += [f"return State({opening}, g.admissible, won(s))"]
+        body += [f"return offer, {opening}, won(s)"]
         tables: dict[str, Sized] = {"h": source.phrases, "c": source.objects, "x": source.fixed}
         unpacking = [
             f"[{', '.join(f'{letter}{n}' for n in range(len(table)))}] = {letter}"
             for letter, table in tables.items()
         ]
-        header = "def start(g, h, c, x, s, names, ids, types, meter, grounder):"
+        header = "def start(h, c, x, s, names, ids, types, meter, grounder):"
         return [header, *indented(unpacking + body)]
 
     def _effects(self, operator: Operator) -> list[str]:

@@ -39,26 +39,25 @@ _FIELD = re.compile(
     rf'|(grammar|pddl){_GAP}::{_GAP}"""((?:[^"]++|"(?!""))*+)"""){_GAP};{_GAP}'
 )
 _LEADING_GAP = re.compile(_GAP)
+_PLAIN_TASK = re.compile(r'"Your task is to: ([\w ,.!?\'-]*)"')
+_MARK = "\x7f"
+"""Stands in for the task sentence."""
 _COMMENT_LINE = re.compile(r"^[^\S\n]*#.*", re.MULTILINE)
 
 
 def read_grammar(text: str) -> tuple[Grammar, dict[str, str]]:
     """The grammar, and the text of each of its phrases."""
     limits.enforce(len(text), limits.RULES_CHARACTERS, "characters in a grammar")
-    # Games differ in their opening block alone, so what follows it is read once.
-    opening = _FIELD.match(text)
-    if opening and opening[3] == "grammar":
-        actions, later = _document(text[opening.end() :])
-        symbols = _symbols(opening[4]) | later
-    else:
-        actions, symbols = _document(text)
-    phrases = {name: each for name, each in symbols.items() if isinstance(each, str)}
-    rules = tuple((name, each) for name, each in symbols.items() if not isinstance(each, str))
-    return Grammar(actions, rules, tuple(phrases)), phrases
+    # Games differ in their task sentence alone, so all the rest is read once.
+    if _MARK not in text and (task := _PLAIN_TASK.search(text)):
+        grammar, phrases = _read(f"{text[: task.start(1)]}{_MARK}{text[task.end(1) :]}")
+        if any(_MARK in phrase for phrase in phrases.values()):
+            return grammar, {name: each.replace(_MARK, task[1]) for name, each in phrases.items()}
+    return _read(text)
 
 
 @lru_cache(maxsize=16)
-def _document(text: str) -> tuple[tuple[tuple[str, Wording], ...], dict[str, _Definition]]:
+def _read(text: str) -> tuple[Grammar, dict[str, str]]:
     actions: dict[str, Wording] = {}
     symbols: dict[str, _Definition] = {}
     position = _past_gap(text, 0)
@@ -74,7 +73,9 @@ def _document(text: str) -> tuple[tuple[tuple[str, Wording], ...], dict[str, _De
             symbols |= _symbols(_COMMENT_LINE.sub("", fields.get("grammar", "{}")))
         else:
             raise _unreadable(text, position)
-    return tuple(actions.items()), symbols
+    phrases = {name: each for name, each in symbols.items() if isinstance(each, str)}
+    rules = tuple((name, each) for name, each in symbols.items() if not isinstance(each, str))
+    return Grammar(tuple(actions.items()), rules, tuple(phrases)), phrases
 
 
 def _fields(text: str, position: int) -> tuple[dict[str, str], int]:

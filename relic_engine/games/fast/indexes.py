@@ -1,9 +1,11 @@
 """How facts are stored: immutable indexes, so that a copy of a game shares them all."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import IntEnum, auto
 from functools import lru_cache
+from itertools import product
+from math import prod
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from relic_engine.games.fast.domain import Domain
 from relic_engine.games.fast.problem import Problem, Row
 
 Buckets = dict[object, tuple[Any, ...]]
+Built = frozenset[object] | Buckets
 
 
 class Version(IntEnum):
@@ -75,27 +78,90 @@ def ranks(domain: Domain, types: tuple[str, ...]) -> Mapping[tuple[str, ...], li
     return dict(positions)
 
 
-def picker(columns: tuple[int, ...]) -> Callable[[Row], Any]:
-    return itemgetter(*columns) if columns else lambda _: ()
+def _picker(columns: tuple[int, ...]) -> Callable[[Row], Any]:
+    return itemgetter(*columns) if columns else itemgetter(slice(0))
 
 
-def build(index: Index, domain: Domain, problem: Problem) -> frozenset[object] | Buckets:
-    """The index at the start of a game."""
+class Layout:
+    """The indexes of one set of compiled rules, by position, since hashing an `Index` is slow."""
+
+    def __init__(
+        self,
+        domain: Domain,
+        fixed: Collection[Index],
+        changing: Collection[Index],
+        nests: Collection[tuple[Index, ...]],
+    ) -> None:
+        position = {index: n for n, index in enumerate(dict.fromkeys((*fixed, *changing)))}
+        self._builders = [_builder(index, domain) for index in position]
+        self.fixed = [position[index] for index in fixed]
+        self.changing = [position[index] for index in changing]
+        self._nests = [[position[index] for index in nest] for nest in nests]
+        # An effect adds one row, so a changing index is given room to grow.
+        self._growth = {position[each]: 2 * (each in changing) for nest in nests for each in nest}
+
+    def build(self, problem: Problem) -> list[Built]:
+        return [build(problem) for build in self._builders]
+
+    def bindings(self, built: list[Built]) -> int:
+        """An estimate, from above, of the variable bindings that one step tries."""
+        widths = {}
+        for position, growth in self._growth.items():
+            rows = built[position]
+            widest = (
+                len(rows)
+                if isinstance(rows, frozenset)
+                else max(map(len, rows.values()), default=0)
+            )
+            widths[position] = widest + growth
+        return sum([prod(map(widths.__getitem__, nest)) for nest in self._nests])
+
+
+def _builder(index: Index, domain: Domain) -> Callable[[Problem], Built]:
+    """A function that builds this index at the start of a game."""
     predicate, arity, version = index.relation
-    rows = () if version is Version.DENIED else problem.rows(predicate, arity)
-    key, rest = picker(index.key), picker(index.rest)
-    if index.is_set:
-        return frozenset(map(rest, rows) if arity == 1 else rows)
-    buckets = defaultdict(list)
-    if index.listed_as is None:
-        for row in rows:
-            buckets[key(row)].append(rest(row))
-    else:
-        positions, type_of = ranks(domain, index.listed_as), problem.types.__getitem__
-        for row in rows:
+    key, rest = _picker(index.key), _picker(index.rest)
+
+    def rows(problem: Problem) -> Iterable[Row]:
+        return () if version is Version.DENIED else problem.rows(predicate, arity)
+
+    def as_set(problem: Problem) -> Built:
+        return frozenset(map(rest, rows(problem)) if arity == 1 else rows(problem))
+
+    def as_buckets(problem: Problem) -> Built:
+        found = list(rows(problem))
+        return _buckets(list(map(key, found)), list(map(rest, found)))
+
+    def as_ranked_buckets(problem: Problem) -> Built:
+        found = list(rows(problem))
+        type_of = problem.types.__getitem__
+        kinds = [set(map(type_of, column)) for column in zip(*found, strict=True)]
+        if all(len(each) == 1 for each in kinds):  # One signature, as nearly always in ALFWorld.
+            ranked = positions.get(tuple(map(min, kinds)), [])
+            keys = list(map(key, found)) * len(ranked)
+            return _buckets(keys, list(product(ranked, map(rest, found))))
+        keys, entries = [], []
+        for row in found:
             for rank in positions.get(tuple(map(type_of, row)), ()):
-                buckets[key(row)].append((rank, rest(row)))
-    return dict(zip(buckets, map(tuple, map(sorted, buckets.values())), strict=True))
+                keys.append(key(row))
+                entries.append((rank, rest(row)))
+        return _buckets(keys, entries)
+
+    if index.listed_as is None:
+        return as_set if index.is_set else as_buckets
+    positions: Mapping[Any, list[int]] = ranks(domain, index.listed_as)
+    return as_ranked_buckets
+
+
+def _buckets(keys: list[object], entries: list[Any]) -> Buckets:
+    """The entries of each key, sorted."""
+    buckets: Buckets = dict(zip(keys, zip(entries), strict=True))
+    if len(buckets) == len(keys):
+        return buckets
+    lists = defaultdict(list)
+    for key, entry in zip(keys, entries, strict=True):
+        lists[key].append(entry)
+    return dict(zip(lists, map(tuple, map(sorted, lists.values())), strict=True))
 
 
 def with_entry(buckets: Buckets, key: object, entry: object) -> Buckets:

@@ -23,8 +23,6 @@ PIECES = 10_000
 BINDINGS = 200_000
 """Assignments of objects to variables that one step may try."""
 REACHABILITY_BINDINGS = 500_000
-PREPARED_BINDINGS = 2_000_000
-"""Past this estimate, commands are not listed ahead at loading. It refuses nothing."""
 
 Counted = TypeVar("Counted", bound=Sized)
 

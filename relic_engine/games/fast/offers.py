@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 
 from relic_engine.games.fast.domain import Domain, Operator
-from relic_engine.games.fast.formulas import Clause, Literal, is_variable, type_predicate
+from relic_engine.games.fast.formulas import Clause, Literal, is_variable
 from relic_engine.games.fast.indexes import Index, Relation
 from relic_engine.games.fast.joins import Join
 from relic_engine.games.fast.narration import Narrator
-from relic_engine.games.fast.source import CodeBuilder, indented, nested, packed
+from relic_engine.games.fast.source import CodeBuilder, indented, nested
 
 Path = tuple[Sequence[str], Sequence[str]]
 
@@ -17,7 +17,7 @@ class Offers:
     """Writes `offer(g, s)`, which gives a game its commands, each as `(function, *arguments)`.
 
     Most commands depend on one changing relation alone, the anchor: in ALFWorld, where the agent
-    is. Those are listed and sorted at loading, for each single row that the anchor could hold.
+    is. Those are listed and sorted once for each single row that the anchor comes to hold.
     A step looks that list up, and adds the few commands that depend on anything else. The result
     is kept in `g.known` for as long as nothing but the anchor changes.
     """
@@ -38,7 +38,7 @@ class Offers:
         read = self._source.take_read()
         self._read |= {index.relation for index in read}
         body = [f"t = {command}"] if command != "t" else []
-        if self._anchor and read <= {self._anchor[0]}:
+        if self._anchor and read <= {self._anchor}:
             body += [f"d[t] = (tie, d[t], {call}) if t in d else {call}"]
             self._listed.append((steps, body))
         else:
@@ -47,30 +47,37 @@ class Offers:
             self._added.append((steps, body))
 
     def refresh(self, changed: set[str]) -> list[str]:
-        """Statements that bring a game's commands up to date after these predicates changed."""
+        """Statements that bring a game's commands up to date after these predicates changed.
+
+        They reach `offer` through the game: a reference cycle would leave every finished game to
+        the garbage collector, at a quarter of the cost of loading one.
+        """
         stale = {relation for relation in self._read if relation.predicate in changed}
         if not stale:
             return []
-        if not self._anchor or stale != {self._anchor[0].relation}:
-            return ["g.known = {}", "offer(g, s)"]
+        if not self._anchor or stale != {self._anchor.relation}:
+            return ["g.known = {}", "g.offer(g, s)"]
         return [
-            f"if known := g.known.get({self._source.index(self._anchor[0])}):",
+            f"if known := g.known.get({self._source.index(self._anchor)}):",
             " g.listed, g.added, g.admissible = known",
             "else:",
-            " offer(g, s)",
+            " g.offer(g, s)",
         ]
 
     def lines(self) -> list[str]:
-        """Defines `offer`, and makes the first offer."""
+        """Defines `offer`."""
         listing = ["d = {}", *nested(self._listed), "return d, sorted(d)"]
-        finding, remembering, preparing = "listing(s)", [], []
+        finding, remembering = ["listed, commands = listing(s)"], []
         if self._anchor and not self._source.metered:
-            rows = self._source.index(self._anchor[0])
-            finding = f"(found := lists.get({rows})) or listing(s)"
-            remembering = ["if found:", f" g.known[{rows}] = listed, d, admissible"]
-            preparing = self._preparation(*self._anchor)
+            rows = self._source.index(self._anchor)
+            finding = [f"listed, commands = found = lists.get({rows}) or listing(s)"]
+            remembering = [
+                f"if len({rows}) == 1:",
+                f" lists[{rows}] = found",
+                f" g.known[{rows}] = listed, d, admissible",
+            ]
         offer = [
-            f"listed, commands = {finding}",
+            *finding,
             "commands = commands.copy()",
             "d = {}",
             *nested(self._added),
@@ -81,31 +88,9 @@ class Offers:
         ]
         return [
             *self._preamble,
+            "lists = {}",
             *("def listing(s):", *indented(listing)),
             *("def offer(g, s):", *indented(offer)),
-            *preparing,
-            "offer(g, s)",
-        ]
-
-    def _preparation(self, anchor: Index, types: list[str]) -> list[str]:
-        source = self._source
-        names = [f"v{column}" for column in range(len(types))]
-        loops = []
-        for name, kind in zip(names, types, strict=True):
-            members = Index(Relation(type_predicate(kind), 1))
-            loops.append(source.loop(members, [name], source.prepared))
-            source.prepared += (members,)
-        rows = source.index(anchor)
-        body = [
-            f"{rows} = frozenset([{packed(names)}])",
-            f"lists[{rows}] = listing(s)",
-            "offer(g, s)",
-        ]
-        return [
-            "lists = {}",
-            "def prepare(s):",
-            *indented(nested([(loops, body)])),
-            "prepare(list(s))",
         ]
 
     def _plain(self, operator: Operator, template: str) -> tuple[list[str], str, dict[str, str]]:
@@ -171,19 +156,17 @@ def _arguments(operator: Operator, names: dict[str, str]) -> list[str]:
     return [names[variable] for variable, _ in operator.precondition.variables]
 
 
-def _anchor(domain: Domain) -> tuple[Index, list[str]] | None:
-    """The changing relation that most preconditions name, and the types of its columns."""
+def _anchor(domain: Domain) -> Index | None:
+    """The changing relation that most preconditions name."""
     candidates = [
-        (literal.predicate, [types[term] for term in literal.terms])
+        Relation(literal.predicate, len(literal.terms))
         for operator in domain.operators
-        for types in [dict(operator.precondition.variables)]
         for literal in operator.precondition.literals
-        if literal.predicate in domain.fluents and types.keys() >= set(literal.terms)
+        if literal.predicate in domain.fluents and all(map(is_variable, literal.terms))
     ]
     if not candidates:
         return None
-    predicate, columns = max(candidates, key=lambda each: domain.popularity[each[0]])
-    return Index(Relation(predicate, len(columns))), columns
+    return Index(max(candidates, key=lambda relation: domain.popularity[relation.predicate]))
 
 
 def _split(clause: Clause, fluents: frozenset[str]) -> tuple[Clause, Clause]:

@@ -3,15 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, count
+from typing import Any, NamedTuple
 
 from relic_engine.games.fast import limits
 from relic_engine.games.fast.domain import Domain
 from relic_engine.games.fast.formulas import Clause, FormulaReader, type_predicate
 from relic_engine.games.fast.limits import Unplayable
-from relic_engine.games.fast.syntax import Typed, normalise, read_tree, read_typed, show
+from relic_engine.games.fast.syntax import normalise, read_tree, read_typed, show
 
 Row = tuple[int, ...]
 Facts = dict[tuple[str, int], set[Row]]
@@ -20,6 +21,8 @@ Facts = dict[tuple[str, int], set[Row]]
 _INIT = re.compile(r"\(\s*:init\b")
 _GOAL = re.compile(r"\(\s*:goal\b")
 _COST_OR_DENIAL = re.compile(r"\(\s*(?:=\s*\([^()]*\)\s*[\d.]+|not\s*\([^()]*\))\s*\)")
+_SPACED_OPENING = re.compile(r"\(\s+")
+_TYPE_CONSTANT = re.compile(r"(\?\w++ )(\w+type)(?=\))")
 _ESCAPES = {"_minus_": "-", "_plus_": "+", "_dot_": ".", "_comma_": ","}
 
 
@@ -52,8 +55,8 @@ def read_problem(text: str, domain: Domain) -> Problem:
         raise Unplayable("its problem has no ':init' followed by a ':goal'")
     declared = _objects(text[: init.start()], domain)
     ids = sorted(declared)
-    numbers = {name: number for number, name in enumerate(ids)}
-    types = [declared[name] for name in ids]
+    numbers = dict(zip(ids, count()))
+    types = list(map(declared.__getitem__, ids))
     facts = _facts(text[init.end() : goal.start()], numbers)
     names = _names(ids, set(chain.from_iterable(chain.from_iterable(facts.values()))))
     members: dict[str, list[int]] = {kind: [] for kind in domain.subtypes}
@@ -68,23 +71,25 @@ def read_problem(text: str, domain: Domain) -> Problem:
 
 
 def _objects(head: str, domain: Domain) -> dict[str, str]:
+    """Each object's type."""
     match read_tree(head + ")", "problem"):
         case ["define", ["problem", _], [":domain", name], *sections] if name == domain.name:
             pass
         case _:
             raise Unplayable(f"its problem is not one of the domain {show(domain.name)!r}")
-    typed: Typed = domain.constants
+    declared, declarations = dict(domain.constants), len(domain.constants)
     for section in sections:
         match section:
             case [":objects", *objects]:
-                typed += read_typed(objects)
+                found, number = _typed_objects(objects)
+                declared = declared | found if declared else found
+                declarations += number
             case [":requirements", *_]:
                 pass
             case _:
                 raise Unplayable(f"the section {show(section)!r} is not supported")
-    limits.enforce(len(typed), limits.OBJECTS, "objects")
-    declared = dict(typed)
-    if len(declared) < len(typed):
+    limits.enforce(declarations, limits.OBJECTS, "objects")
+    if len(declared) < declarations:
         raise Unplayable("an object is declared twice")
     if unknown := set(declared.values()) - domain.subtypes.keys():
         raise Unplayable(f"the type {show(min(unknown))!r} is not declared")
@@ -96,29 +101,57 @@ def _objects(head: str, domain: Domain) -> dict[str, str]:
     return declared
 
 
+def _typed_objects(words: list[Any]) -> tuple[dict[str, str], int]:
+    """The types by name, and the number of declarations."""
+    # ALFWorld's problems list hundreds of objects, each as `name - type`.
+    if 3 * words[1::3].count("-") == len(words):
+        with suppress(TypeError):  # A nested list, which `read_typed` names.
+            types = dict(zip(words[::3], words[2::3], strict=True))
+            if "-" not in types and "-" not in set(types.values()):
+                return types, len(words) // 3
+    typed = read_typed(words)
+    return dict(typed), len(typed)
+
+
 def _facts(body: str, numbers: dict[str, int]) -> Facts:
     """Most of a game is this flat list, often with repeats, so no tree is built for it."""
-    if "=" in body or "not" in body:
-        body = _COST_OR_DENIAL.sub("", body)
-    *chunks, inside, outside = ("()" + body).split(")")
-    if inside.strip() or outside.strip():
+    try:
+        return _plain_facts(body, numbers)
+    except Unplayable:  # Tidying takes as long as reading, and ALFWorld's files need none.
+        tidy = _SPACED_OPENING.sub("(", _COST_OR_DENIAL.sub("", body))
+        return _plain_facts(tidy, numbers)
+
+
+def _plain_facts(body: str, numbers: dict[str, int]) -> Facts:
+    chunks = body.split(")")
+    if len(chunks) < 2 or chunks.pop().strip() or chunks.pop().strip():
         raise Unplayable("its problem's ':init' is not closed before the ':goal'")
-    facts: Facts = defaultdict(set)
-    for chunk in dict.fromkeys(chunks[1:]):
+    pairs: dict[str, set[Row]] = defaultdict(set)
+    singles: dict[str, set[Row]] = defaultdict(set)
+    found: Facts = defaultdict(set)
+    for words in map(str.split, dict.fromkeys(chunks)):
         try:
-            match chunk.replace("(", " ( ").split():
-                case ["(", predicate, first, second]:
-                    facts[predicate, 2].add((numbers[first], numbers[second]))
-                case ["(", predicate, *terms]:
-                    facts[predicate, len(terms)].add(tuple([numbers[term] for term in terms]))
-                case _:
-                    raise KeyError
-        except KeyError:
-            fact = show(f"{chunk.strip()})")
-            raise Unplayable(f"{fact!r} in ':init' is not a fact about declared objects") from None
-    if any(predicate.startswith("not_") for predicate, _ in facts):
-        raise Unplayable("a predicate in ':init' begins with 'not_', which is reserved")
-    return dict(facts)
+            if len(words) == 3:
+                pairs[words[0]].add((numbers[words[1]], numbers[words[2]]))
+            elif len(words) == 2:
+                singles[words[0]].add((numbers[words[1]],))
+            else:
+                found[words[0], len(words) - 1].add(tuple(map(numbers.__getitem__, words[1:])))
+        except LookupError:
+            raise _not_a_fact(words) from None
+    found.update({(opening, 2): rows for opening, rows in pairs.items()})
+    found.update({(opening, 1): rows for opening, rows in singles.items()})
+    for opening, _ in found:
+        if opening.rfind("(") != 0 or opening == "(":
+            raise _not_a_fact([opening, "..."])
+        if opening.startswith("(not_"):
+            raise Unplayable("a predicate in ':init' begins with 'not_', which is reserved")
+    return {(opening[1:], arity): rows for (opening, arity), rows in found.items()}
+
+
+def _not_a_fact(words: list[str]) -> Unplayable:
+    fact = show(f"{' '.join(words)})")
+    return Unplayable(f"{fact!r} in ':init' is not a fact about declared objects")
 
 
 def _names(ids: list[str], in_facts: set[int]) -> list[str]:
@@ -139,9 +172,20 @@ def _names(ids: list[str], in_facts: set[int]) -> list[str]:
     return names
 
 
-@lru_cache(maxsize=256)
 def _goal(tail: str, domain: Domain) -> tuple[tuple[Clause, ...], dict[str, str]]:
+    """ALFWorld's goals differ mostly in the types that they name, so each shape is read once."""
     limits.enforce(len(tail), limits.RULES_CHARACTERS, "characters in a goal")
+    pieces = _TYPE_CONSTANT.split(tail)
+    # In capitals, which a normalised text lacks.
+    marks = {name: f"C{number}" for number, name in enumerate(dict.fromkeys(pieces[2::3]))}
+    pieces[2::3] = [marks[name] for name in pieces[2::3]]
+    shape, constants = _goal_shape("".join(pieces), domain)
+    names = {mark: name for name, mark in marks.items()}
+    return shape, {stand_in: names.get(each, each) for stand_in, each in constants.items()}
+
+
+@lru_cache(maxsize=256)
+def _goal_shape(tail: str, domain: Domain) -> tuple[tuple[Clause, ...], dict[str, str]]:
     stand_ins: dict[str, str] = {}
 
     def stand_in(constant: str) -> str:

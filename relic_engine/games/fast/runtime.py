@@ -1,13 +1,14 @@
 """A game in play, and the few helpers that compiled rules call."""
 
 from bisect import insort
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NoReturn, Self
 
 from ledger.errors import BadInput
-from relic_engine.games.fast.indexes import with_entry, without_entry
+from relic_engine.games.fast.indexes import Index, with_entry, without_entry
 from relic_engine.games.fast.limits import Unplayable
+from relic_engine.games.gamefile import GameFile
 from relic_engine.games.interface import State
 
 Call = tuple[Any, ...]
@@ -18,21 +19,36 @@ Slots = tuple[object, ...]
 _NOT_ADMISSIBLE = "Nothing happens."
 
 
+Offer = Callable[["FastGame", list[object]], None]
+"""Sets a game's admissible commands from its slots."""
+
+
 class FastGame:
     """Compiled operators replace these attributes; what is in a slot is never changed in place."""
 
-    __slots__ = ("_label", "_opening", "added", "admissible", "known", "listed", "slots", "won")
+    __slots__ = (
+        "_opening", "_origin", "added", "admissible", "known", "listed", "offer", "slots", "won",
+    )  # fmt: skip
 
     listed: Calls
     added: Calls
+    admissible: tuple[str, ...]
 
-    def __init__(self, label: str, slots: Slots, start: Callable[[Self], State]) -> None:
-        self._label = label
+    def __init__(
+        self,
+        file: GameFile,
+        indexes: Iterable[Index],
+        slots: Slots,
+        offer: Offer,
+        observation: str,
+        won: bool,
+    ) -> None:
+        self._origin, self.offer = (file, indexes), offer
         self.known: dict[object, object] = {}
-        state = start(self)
-        self._opening: tuple[Slots, Calls, Calls, dict[object, object], State]
+        self.slots, self.won = list(slots), won
+        offer(self, self.slots)
+        state = State(observation, self.admissible, won)
         self._opening = slots, self.listed, self.added, self.known, state
-        self.reset()
 
     def reset(self) -> State:
         slots, self.listed, self.added, self.known, state = self._opening
@@ -48,12 +64,13 @@ class FastGame:
         try:
             state: State = call[0](self, call)
         except Unplayable as cause:
-            raise refusal(self._label, f"at the command {command!r}, {cause}") from None
+            raise refusal(self._origin[0].label, f"at the command {command!r}, {cause}") from None
         return state
 
     def copy(self) -> Self:
         other = object.__new__(type(self))
-        other._label = self._label
+        other._origin = self._origin
+        other.offer = self.offer
         other._opening = self._opening
         other.slots = self.slots.copy()
         other.listed = self.listed
@@ -62,6 +79,21 @@ class FastGame:
         other.known = self.known
         other.won = self.won
         return other
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Compiled code cannot be pickled, so the game is loaded again and given its facts."""
+        from relic_engine.games.fast.loader import start_fast_game
+
+        file, indexes = self._origin
+        return start_fast_game, (file,), (dict(zip(indexes, self.slots, strict=True)), self.won)
+
+    def __setstate__(self, state: tuple[dict[Index, object], bool]) -> None:
+        facts, self.won = state
+        self.slots, self.known = [facts[index] for index in self._origin[1]], {}
+        self.offer(self, self.slots)
 
 
 def refusal(label: str, cause: object) -> BadInput:

@@ -62,8 +62,6 @@ class CodeBuilder:
         self.fixed: dict[Index, int] = {}
         self.changing: dict[Index, int] = {}
         self.nests: set[Nest] = set()
-        self.prepared: Nest = ()
-        """The loops under which commands are listed at loading."""
         self.read: set[Index] = set()
         """The changing indexes that were consulted since `take_read`."""
         self.at_start = False

@@ -11,7 +11,6 @@ Typed: TypeAlias = tuple[tuple[str, str], ...]
 """Names, each with its type."""
 
 ROOT_TYPE = "object"
-_PARENTHESIS = re.compile(r"([()])")
 _COMMENT = re.compile(r";.*")
 
 
@@ -28,7 +27,8 @@ def read_tree(text: str, what: str) -> list[Tree]:
     top: list[Tree] = []
     current = top
     enclosing: list[list[Tree]] = []
-    for token in _PARENTHESIS.split(text.replace("?", " ?")):
+    # A normalised text has no semicolon, and this is several times faster than `re.split`.
+    for token in text.replace("?", " ?").replace("(", ";(;").replace(")", ";);").split(";"):
         if token == "(":
             enclosing.append(current)
             limits.enforce(len(enclosing), limits.NESTING, "levels of nesting")
@@ -61,9 +61,6 @@ def read_typed(tree: Tree) -> Typed:
     if len(names) < len(tree):
         nested = next(item for item in tree if not isinstance(item, str))
         raise Unplayable(f"{show(nested)!r} is not supported in a list of names and types")
-    if 3 * names[1::3].count("-") == 3 * names.count("-") == len(names):
-        # Hundreds of objects, each with its own type, as in ALFWorld's problems.
-        return tuple(zip(names[::3], names[2::3], strict=True))
     typed: list[tuple[str, str]] = []
     waiting: list[str] = []
     items = iter(names)
