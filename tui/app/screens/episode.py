@@ -78,7 +78,7 @@ class EpisodeScreen(Screen[None]):
         self._others.append(self._others.pop(0))
         self._list_steps(self._differs_at or 0)
 
-    def on_rows_moved(self) -> None:
+    def on_row_list_moved(self) -> None:
         step = self.query_one(RowList).cursor
         for episode, box in zip(self._pair, self.query(VerticalScroll), strict=True):
             box.border_title = line((episode.arm, "bold $foreground"))

@@ -80,7 +80,7 @@ class TimelinePane(Vertical):
     def on_show(self) -> None:
         self._load()
 
-    def on_rows_moved(self) -> None:
+    def on_row_list_moved(self) -> None:
         self._load()
 
     def on_select_changed(self) -> None:
