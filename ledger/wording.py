@@ -1,6 +1,8 @@
 """What many messages share: counts, and commands that work as printed."""
 
+import json
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -10,6 +12,12 @@ DEFAULT_LEDGER = Path("relic.duckdb")
 def counted(count: int, noun: str, plural: str = "") -> str:
     plural = plural or noun + ("es" if noun.endswith(("s", "ch")) else "s")
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def quoted(name: str) -> str:
+    """Returns a user's name for something, in quotes if it could be read as our own words."""
+    bare = re.fullmatch(r"(?![A-Z][a-z])\w[\w.+@/-]*", name, re.ASCII)
+    return name if bare else json.dumps(name, ensure_ascii=False)
 
 
 def command_line(path: Path, *words: object) -> str:

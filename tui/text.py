@@ -12,8 +12,13 @@ _TONES = {
 
 
 def plain(text: object) -> str:
-    """One line, in which whatever a terminal would act on is spelled out instead."""
+    """Returns the text as one line, with control characters written as escapes."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def prose(text: object) -> str:
+    """Returns `plain` text with single spaces, so that padding cannot imitate a table's columns."""
+    return " ".join(plain(text).split())
 
 
 def plain_lines(text: str) -> str:

@@ -29,17 +29,24 @@ class Checkpoint(NamedTuple):
         return self.origin.partition("/")[2]
 
     @property
+    def text(self) -> str:
+        """The lines that are signed."""
+        return _text(self.origin, self.size, self.root)
+
+    @property
     def note(self) -> str:
         signed = b64encode(self.key_hint + self.signature).decode()
-        return f"{_text(self.origin, self.size, self.root)}\n— {self.origin} {signed}\n"
+        return f"{self.text}\n— {self.origin} {signed}\n"
 
     @property
     def line(self) -> bytes:
         return canonical.encode({"checkpoint": self.note})
 
+    def names_signer(self, key: str) -> bool:
+        return self.key_hint == _hint(self.origin, key)
+
     def signed_by(self, key: str) -> bool:
-        text = _text(self.origin, self.size, self.root).encode()
-        return self.key_hint == _hint(self.origin, key) and holds(key, self.signature.hex(), text)
+        return self.names_signer(key) and holds(key, self.signature.hex(), self.text.encode())
 
     def verifier_key(self, key: str) -> str:
         """`key` as other signed-note tools spell it."""

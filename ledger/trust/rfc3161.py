@@ -10,12 +10,18 @@ from typing import NamedTuple
 import rfc3161_client
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
+from pyasn1.codec.ber.decoder import decode
+from pyasn1.codec.der.encoder import encode
+from pyasn1.error import PyAsn1Error
+from pyasn1_modules.rfc3161 import TimeStampResp
+from pyasn1_modules.rfc5652 import SignedData
 
 from ledger.errors import BadInput
 from ledger.format.tree import leaf_hash
 
 MAX_TOKEN_BYTES = 256 << 10
 MAX_ROOTS_BYTES = 1 << 20
+_GRANTED, _GRANTED_WITH_MODS = 0, 1
 
 Roots = Sequence[x509.Certificate]
 
@@ -50,10 +56,10 @@ def as_pem(roots: Roots) -> str:
 
 
 def check(token: bytes, event_hash: bytes, roots: Roots, nonce: int | None = None) -> Dated:
-    """Offline. Raises `BadInput`, with a clause that says why, unless the token holds."""
+    """Verifies a reply offline, and returns its time and signer. Raises `BadInput` otherwise."""
     try:
-        response = rfc3161_client.decode_timestamp_response(token)
-    except ValueError:
+        response = rfc3161_client.decode_timestamp_response(_normalised(token))
+    except (ValueError, OverflowError, RecursionError, PyAsn1Error):
         raise BadInput("its reply is not an RFC 3161 timestamp") from None
     try:
         verifier = rfc3161_client.VerifierBuilder(roots=list(roots), nonce=nonce).build()
@@ -72,7 +78,7 @@ def check(token: bytes, event_hash: bytes, roots: Roots, nonce: int | None = Non
 
 
 def fetch(url: str, event_line: bytes, roots: Roots, timeout: float) -> bytes:
-    """A fresh token that has passed `check`. The authority sees only the event's hash."""
+    """Requests a timestamp and verifies it. The authority sees only the event's hash."""
     request = rfc3161_client.TimestampRequestBuilder(
         b"\x00" + event_line, rfc3161_client.HashAlgorithm.SHA256
     ).build()
@@ -89,6 +95,21 @@ def fetch(url: str, event_line: bytes, roots: Roots, timeout: float) -> bytes:
         raise token
     check(token, leaf_hash(event_line), roots, request.nonce)
     return token
+
+
+def _normalised(token: bytes) -> bytes:
+    """Returns the reply in the only form that rfc3161-client accepts. No signed part changes.
+
+    Authorities send their certificates in chain order, and encoding them as DER sorts them.
+    """
+    reply, _ = decode(token, asn1Spec=TimeStampResp())
+    status = reply["status"]["status"]
+    if status not in (_GRANTED, _GRANTED_WITH_MODS):
+        raise BadInput(f"it refused the request, with the status {status.prettyPrint()}")
+    reply["status"]["status"] = _GRANTED
+    signed, _ = decode(bytes(reply["timeStampToken"]["content"]), asn1Spec=SignedData())
+    reply["timeStampToken"]["content"] = encode(signed)
+    return bytes(encode(reply))
 
 
 def _post(url: str, query: bytes, timeout: float) -> bytes | BadInput:

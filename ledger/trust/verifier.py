@@ -1,4 +1,7 @@
-"""Whose word counts. Only the reader says: a key that merely appears in a ledger never does."""
+"""Checks a ledger against the keys, checkpoints and timestamp roots that its reader trusts.
+
+A key that merely appears in the ledger counts for nothing.
+"""
 
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
@@ -15,9 +18,10 @@ from ledger.rules.state import State, Study
 from ledger.store.home import Home
 from ledger.store.reader import Reader
 from ledger.trust.attestations import milestones, outcomes, statements, timestamps
-from ledger.trust.checkpoints import disagreement, read_checkpoints
+from ledger.trust.checkpoints import disagreement, read_checkpoints, without_unknown_signers
 from ledger.trust.evaluator import remotes
 from ledger.trust.evaluator.answers import EvaluatorKeys
+from ledger.wording import quoted
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Trust:
         )
 
 
-class Sighting(NamedTuple):
+class Attestation(NamedTuple):
     """A trusted party's word that every event up to `seq` existed at `time`."""
 
     time: str
@@ -80,10 +84,10 @@ class StudyWitness:
     @property
     def words(self) -> str:
         if self.witnessed_by is None:
-            return f"{self.study}: witnessed by no trusted key."
+            return f"{quoted(self.study)}: witnessed by no trusted key."
         sealer = _short(self.sealed_by) if self.sealed_by else "no trusted key"
         return (
-            f"{self.study}: sealed by {sealer}; witnessed up to event {self.witnessed_to}"
+            f"{quoted(self.study)}: sealed by {sealer}; witnessed up to event {self.witnessed_to}"
             f" by {_short(self.witnessed_by)}."
         )
 
@@ -97,17 +101,17 @@ class Witnessing:
 
 
 def weigh(record: Reader, trust: Trust) -> Witnessing:
-    """Rests on the record's state, so on statements whose signatures the audit has checked."""
+    """Returns what trusted parties vouch for. The audit has verified their signatures already."""
     found, state = Witnessing(), record.state
     asked = [] if record.fault else list(map(state.study, trust.studies))
     keys = _outside_keys(record, trust.keys, found)
     cosigned = [
-        Sighting(statement.answer.time, statement.answer.head.seq, statement.answer.key)
+        Attestation(statement.answer.time, statement.answer.head.seq, statement.answer.key)
         for study in state.studies.values()
         if study.evaluator in keys
         for statement in statements(study)
     ]
-    newest = max(cosigned, key=lambda sighting: sighting.seq, default=None)
+    newest = max(cosigned, key=lambda attestation: attestation.seq, default=None)
     if not trust.keys:
         found.findings.append(_nobody_trusted(trust))
     elif newest is None:
@@ -118,21 +122,17 @@ def weigh(record: Reader, trust: Trust) -> Witnessing:
         )
         for study in asked or state.studies.values():
             found.failures += _shortfalls(study, keys, newest.seq, named=bool(asked))
-    for published in trust.checkpoints:
-        if reason := disagreement(record.chain, published):
-            found.failures.append(f"It does not extend the checkpoint: {reason}.")
-        else:
-            found.findings.append(f"It extends the checkpoint of {published.size} events.")
-    sightings = [sighting._replace(by=_short(sighting.by)) for sighting in cosigned]
-    sightings += _dated(state, trust.roots, found)
-    if not sightings:
+    _check_checkpoints(record, trust.checkpoints, found)
+    attestations = [attestation._replace(by=_short(attestation.by)) for attestation in cosigned]
+    attestations += _dated(state, trust.roots, found)
+    if not attestations:
         found.findings.append("Its times are only the author's clock.")
-    found.studies = [_study(study, keys, newest, sightings) for study in state.studies.values()]
+    found.studies = [_study(study, keys, newest, attestations) for study in state.studies.values()]
     return found
 
 
 def studies_elsewhere(state: State) -> Iterator[str]:
-    """Where an evaluator has counted more of this author's studies than the ledger shows."""
+    """Yields a remark for each evaluator that counted more studies than the ledger shows."""
     sealed = [study for study in state.studies.values() if study.seals]
     for key in dict.fromkeys(study.evaluator for study in sealed):
         shown = [study for study in sealed if study.evaluator == key]
@@ -142,6 +142,28 @@ def studies_elsewhere(state: State) -> Iterator[str]:
                 f"The evaluator with {_short(key)} has sealed {counted} studies for this author,"
                 f" and this ledger shows {len(shown)}. Ask the author for the rest."
             )
+
+
+def _check_checkpoints(
+    record: Reader, checkpoints: Sequence[Checkpoint], found: Witnessing
+) -> None:
+    covered = 0
+    for published in without_unknown_signers(record.chain, checkpoints):
+        if reason := disagreement(record.chain, published):
+            found.failures.append(f"It does not extend the checkpoint: {reason}.")
+        else:
+            found.findings.append(f"It extends the checkpoint of {published.size} events.")
+            covered = max(covered, published.size)
+    later = [
+        f"{quoted(study.name)} ({_event_name(outcome)}, event {outcome.seq})"
+        for study in record.state.studies.values()
+        for outcome in outcomes(study)
+        if outcome.seq > covered > 0
+    ]
+    if later:
+        found.findings.append(
+            f"Decided after the newest checkpoint, which does not cover them: {', '.join(later)}."
+        )
 
 
 def _outside_keys(record: Reader, keys: Sequence[str], found: Witnessing) -> set[str]:
@@ -163,18 +185,18 @@ def _nobody_trusted(trust: Trust) -> str:
 
 def _shortfalls(study: Study, keys: set[str], witnessed_to: int, *, named: bool) -> Iterator[str]:
     if named and study.registered.seq > witnessed_to:
-        yield f"{study.name} was registered after the last event that was witnessed."
+        yield f"{quoted(study.name)} was registered after the last event that was witnessed."
     if late := [outcome.seq for outcome in outcomes(study) if outcome.seq > witnessed_to]:
-        yield f"The outcome of {study.name} at event {late[0]} lies beyond what was witnessed."
+        yield f"The outcome of {quoted(study.name)} at event {late[0]} lies beyond what was witnessed."
     # Showing a finished study to a witness afterwards says nothing of the tries before it.
     if (named or study.asked) and study.evaluator not in keys and study.seed is None:
         yield (
-            f"{study.name} was sealed by a key that you do not trust, so it could have been"
+            f"{quoted(study.name)} was sealed by a key that you do not trust, so it could have been"
             " drawn again and again."
         )
 
 
-def _dated(state: State, root_files: Sequence[Path], found: Witnessing) -> list[Sighting]:
+def _dated(state: State, root_files: Sequence[Path], found: Witnessing) -> list[Attestation]:
     stamps = [stamp for study in state.studies.values() for stamp in timestamps(study)]
     if not root_files:
         if stamps:
@@ -183,20 +205,20 @@ def _dated(state: State, root_files: Sequence[Path], found: Witnessing) -> list[
     from ledger.trust import rfc3161
 
     roots = [root for path in root_files for root in rfc3161.read_roots(path)]
-    sightings = []
+    attestations = []
     for stamp in stamps:
         with suppress(BadInput, ValueError):
             token = b64decode(stamp.token, validate=True)
             dated = rfc3161.check(token, bytes.fromhex(stamp.of.hash), roots)
-            sightings.append(Sighting(dated.time, stamp.of.seq, dated.authority))
-    (found.findings if sightings else found.failures).append(
-        f"Timestamps that hold under your roots: {len(sightings)} of {len(stamps)}."
+            attestations.append(Attestation(dated.time, stamp.of.seq, dated.authority))
+    (found.findings if attestations else found.failures).append(
+        f"Timestamps that hold under your roots: {len(attestations)} of {len(stamps)}."
     )
-    return sightings
+    return attestations
 
 
 def _study(
-    study: Study, keys: set[str], newest: Sighting | None, sightings: list[Sighting]
+    study: Study, keys: set[str], newest: Attestation | None, attestations: list[Attestation]
 ) -> StudyWitness:
     seen = newest if newest and newest.seq >= study.registered.seq else None
     return StudyWitness(
@@ -204,22 +226,28 @@ def _study(
         study.evaluator if study.evaluator in keys and study.seals else None,
         seen.seq if seen else None,
         seen.by if seen else None,
-        [_milestone(entry, sightings) for entry in milestones(study)],
+        [_milestone(entry, attestations) for entry in milestones(study)],
     )
 
 
-def _milestone(entry: Entry[Body], sightings: list[Sighting]) -> Milestone:
+def _milestone(entry: Entry[Body], attestations: list[Attestation]) -> Milestone:
     assert entry.envelope is not None
-    body = entry.body
-    what = "abandoned" if isinstance(body, Gap) else body.kind
-    first = min((sighting for sighting in sightings if sighting.seq >= entry.seq), default=None)
+    first = min(
+        (attestation for attestation in attestations if attestation.seq >= entry.seq), default=None
+    )
     return Milestone(
-        body.outcome if isinstance(body, Decided) else what,
+        _event_name(entry),
         entry.seq,
         entry.envelope.time,
         first.time if first else None,
         first.by if first else None,
     )
+
+
+def _event_name(entry: Entry[Body]) -> str:
+    if isinstance(entry.body, Decided):
+        return entry.body.outcome
+    return "abandoned" if isinstance(entry.body, Gap) else entry.body.kind
 
 
 def _short(key: str) -> str:

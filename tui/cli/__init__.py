@@ -4,11 +4,12 @@ import gc
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import click
 
 from ledger.errors import LedgerError, Waiting
-from tui.text import plain
+from tui.text import prose
 
 SECTIONS = {
     "Start here": {
@@ -121,18 +122,19 @@ def run(arguments: list[str] | None = None) -> int:
         error.show()
         return error.exit_code
     except click.Abort:
-        return _complain("Stopped. Whatever was reported as done is on record.", 130)
+        return _comprose("Stopped. Whatever was reported as done is on record.", 130)
     except Waiting as wait:
-        click.echo(click.style("Waiting: ", fg="yellow", bold=True) + plain(wait), err=True)
+        click.echo(click.style("Waiting: ", fg="yellow", bold=True) + prose(wait), err=True)
         return wait.exit_status
     except LedgerError as error:
-        return _complain(error, error.exit_status)
+        return _comprose(error, error.exit_status)
     except OSError as error:
-        return _complain(f"{error.filename}: {error.strerror}." if error.filename else error, 2)
+        return _comprose(f"{error.filename}: {error.strerror}." if error.filename else error, 2)
     return status if isinstance(status, int) else 0
 
 
 def main() -> None:
+    _prepare_streams()
     # Events, episodes and games hold few cycles, and looking for some at Python's usual pace, and
     # once more at exit, takes a good part of a command's time.
     gc.set_threshold(100_000, 20, 20)
@@ -141,7 +143,15 @@ def main() -> None:
     sys.exit(status)
 
 
-def _complain(message: object, status: int) -> int:
+def _prepare_streams() -> None:
+    """Makes printing safe where a stream is closed, or its encoding lacks a character."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115
+        stream.reconfigure(errors="backslashreplace")
+        setattr(sys, name, stream)
+
+
+def _comprose(message: object, status: int) -> int:
     label = {1: "Failed: ", 2: "Error: ", 3: "Refused: "}.get(status, "")
-    click.echo(click.style(label, fg="red", bold=True) + plain(message), err=True)
+    click.echo(click.style(label, fg="red", bold=True) + prose(message), err=True)
     return status

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from tui.text import plain, tone
+from tui.text import plain, prose, tone
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _COLOURS = {"good": "green", "bad": "red", "wary": "yellow"}
 _JSON_SINK = "relic-ledger.json"
 _UNWRAPPED = 10_000
+_CONTINUATION = "    "
 
 
 def print_json(value: object) -> None:
@@ -38,7 +39,7 @@ def json_alone() -> Iterator[None]:
             yield
     finally:
         sys.stdout.flush()
-        ctypes.CDLL(None).fflush(None)
+        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
         os.dup2(stdout, 1)
         os.close(stdout)
         for text in held:
@@ -46,9 +47,14 @@ def json_alone() -> Iterator[None]:
 
 
 def say(text: object = "", *, bold: bool = False, indent: int = 0, wrap: bool = True) -> None:
-    line, margin = plain(text), " " * indent
+    """Prints a sentence, or with `wrap=False` a command or digest that must be copied exactly.
+
+    A wrapped line continues further in, so text inside it can never start a line of its own.
+    Pass a name that starts the sentence through `ledger.wording.quoted`.
+    """
+    line, margin = prose(text) if wrap else plain(text), " " * indent
     if wrap and line and sys.stdout.isatty():
-        line = click.wrap_text(line, _console().width - 1, margin, margin)
+        line = click.wrap_text(line, _console().width - 1, margin, margin + _CONTINUATION)
     elif line:
         line = margin + line
     click.echo(click.style(line, bold=True) if bold and _console().color_system else line)
@@ -56,7 +62,7 @@ def say(text: object = "", *, bold: bool = False, indent: int = 0, wrap: bool = 
 
 def tell(text: object) -> None:
     """Progress and asides, which a pipe should not see."""
-    click.echo(plain(text), err=True)
+    click.echo(prose(text), err=True)
 
 
 def table(
@@ -77,7 +83,7 @@ def table(
             Text(plain(header)), justify="right" if numeric else "left", overflow="fold"
         )
     for row in rows:
-        grid.add_row(*(Text(plain(cell), _COLOURS.get(tone(cell), "")) for cell in row))
+        grid.add_row(*(Text(prose(cell), _COLOURS.get(tone(cell), "")) for cell in row))
     console = _console()
     with console.capture() as drawn:
         console.print(Padding(grid, (0, 0, 0, indent), expand=False))

@@ -1,11 +1,13 @@
 """A study, printed. The outcome always comes with its context."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 from ledger.format.declaration import ADMISSION, CONFIRMATION
 from ledger.views.breakdown import Breakdown
 from ledger.views.gates import GateView
 from ledger.views.verdict import PartitionView, Verdict
+from ledger.wording import quoted
 from tui.cli.output import say, table
 from tui.tables import arm_rows
 
@@ -14,7 +16,7 @@ def print_briefly(verdicts: Iterable[Verdict]) -> None:
     for verdict in verdicts:
         say()
         failed = _failed([*verdict.gates, *verdict.confirmation_gates])
-        say(f"{verdict.name}: {verdict.outcome}{failed}", bold=True)
+        say(f"{quoted(verdict.name)}: {verdict.outcome}{failed}", bold=True)
         _print_context(verdict)
 
 
@@ -22,7 +24,7 @@ def print_in_full(verdict: Verdict) -> None:
     from relic_engine.playing.arms import describe_arm
 
     say()
-    say(" - ".join(filter(None, [verdict.name, verdict.title])), bold=True)
+    say(" - ".join(filter(None, [quoted(verdict.name), verdict.title])), bold=True)
     if verdict.frozen:
         say()
         rows = [(name, describe_arm(bound)) for name, bound in verdict.frozen.items()]
@@ -40,7 +42,10 @@ def print_in_full(verdict: Verdict) -> None:
             print_gates(gates)
     say()
     failed = _failed([*verdict.gates, *verdict.confirmation_gates])
-    say(f"Decision: {verdict.outcome}{failed}. {verdict.claim}", bold=True, indent=2)
+    claim = (
+        verdict.claim and f" Registered wording: {json.dumps(verdict.claim, ensure_ascii=False)}"
+    )
+    say(f"Decision: {verdict.outcome}{failed}.{claim}", bold=True, indent=2)
     _print_context(verdict)
     say(f"Result digest {verdict.result_digest}", indent=2, wrap=False)
 
@@ -70,7 +75,7 @@ def _print_arms(verdict: Verdict, partition: PartitionView) -> None:
         if arm.missing:
             more = ", ..." if arm.missing > len(arm.first_missing) else ""
             listed = ", ".join(arm.first_missing) + more
-            say(f"{arm.name} lacks {arm.missing} results: {listed}", indent=4)
+            say(f"{quoted(arm.name)} lacks {arm.missing} results: {listed}", indent=4)
 
 
 def _print_context(verdict: Verdict) -> None:

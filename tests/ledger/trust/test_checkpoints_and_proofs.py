@@ -16,6 +16,7 @@ from ledger.studies import operations
 from ledger.trust import merkle, proofs
 
 GO_LIBRARIES = Path("/usr/share/gocode")
+COSIGNATURE = f"— witness.example/1 {'B' * 102}==\n"
 
 
 @pytest.fixture(scope="session")
@@ -128,6 +129,12 @@ def test_a_registration_is_shown_without_the_rest_of_the_ledger(relic, author):
         lambda note: textwrap.fill(note.replace("—", "--"), 40),
         lambda note: note.replace("\n\n— ", "\n").strip(),
         lambda note: json.dumps({"checkpoint": note}),
+        lambda note: textwrap.indent(note, "# "),
+        lambda note: "-\n".join(textwrap.wrap(note, 30)),
+        lambda note: f"Our ledger is {note.split()[0]}, and its checkpoint:\n{note}",
+        lambda note: note + COSIGNATURE,
+        lambda note: note.replace("\n\n", f"\n\n{COSIGNATURE}"),
+        lambda note: note.replace("\n\n", f"\n\n— {note.split()[0]} {'A' * 91}=\n"),
     ],
 )
 def test_a_checkpoint_is_read_as_it_comes_out_of_a_paper(relic, author, pasted):
@@ -141,7 +148,7 @@ def test_a_checkpoint_that_is_cut_miscopied_or_of_another_ledger(relic, author, 
     note = relic("checkpoint").out
     other = Author(tmp_path / "other.duckdb", author.operator).writer.chain.checkpoint.note
     for text, status, said in [
-        (note.partition("\n\n")[0], 2, "no whole checkpoint"),
+        (note.partition("\n\n")[0], 2, "damaged or cut"),
         ("x" * (2 << 20), 2, "limit"),
         (flipped(note, -20), 1, "signed by none of its keys"),
         (other, 1, "another ledger"),
@@ -150,3 +157,37 @@ def test_a_checkpoint_that_is_cut_miscopied_or_of_another_ledger(relic, author, 
         Path("paper.txt").write_text(text, encoding="utf-8")
         found = relic("verify", "--checkpoint", "paper.txt", status=status)
         assert said in found.out + found.err
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda note: note.partition("\n\n")[0],
+        lambda note: note[:80],
+        lambda note: note[:-10],
+        lambda note: note[:30] + note[31:],
+        lambda note: note.replace("=\n\n", "\n\n"),
+        lambda note: textwrap.indent(textwrap.fill(note, 40), "// "),
+    ],
+)
+def test_a_damaged_checkpoint_beside_a_sound_one_is_named(relic, author, damage):
+    earlier = relic("checkpoint").out
+    author.register()
+    Path("paper.txt").write_text(f"{earlier}\n{damage(relic('checkpoint').out)}", "utf-8")
+    assert "line 7 of paper.txt" in relic("verify", "--checkpoint", "paper.txt", status=2).err
+
+
+def test_decisions_past_the_newest_checkpoint_are_named(relic, author):
+    before = publish(relic)
+    author.abstain()
+    assert "cover them: small (abstained, event" in relic("verify", "--checkpoint", before).out
+    Path("after.json").write_text(relic("checkpoint", "--json").out, "utf-8")
+    both = relic("verify", "--checkpoint", before, "--checkpoint", "after.json")
+    assert "Decided after" not in both.out
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz"])
+def test_an_archive_is_not_its_own_checkpoint_and_one_file_is_verified(relic, author, name):
+    relic("export", name)
+    assert "cannot vouch for itself" in relic("verify", name, "--checkpoint", name, status=2).err
+    assert "not both" in relic("verify", name, "--ledger", "relic.duckdb", status=2).err

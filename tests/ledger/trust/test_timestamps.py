@@ -1,17 +1,22 @@
 """Timestamps from a real `openssl ts`, behind a loopback server."""
 
+import shutil
 import subprocess
 from base64 import b64decode, b64encode
 from pathlib import Path
 
 import pytest
 import small_study
+from pyasn1.codec.ber.decoder import decode
+from pyasn1_modules.rfc3161 import TimeStampResp, TSTInfo
+from pyasn1_modules.rfc5652 import SignedData
 
-from ledger.errors import Waiting
+from ledger.errors import BadInput, Waiting
 from ledger.format import bodies
 from ledger.format.events import Draft, Head, Timestamp
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer
+from ledger.trust import rfc3161
 from ledger.trust.attestations import timestamps
 
 
@@ -89,7 +94,7 @@ MISBEHAVIOUR = {
     "HTTP status 307": lambda server, folders: lambda query: (307, b""),
     "not an RFC 3161": lambda server, folders: lambda query: (200, b"<html>"),
     "longer than the limit": lambda server, folders: lambda query: (200, bytes(300_000)),
-    "not GRANTED": lambda server, folders: lambda query: server.honestly(b"junk"),
+    "status rejection": lambda server, folders: lambda query: server.honestly(b"junk"),
     "Nonce mismatch": lambda server, folders: lambda query: server.honestly(server.queries[0]),
     "verifying certificates": lambda server, folders: lambda q: server.honestly(q, folders[1]),
 }
@@ -146,3 +151,45 @@ def test_a_wrong_address_or_root_is_not_saved(relic, authority, authority_folder
         assert "Nothing was set up" in relic("timestamp", url, "--tsa-root", root, status=2).err
     relic("timestamp", authority.url, status=2)
     assert relic("timestamp", "--json").json["authority"] is None
+
+
+def test_a_real_digicert_reply_holds_for_its_own_digest_only():
+    reply = Path(__file__).parents[4] / "shared" / "timestamps" / "digicert.tsr"
+    root = Path("/etc/ssl/certs/DigiCert_Trusted_Root_G4.pem")
+    if not (reply.exists() and root.exists()):
+        pytest.skip("needs a DigiCert reply in ../shared/timestamps, and Debian's ca-certificates")
+    token, roots = reply.read_bytes(), rfc3161.read_roots(root)
+    imprint = imprint_of(token)
+    assert "DigiCert" in rfc3161.check(token, imprint, roots).authority
+    with pytest.raises(BadInput, match="does not hold"):
+        rfc3161.check(token, bytes(len(imprint)), roots)
+
+
+def imprint_of(token):
+    reply, _ = decode(token, asn1Spec=TimeStampResp())
+    signed, _ = decode(bytes(reply["timeStampToken"]["content"]), asn1Spec=SignedData())
+    info, _ = decode(bytes(signed["encapContentInfo"]["eContent"]), asn1Spec=TSTInfo())
+    return bytes(info["messageImprint"]["hashedMessage"])
+
+
+@pytest.mark.parametrize("chain", [("middle", "root"), ("root", "middle")])
+@pytest.mark.parametrize("status", [b"\x00", b"\x01"], ids=["granted", "grantedWithMods"])
+def test_a_reply_with_an_intermediate_in_any_order(authority_folders, tmp_path, chain, status):
+    folder = shutil.copytree(authority_folders[0], tmp_path / "authority")
+    new = "req -x509 -config config -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+
+    def openssl(line):
+        return subprocess.check_output(["openssl", *line.split()], cwd=folder)
+
+    for name, kind, issuer in [("middle", "root", "root"), ("signer", "signer", "middle")]:
+        files = f"-keyout {name}.key -out {name}.pem -CA {issuer}.pem -CAkey {issuer}.key"
+        openssl(f"{new} -extensions {kind} -subj /CN={name} {files}")
+    (folder / "chain").write_text("".join((folder / f"{n}.pem").read_text() for n in chain))
+    openssl(f"ts -query -digest {'ab' * 32} -sha256 -cert -out query")
+    token = openssl("ts -reply -config config -queryfile query -chain chain")
+    assert token[4:9] == b"\x30\x03\x02\x01\x00"
+    token = token[:8] + status + token[9:]
+    ours, other = (rfc3161.read_roots(each / "root.pem") for each in authority_folders)
+    assert rfc3161.check(token, b"\xab" * 32, ours).authority == "CN=signer"
+    with pytest.raises(BadInput, match="does not hold"):
+        rfc3161.check(token, b"\xab" * 32, other)

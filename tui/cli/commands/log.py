@@ -1,3 +1,6 @@
+import shutil
+import sys
+import textwrap
 from pathlib import Path
 
 import click
@@ -5,9 +8,10 @@ import msgspec
 
 from ledger.format.bodies import KINDS, study_of
 from ledger.views.timeline import matching, read_events, summary
+from ledger.wording import quoted
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
-from tui.text import plain, plain_lines
+from tui.text import plain_lines, prose
 
 
 @click.command()
@@ -42,10 +46,13 @@ def log(
         print_json({"events": list(rows)})
         return
     digits = len(str(record.state.size))
-    width = max(map(len, record.state.studies), default=0)
+    names: dict[object, str] = {name: prose(quoted(name)) for name in record.state.studies}
+    width = max(map(len, names.values()), default=0)
+    columns = sys.stdout.isatty() and shutil.get_terminal_size().columns
     for row in rows:
-        subject = f"{row['study'] or '':{width}}  {row['kind']:11}"
-        print(plain(f"{row['seq']:{digits}}  {row['time']}  {subject}  {row['summary']}"))
+        subject = f"{names.get(row['study'], ''):{width}}  {row['kind']:11}"
+        line = f"{row['seq']:{digits}}  {row['time']}  {subject}  {prose(row['summary'])}"
+        print(textwrap.fill(line, columns, subsequent_indent=" " * 8) if columns else line)
 
 
 @click.command()

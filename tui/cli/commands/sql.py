@@ -1,3 +1,4 @@
+import codecs
 import csv
 import re
 import sys
@@ -15,7 +16,7 @@ from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, tell
 from tui.text import plain, plain_lines
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")  # noqa: RUF001
+_FORMULA_START = re.compile(r'(?<![^;\n])(?=(?:[^\S\n]|")*[=+\-@＝＋－＠])')  # noqa: RUF001
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _NUMERIC_TYPE = re.compile(r"U?[A-Z]*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 _WIDEST_PADDED = 80
@@ -67,15 +68,21 @@ def _json_value(cell: Any, kind: str) -> object:
 
 
 def _print_csv(answer: QueryResult) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    stdout = codecs.getwriter("utf-8")(sys.stdout.buffer)
+    usual = csv.writer(stdout, lineterminator="\n")
+    quoting = csv.writer(stdout, lineterminator="\n", quoting=csv.QUOTE_ALL)
     for row in (answer.columns, *answer.rows):
-        writer.writerow(map(_inert, map(_text, row)))
+        cells = [_without_formulas(_text(cell)) for cell in row]
+        (quoting if any(";" in cell for cell in cells) else usual).writerow(cells)
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    formula = _FORMULA.match(text) and not _NUMBER.fullmatch(text)
-    return plain_lines(f"'{text}" if formula else text)
+def _without_formulas(text: str) -> str:
+    """Puts an apostrophe before whatever a spreadsheet would run.
+
+    Where the list separator is a semicolon, a spreadsheet may start a cell after one, or after a
+    line break, even inside quotes.
+    """
+    return plain_lines(text if _NUMBER.fullmatch(text) else _FORMULA_START.sub("'", text))
 
 
 def _print_table(answer: QueryResult) -> None:

@@ -5,6 +5,7 @@ import click
 from ledger.store.writer import Writer
 from ledger.trust import authority, rfc3161
 from ledger.trust.attestations import timestamps
+from ledger.wording import quoted
 from tui.cli.options import PATH, json_option, ledger_option, open_writer, timeout_option
 from tui.cli.output import print_json, say
 
@@ -54,4 +55,4 @@ def timestamp(
         say(f"No authority dates {path}. Name one: relic-ledger timestamp URL --tsa-root FILE")
     for name, events in dated.items():
         if events:
-            say(f"{name}: dated at events {', '.join(map(str, events))}", indent=2)
+            say(f"{quoted(name)}: dated at events {', '.join(map(str, events))}", indent=2)

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from ledger.store.home import Home
 from ledger.trust.verifier import StudyWitness, Trust
@@ -64,6 +65,8 @@ def verify(
     Example:
       relic-ledger verify relic-demo.duckdb
     """
+    if file and ctx.get_parameter_source("path") is ParameterSource.COMMANDLINE:
+        raise click.UsageError("Name one file to verify: FILE or --ledger, not both.")
     if studies and not keys:
         raise click.UsageError("--study says what --trust must hold for, so give --trust too.")
     trust = Trust.given(Home(), keys, checkpoints, roots, studies)
