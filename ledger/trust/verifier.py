@@ -184,14 +184,15 @@ def _nobody_trusted(trust: Trust) -> str:
 
 
 def _shortfalls(study: Study, keys: set[str], witnessed_to: int, *, named: bool) -> Iterator[str]:
+    name = quoted(study.name)
     if named and study.registered.seq > witnessed_to:
-        yield f"{quoted(study.name)} was registered after the last event that was witnessed."
+        yield f"{name} was registered after the last event that was witnessed."
     if late := [outcome.seq for outcome in outcomes(study) if outcome.seq > witnessed_to]:
-        yield f"The outcome of {quoted(study.name)} at event {late[0]} lies beyond what was witnessed."
+        yield f"The outcome of {name} at event {late[0]} lies beyond what was witnessed."
     # Showing a finished study to a witness afterwards says nothing of the tries before it.
     if (named or study.asked) and study.evaluator not in keys and study.seed is None:
         yield (
-            f"{quoted(study.name)} was sealed by a key that you do not trust, so it could have been"
+            f"{name} was sealed by a key that you do not trust, so it could have been"
             " drawn again and again."
         )
 
