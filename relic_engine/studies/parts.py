@@ -1,31 +1,34 @@
 """The parts that a study's results depend on, named at registration and held to ever after."""
 
+from collections.abc import Sequence
+
 from ledger.errors import BadInput, Violation
 from ledger.rules.state import Study
 from relic_engine.playing.arms import AgentArm, DqnArm
 from relic_engine.playing.usercode import UserCode
-from relic_engine.policy import BUILT_IN, controller, fragments
+from relic_engine.policy import BUILT_IN
 from relic_engine.policy.dqn.network import weights_digest
-from relic_engine.policy.observers import scout
+from relic_engine.policy.revisions import PARTS
 from relic_engine.studies.plan import Plan
 
-RUNNER_REVISION = 1
+RUNNER_REVISIONS = ("1",)
 
 
-def built_in_parts(plan: Plan, source: str) -> dict[str, str]:
-    parts = {
-        "runner": str(RUNNER_REVISION),
-        "controller": str(controller.REVISION),
-        "fragments": str(fragments.REVISION),
-        "scout": str(scout.REVISION),
-    }
+def known_revisions(plan: Plan, source: str) -> dict[str, Sequence[str]]:
+    """The revisions that this release has of each part that the plan uses, the newest last."""
+    known = {"runner": RUNNER_REVISIONS, **{name: tuple(each) for name, each in PARTS.items()}}
     if source != "official":
         from relic_engine.games.generated import GENERATOR
 
-        parts["generator"] = str(GENERATOR)
+        known["generator"] = (str(GENERATOR),)
     if any(isinstance(arm, DqnArm) for arm in plan.arms.values()):
-        parts["dqn"] = weights_digest()
-    return parts
+        known["dqn"] = (weights_digest(),)
+    return dict(known)
+
+
+def built_in_parts(plan: Plan, source: str) -> dict[str, str]:
+    """What a new study registers."""
+    return {name: revisions[-1] for name, revisions in known_revisions(plan, source).items()}
 
 
 def own_parts(plan: Plan, code: UserCode) -> dict[str, str]:
@@ -42,11 +45,11 @@ def needs_own_code(study: Study) -> bool:
 
 def require_registered_parts(study: Study, plan: Plan, code: UserCode) -> None:
     registered = study.registered.body
-    for name, revision in built_in_parts(plan, registered.source).items():
-        if registered.parts.get(name) != revision:
+    for name, revisions in known_revisions(plan, registered.source).items():
+        if registered.parts.get(name) not in revisions:
             raise BadInput(
                 f"{study.name!r} was registered with {name} {registered.parts.get(name)}, and this"
-                f" release has {revision}. Use the release that it was registered with."
+                f" release has only {', '.join(revisions)}. It needs a newer release."
             )
     bound = {name: registered.parts.get(f"code:{name}") for name in plan.own_functions()}
     _require_unchanged(code, bound, 1, study.registered.seq)
