@@ -26,8 +26,11 @@ class MissingStage:
 class Dqn:
     """The shipped Q-network, always taking the command that it values most."""
 
+    weights: str | None = None
+    """The digest of a revision; by default the newest."""
+
     def act(self, view: View) -> str:
-        return shipped_network().choose(view)
+        return shipped_network(self.weights).choose(view)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from relic_engine.policy.dqn.features import Features
 from relic_engine.policy.dqn.network import Network
 
-HIDDEN = 48
 MAX_FEATURES = 256
 MAX_CHOICES = 32
 BUFFER = 100_000
@@ -32,13 +31,13 @@ _TRANSITION = np.dtype(
 class Learner:
     """States and commands are known by number: each distinct description is one row of inputs."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, hidden: int) -> None:
         self._rng = rng
         self._columns = {"bias": 0}
         self._numbers: dict[Features, int] = {}
         self._rows: Floats = np.zeros((1024, MAX_FEATURES), np.float32)
         # One array, so that one optimiser step serves: the input weights, then the output's.
-        self._weights: Floats = rng.normal(0, 0.1, (MAX_FEATURES + 1, HIDDEN)).astype(np.float32)
+        self._weights: Floats = rng.normal(0, 0.1, (MAX_FEATURES + 1, hidden)).astype(np.float32)
         self._momentum = np.zeros_like(self._weights)
         self._variance = np.zeros_like(self._weights)
         self._updates = 0
@@ -71,6 +70,8 @@ class Learner:
 
     def learn(self, updates: int, rate: float) -> None:
         """Copies the network to the target network, then fits batches from the buffer to it."""
+        if not self._stored:
+            return
         target = self._weights.copy()
         projected = self._rows[: len(self._numbers)] @ target[:-1]
         for _ in range(updates):

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import orjson
 
+from ledger.errors import BadInput
 from relic_engine.policy.dqn.features import Features, choices, describe_state
 from relic_engine.policy.view import View
 
-WEIGHTS = Path(__file__).with_name("weights.json")
+WEIGHT_FILES = sorted(Path(__file__).parent.glob("weights-*.json"))
+"""Oldest first. Revision 1 was trained on generated worlds, and stays so that archives replay."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Network:
         state = self._add(self.bias, describe_state(view))
         options = choices(view)
         return options[max(options, key=lambda command: self._value(self._add(state, command)))]
+
+    @property
+    def parameters(self) -> int:
+        return (len(self.inputs) + 2) * len(self.bias)
 
     def _add(self, hidden: Sequence[int], features: Features) -> list[int]:
         rows = [self.inputs[name] for name in features if name in self.inputs]
@@ -47,11 +53,26 @@ def write_network(network: Network, path: Path) -> None:
 
 
 @cache
-def shipped_network() -> Network:
-    return read_network(WEIGHTS)
+def _shipped() -> dict[str, Network]:
+    # The digest is of the parsed weights, since a checkout may change a file's line ends.
+    return {
+        sha256(orjson.dumps(each)).hexdigest(): each for each in map(read_network, WEIGHT_FILES)
+    }
 
 
-@cache
+def weights_digests() -> list[str]:
+    """The SHA-256, in hex, of each shipped revision of the weights, oldest first."""
+    return list(_shipped())
+
+
 def weights_digest() -> str:
-    """SHA-256, in hex, of the shipped weights, whatever line ends a checkout gave their file."""
-    return sha256(orjson.dumps(shipped_network())).hexdigest()
+    """The digest of the weights that a new study registers."""
+    return weights_digests()[-1]
+
+
+def shipped_network(digest: str | None = None) -> Network:
+    """The weights with this digest; by default the newest."""
+    try:
+        return _shipped()[digest or weights_digest()]
+    except KeyError:
+        raise BadInput(f"This release has no DQN weights with the digest {digest}.") from None

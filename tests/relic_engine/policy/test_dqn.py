@@ -7,8 +7,9 @@ from tiny_worlds import tiny_world
 from relic_engine.episodes import play
 from relic_engine.games.catalogue import open_catalogue
 from relic_engine.games.engines import start_game
+from relic_engine.games.gamefile import write_game
 from relic_engine.policy import Agent, Dqn, RandomPolicy
-from relic_engine.policy.dqn.network import WEIGHTS, Network, read_network, weights_digest
+from relic_engine.policy.dqn.network import WEIGHT_FILES, Network, read_network, weights_digests
 from relic_engine.policy.dqn.train import train
 
 SIMPLE = "pick_and_place_simple"
@@ -36,8 +37,10 @@ def test_the_shipped_network_has_learned_something():
     assert wins(Dqn()) >= wins(RandomPolicy()) + 10
 
 
-def test_the_digest_is_that_of_the_shipped_file():
-    assert weights_digest() == sha256(WEIGHTS.read_bytes().rstrip()).hexdigest()
+def test_the_digests_are_those_of_the_shipped_files_and_the_released_one_stays():
+    digests = [sha256(path.read_bytes().rstrip()).hexdigest() for path in WEIGHT_FILES]
+    assert weights_digests() == digests
+    assert digests[0].startswith("989935328c4c")
 
 
 def test_playing_needs_no_numpy():
@@ -49,12 +52,21 @@ def test_playing_needs_no_numpy():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_the_command_trains_by_its_seed_and_overwrites_nothing(tmp_path):
+def test_the_command_trains_on_the_train_split_by_its_seed_and_overwrites_nothing(tmp_path):
+    generated, games = open_catalogue(None), tmp_path / "games"
+    for number, world in enumerate(generated.worlds([SIMPLE])[:20]):
+        trial = games / world.split / world.task / f"trial_{number}"
+        trial.mkdir(parents=True)
+        (trial / "game.tw-pddl").write_bytes(write_game(generated.game_file(world.id, SIMPLE)))
     out = tmp_path / "weights.json"
     command = [sys.executable, "-m", "relic_engine.policy.dqn.train", "--out", out]
-    command += ["--rounds", "2", "--worlds", "10"]
-    subprocess.run(command, check=True)
-    assert read_network(out) == train(rounds=2, worlds=10) != train(rounds=2, seed=1, worlds=10)
+    command += ["--data", games, "--steps", "120", "--hidden", "5"]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert "After 120 steps" in done.stdout
+    alone = open_catalogue(games / "train")
+    assert len(alone.worlds()) < 20
+    assert read_network(out) == train(alone, 120, 5) != train(alone, 120, 5, seed=1)
+    assert len(read_network(out).bias) == 5
 
     again = subprocess.run(command, capture_output=True, text=True)
     assert again.returncode == 2
