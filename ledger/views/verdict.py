@@ -10,8 +10,9 @@ from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declara
 from ledger.rules import draws
 from ledger.rules.results import Sheet
 from ledger.rules.state import Confirmation, Decision, Draw, Study
+from ledger.views import notebook
 from ledger.views.gates import GateView, gate_view, number
-from ledger.wording import counted
+from ledger.wording import counted, quoted
 
 _GROUPINGS = ("task", "room", "group")
 _MISSING_SHOWN = 20
@@ -90,6 +91,20 @@ class Verdict:
     confirmation_gates: list[GateView]
     pending_gates: list[GateView]
     notes: int
+
+    def reached(self, outcome: str) -> bool:
+        """Whether the study is "admitted", or "confirmed"."""
+        return outcome in (self.decision, self.confirmation)
+
+    def __repr__(self) -> str:
+        return notebook.as_text(*self._summary())
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(*self._summary())
+
+    def _summary(self) -> tuple[str, str, list[GateView], list[str]]:
+        gates = [*self.gates, *self.confirmation_gates] or self.pending_gates
+        return f"{quoted(self.name)}: {self.outcome}.", self.claim, gates, self.context
 
 
 def verdict(study: Study) -> Verdict:

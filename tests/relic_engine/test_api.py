@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import ledger
-from relic_engine.api import Ledger
+from relic_engine import Ledger
 
 AGENT = """
 name = "idle"

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from ledger.errors import CheckFailed
 from ledger.store.reader import Reader
 from ledger.trust.evaluator.waits import instructions
 from ledger.views.breakdown import breakdowns
@@ -14,16 +15,27 @@ from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full
 
 @click.command()
 @click.argument("study", required=False)
+@click.option(
+    "--require",
+    type=click.Choice(["admitted", "confirmed"]),
+    help="Exit with status 1 unless the study has this outcome.",
+)
 @ledger_option
 @json_option
-def status(study: str | None, path: Path, as_json: bool) -> None:
+def status(study: str | None, require: str | None, path: Path, as_json: bool) -> None:
     """Show where each study stands, or one study in full: arms, gates and decision.
 
     \b
-    Example:
+    Examples:
       relic-ledger status b5.2 --ledger relic-demo.duckdb
+      relic-ledger status mine --require admitted
     """
-    print_status(open_record(path), path, study, as_json)
+    if require and not study:
+        raise click.UsageError("--require needs the name of a study.")
+    record = open_record(path)
+    print_status(record, path, study, as_json)
+    if require and study and not (found := verdict(record.state.study(study))).reached(require):
+        raise CheckFailed(f"{study!r} had to be {require}, and its outcome is: {found.outcome}.")
 
 
 def print_status(record: Reader, path: Path, name: str | None, as_json: bool) -> None:
