@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ledger.errors import BadInput, LedgerError, Waiting
 from ledger.format import bodies, checkpoint
@@ -19,9 +19,10 @@ from ledger.store.locks import write_lock
 from ledger.store.reader import Reader, open_source
 from ledger.store.writer import Writer
 from ledger.studies.provenance import provenance
+from ledger.trust import owed
 from ledger.trust.checkpoints import disagreement
 from ledger.trust.evaluator import client
-from ledger.trust.evaluator.answers import Kept, kept_in, kept_value
+from ledger.trust.evaluator.answers import SequesteredValues, kept_in, kept_value
 
 Registration = Callable[[State], Draft]
 
@@ -29,7 +30,7 @@ Registration = Callable[[State], Draft]
 def register(
     writer: Writer,
     registration: Registration,
-    kept: Kept,
+    kept: SequesteredValues,
     *,
     evaluator: str | None = None,
     origin: Mapping[str, Any] | None = None,
@@ -55,40 +56,49 @@ def register(
 
     writer.append(drafts)
     registered(writer.state.study(names[0]))
-    client.catch_up(writer, names[0], kept)
+    owed.catch_up(writer, names[0], kept)
     return names[0]
 
 
-def open_partition(writer: Writer, name: str, partition: str, kept: Kept) -> None:
+def open_partition(writer: Writer, name: str, partition: str, kept: SequesteredValues) -> None:
     """Asks to open a partition, or goes on with a request for it that is still waiting."""
     writer.refresh()
     study = writer.state.study(name)
     if partition not in study.asked or partition in study.draws:
-        client.settle(writer, name, kept)
+        owed.settle(writer, name, kept)
         writer.append([Draft(bodies.Requested(partition, study=name))])
-    client.settle(writer, name, kept)
+    owed.settle(writer, name, kept)
 
 
-def judge(writer: Writer, name: str, kept: Kept) -> None:
+def judge(writer: Writer, name: str, kept: SequesteredValues) -> None:
     """Records the gates and the decision, if every result is in."""
     for _ in ("gates", "decision"):
         writer.append(lambda state: steps.judgements(state.study(name)))
-    client.witness(writer, name, kept)
+    owed.catch_up(writer, name, kept)
 
 
 def note(writer: Writer, name: str, text: str, *, exploratory: bool = False) -> None:
-    if not text.strip():
-        raise BadInput("A note needs some text.")
+    require_text(text, "A note needs some text.")
     writer.append([Draft(bodies.Note(text, exploratory, study=name))])
 
 
-def abandon(writer: Writer, name: str, why: str, kept: Kept) -> None:
-    if not why.strip():
-        raise BadInput("Say why the study is given up.")
+def abandon(writer: Writer, name: str, why: str, kept: SequesteredValues) -> None:
+    require_text(why, "Say why the study is given up.")
     writer.append([Draft(bodies.Abandoned(why, study=name))])
     # The study is abandoned whether or not its evaluator can be reached; the status shows a wait.
     with suppress(Waiting):
-        client.catch_up(writer, name, kept)
+        owed.catch_up(writer, name, kept)
+
+
+def require_text(text: str, if_empty: str) -> None:
+    """Refuses a note or reason that is empty, or too long for an event."""
+    if not text.strip():
+        raise BadInput(if_empty)
+    if len(text) > (limit := get_args(bodies.Text)[1].max_length):
+        raise BadInput(
+            f"That text has {len(text):,} characters, and the limit is {limit:,}. Shorten it, or"
+            " put the rest in further notes."
+        )
 
 
 def export(record: Reader, path: Path) -> None:

@@ -33,7 +33,7 @@ from ledger.studies.kind import Eligible, Kind, Registration, Step, opening
 from ledger.studies.provenance import provenance
 from ledger.studies.what_if import what_if_text
 from ledger.toml import convert, declaration_of, parse_declaration, read_declaration
-from ledger.trust import authority
+from ledger.trust import authority, owed
 from ledger.trust.evaluator import client
 from ledger.trust.verifier import Trust
 from ledger.views.audit import Audit, audit
@@ -165,7 +165,7 @@ class Service(ABC):
         if preview.repeated and (
             writer.state.study(name).evaluator == client.evaluator_key(self.home, evaluator)
         ):
-            client.catch_up(writer, name, self.sequestered)
+            owed.catch_up(writer, name, self.sequestered)
             return name
         operations.register(
             writer,
@@ -189,14 +189,15 @@ class Service(ABC):
             with writer.lock:
                 study = writer.state.study(name)
                 step, decided_on = self.kind(study.declaration).next_step(study), study.moved_at
-            if step is not None:
-                starting(step)
-                authority.stamp(writer, name)
-                try:
-                    self._take(writer, study, step, decided_on)
-                except Stale:
-                    continue
-            client.witness(writer, name, self.sequestered)
+            if step is None:
+                self.catch_up(name)
+                return None
+            starting(step)
+            authority.stamp(writer, name)
+            try:
+                self._take(writer, study, step, decided_on)
+            except Stale:
+                continue
             return step
 
     def take_steps(self, name: str, starting: Starting = lambda step: None) -> Iterator[Step]:
@@ -209,7 +210,7 @@ class Service(ABC):
             writer = self.writer()
             self.kind(writer.state.study(study).declaration)
             self.judge_if_due(study)
-            client.settle(writer, study, self.sequestered)
+            owed.settle(writer, study, self.sequestered)
             found = writer.state.study(study)
             if partition not in found.asked:
                 try:
@@ -226,7 +227,7 @@ class Service(ABC):
 
     def catch_up(self, name: str) -> None:
         """Gets every answer, cosignature and timestamp that can be had now."""
-        client.catch_up(self.writer(), name, self.sequestered)
+        owed.catch_up(self.writer(), name, self.sequestered)
 
     def note(self, study: str, text: str, *, exploratory: bool = False) -> None:
         """Signs a remark, which changes no verdict."""
@@ -310,7 +311,7 @@ class Service(ABC):
 
         if drafts:
             writer.append(unless_moved)
-        client.settle(writer, study.name, self.sequestered)
+        owed.settle(writer, study.name, self.sequestered)
 
 
 def _repeats(body: bodies.Registered, study: Study, parent: str | None) -> bool:

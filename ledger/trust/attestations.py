@@ -6,12 +6,12 @@ from ledger.rules.state import Study
 
 
 def outcomes(study: Study) -> list[Entry[Body]]:
-    """Its decisions, and its abandonment."""
+    """Returns the study's decisions, and its abandonment."""
     return [*study.decisions.values(), *filter(None, [study.abandoned])]
 
 
 def milestones(study: Study) -> list[Entry[Body]]:
-    """Its registration, freeze and outcomes, in order."""
+    """Returns the study's registration, freeze and outcomes, in order."""
     return [study.registered, *filter(None, [study.freeze]), *outcomes(study)]
 
 

@@ -26,7 +26,7 @@ class Authority(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def of_ledger(record: Reader) -> Authority | None:
-    """Set for one ledger at a time, so that no other ever contacts the network."""
+    """Returns this ledger's authority. It is set per ledger, so no other contacts the network."""
     setting = record.home.setting(_setting_name(record))
     try:
         return msgspec.convert(setting, Authority) if setting else None
@@ -37,7 +37,7 @@ def of_ledger(record: Reader) -> Authority | None:
 
 
 def choose(record: Reader, authority: Authority | None) -> None:
-    """Tries the authority first, so that a slip in its address or root holds up no study."""
+    """Saves the authority after one trial request, so that a wrong address blocks no study."""
     if authority:
         try:
             _token(record, authority, 1)
@@ -49,13 +49,13 @@ def choose(record: Reader, authority: Authority | None) -> None:
 
 
 def undated(study: Study) -> Entry[Body] | None:
-    """Its newest milestone, unless that is dated. A timestamp covers every earlier event too."""
+    """Returns the newest milestone, unless it is dated. A timestamp covers earlier events too."""
     newest = milestones(study)[-1]
     return None if any(stamp.of.seq >= newest.seq for stamp in timestamps(study)) else newest
 
 
 def stamp(writer: Writer, name: str) -> None:
-    """Has the study dated, if that is set up and due. Raises `Waiting` if it cannot be."""
+    """Records a timestamp for the newest milestone if one is due, or raises `Waiting`."""
     with writer.lock:
         event = undated(writer.state.study(name))
         if event is None or (authority := of_ledger(writer)) is None:

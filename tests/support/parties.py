@@ -15,6 +15,7 @@ from ledger.store.archive import write_archive
 from ledger.store.home import Home
 from ledger.store.writer import Writer
 from ledger.studies import operations
+from ledger.trust import owed
 from ledger.trust.evaluator import client, memory, remotes, server
 
 
@@ -38,7 +39,7 @@ class Author:
         memory.enrol(operator.home, self.writer.chain.ledger_id, name)
 
     def request(self, name="small"):
-        client.catch_up(self.writer, name, {})
+        owed.catch_up(self.writer, name, {})
         (file,) = self.path.parent.glob(f"{self.path.stem}.request-*")
         return file.read_bytes()
 
@@ -59,7 +60,7 @@ class Author:
         small_study.freeze(self.writer, name, new)
 
     def ask(self, partition="admission", name="small"):
-        with suppress(client.AwaitingFile):
+        with suppress(owed.AwaitingFile):
             operations.open_partition(self.writer, name, partition, {})
 
     def open(self, partition="admission", name="small"):

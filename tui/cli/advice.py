@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ledger.rules.state import Study
 from ledger.store.reader import Reader
-from ledger.trust.evaluator.waits import instructions
+from ledger.trust.owed import instructions
 from ledger.wording import command_line
 from tui.cli.options import open_ledger
 from tui.cli.output import say

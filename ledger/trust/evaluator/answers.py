@@ -12,7 +12,7 @@ from ledger.rules import draws
 from ledger.rules.state import State, Study
 from ledger.store.home import Home
 
-Kept = Mapping[str, Any]
+SequesteredValues = Mapping[str, Any]
 """The values that sequestered arms name, which only the evaluator is given."""
 Values = tuple[dict[str, str], dict[str, Any]]
 
@@ -23,7 +23,7 @@ _KEY_FILE = "evaluator.key"
 class EvaluatorKeys:
     """The evaluator of one home. Its keys are made on first use."""
 
-    def __init__(self, home: Home, kept: Kept) -> None:
+    def __init__(self, home: Home, kept: SequesteredValues) -> None:
         self.signer = Signer(home.secret(_KEY_FILE))
         self._master = home.secret("evaluator.secret")
         self._kept = kept_in(home, kept)
@@ -53,8 +53,13 @@ class EvaluatorKeys:
         return Statement.sign(answer, self.signer)
 
 
-def values_due(study: Study, kept: Kept, private: Callable[[str], str] | None = None) -> Values:
-    """Commitments or secrets, and revealed values, by purpose. A rehearsal needs no `private`."""
+def values_due(
+    study: Study, kept: SequesteredValues, private: Callable[[str], str] | None = None
+) -> Values:
+    """Returns the commitments or secrets that are due, and any revealed values, by purpose.
+
+    `private` derives a secret; a rehearsal derives it from its public seed instead.
+    """
     assert study.waiting is not None
     sequestered = {
         draws.arm_purpose(name): study.declaration.arms[name].sequestered or ""
@@ -77,19 +82,19 @@ def values_due(study: Study, kept: Kept, private: Callable[[str], str] | None = 
     return values, revealed
 
 
-def kept_in(home: Home, kept: Kept) -> Kept:
-    """With those that the home's operator has added."""
+def kept_in(home: Home, kept: SequesteredValues) -> SequesteredValues:
+    """Returns the sequestered values, with those that the operator added by `evaluator keep`."""
     return {**kept, **home.setting(KEPT_SETTING)}
 
 
-def kept_value(kept: Kept, name: str) -> Any:
+def kept_value(kept: SequesteredValues, name: str) -> Any:
     if name not in kept:
         raise BadInput(f"The evaluator keeps nothing called {name!r}.")
     return kept[name]
 
 
-def embedding(study: Study, values: Mapping[str, str], kept: Kept) -> list[Draft]:
-    """The events that put an answer on record, one for each purpose that is due."""
+def embedding(study: Study, values: Mapping[str, str], kept: SequesteredValues) -> list[Draft]:
+    """Returns the events that put an answer on record, one for each purpose that is due."""
     assert study.waiting is not None
     drafts, name = [], study.name
     for purpose in study.waiting.purposes:

@@ -1,27 +1,20 @@
 """The author's side: sends a study's request to its evaluator, and records the answer."""
 
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from ledger.errors import BadInput, Refused, Violation, Waiting
-from ledger.format import bodies
 from ledger.format.events import Draft, Statement
 from ledger.rules.state import State, Study
 from ledger.store.files import replacing
 from ledger.store.home import Home
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer
-from ledger.trust import authority
 from ledger.trust.attestations import statements
-from ledger.trust.evaluator import messages, remotes, waits
-from ledger.trust.evaluator.answers import EvaluatorKeys, Kept, embedding
+from ledger.trust.evaluator import messages, remotes
+from ledger.trust.evaluator.answers import EvaluatorKeys, SequesteredValues, embedding
 from ledger.trust.evaluator.remotes import Remote
 from ledger.wording import command_line
-
-
-class AwaitingFile(Waiting):
-    """Nothing is wrong: the request is written, and somebody has to carry it over."""
 
 
 class Declined(Waiting):
@@ -31,58 +24,33 @@ class Declined(Waiting):
 
 
 def evaluator_key(home: Home, evaluator: str | None = None) -> str:
-    """The key that a new registration names."""
+    """Returns the key that a new registration names."""
     if evaluator is None:
         return EvaluatorKeys(home, {}).signer.key
     return remotes.named(home, evaluator).key
 
 
-def what_to_send(record: Reader, study: Study) -> str | None:
-    """What the author must do while the study waits for an outside party, in one line."""
-    with record.lock:
-        steps = waits.instructions(record, study)
-    return " ".join(f"{step.sentence} `{step.command}`." for step in steps) or None
-
-
-def settle(writer: Writer, name: str, kept: Kept) -> None:
-    """Gets any timestamp and answer that the study needs to go on, or raises `Waiting`."""
-    authority.stamp(writer, name)
+def get_answer(writer: Writer, name: str, kept: SequesteredValues) -> bool:
+    """Records the answer to the study's request. Returns False if a file has to be sent first."""
     with writer.lock:
+        writer.refresh()
         study = writer.state.study(name)
         if study.waiting is None:
-            return
+            return True
         remote = remotes.with_key(writer.home, study.evaluator)
-    if remote is None:
-        _answer_here(writer, name, kept)
-    elif remote.command:
-        _settle_by_command(writer, name, remote)
-    else:
-        _settle_by_file(writer, name)
+        if remote is None:
+            embed(writer, name, _local_answer(writer, study, kept))
+            return True
+        if not remote.command:
+            with replacing(file_to_send(writer, study)) as made, made.open("wb") as file:
+                messages.write_request(file, writer, _first_due(writer.state, study))
+            return False
+    _ask_in_turn(writer, name, remote)
+    return True
 
 
-def witness(writer: Writer, name: str, kept: Kept) -> None:
-    """Has outside parties sign the study as it stands, where that is due. Safe to repeat."""
-
-    def request(state: State) -> list[Draft]:
-        study = state.study(name)
-        due = not study.waiting and waits.lacks_cosignature(study)
-        return [Draft(bodies.Requested(study=name))] if due else []
-
-    authority.stamp(writer, name)
-    with writer.lock:
-        evaluator = writer.state.study(name).evaluator
-        if not request(writer.state) or remotes.with_key(writer.home, evaluator) is None:
-            return
-        writer.append(request)
-    with suppress(AwaitingFile):
-        settle(writer, name, kept)
-
-
-def catch_up(writer: Writer, name: str, kept: Kept) -> None:
-    """Does all that can be done now about the study's waits, and takes no step of its own."""
-    with suppress(AwaitingFile):
-        settle(writer, name, kept)
-    witness(writer, name, kept)
+def file_to_send(reader: Reader, study: Study) -> Path:
+    return _request_file(reader, _first_due(reader.state, study))
 
 
 def receive(writer: Writer, path: Path) -> tuple[str, bool]:
@@ -118,41 +86,46 @@ def _answers(statement: Statement, study: Study) -> bool:
     return study.waiting is not None and study.waiting.entry.hash == statement.answer.request
 
 
-def _answer_here(writer: Writer, name: str, kept: Kept) -> None:
-    with writer.lock:
-        study = writer.state.study(name)
-        if study.waiting is None:
-            return
-        if EvaluatorKeys.key_in(writer.home) != study.evaluator:
-            raise Waiting(
-                f"The evaluator of {name!r} is not in {writer.home.folder}, and no other can answer"
-                " for it. Copy that folder from the machine that registered the study or, for an"
-                f" outside one, run `relic-ledger evaluator add NAME --key {study.evaluator}`."
-            )
-        local = EvaluatorKeys(writer.home, kept)
-        statement = local.answer(study, writer.chain.head, local.sealed_in(writer.state, study))
-    embed(writer, name, statement)
+def _queue(state: State, evaluator: str | None) -> list[Study]:
+    """Returns the studies that wait for this evaluator, the oldest request first."""
+    asked = {
+        study.waiting.entry.seq: study
+        for study in state.studies.values()
+        if study.waiting and study.evaluator == evaluator
+    }
+    return [asked[seq] for seq in sorted(asked)]
 
 
-def _settle_by_file(writer: Writer, name: str) -> None:
-    with writer.lock:
-        writer.refresh()
-        study = writer.state.study(name)
-        if study.waiting is None:
-            return
-        due = waits.first_due(writer, study)
-        with replacing(waits.request_file(writer, due)) as made, made.open("wb") as file:
-            messages.write_request(file, writer, due)
-        raise AwaitingFile(what_to_send(writer, study))
+def _first_due(state: State, study: Study) -> Study:
+    """Returns whose request to send: an evaluator takes none until its last answer is recorded."""
+    # One that was abandoned before its seal may be unanswerable, and must not block the rest.
+    queue = _queue(state, study.evaluator)
+    return next(each for each in queue if each is study or each.seals or not each.abandoned)
 
 
-def _settle_by_command(writer: Writer, name: str, remote: Remote) -> None:
-    """A refusal stands only once the ledger stops growing: recording any answer may cure it."""
+def _request_file(reader: Reader, study: Study) -> Path:
+    assert study.waiting is not None
+    return reader.path.with_name(f"{reader.path.stem}.request-{study.waiting.entry.seq}.jsonl")
+
+
+def _local_answer(writer: Writer, study: Study, kept: SequesteredValues) -> Statement:
+    if EvaluatorKeys.key_in(writer.home) != study.evaluator:
+        raise Waiting(
+            f"The evaluator of {study.name!r} is not in {writer.home.folder}, and no other can"
+            " answer for it. Copy that folder from the machine that registered the study or, for"
+            f" an outside one, run `relic-ledger evaluator add NAME --key {study.evaluator}`."
+        )
+    local = EvaluatorKeys(writer.home, kept)
+    return local.answer(study, writer.chain.head, local.sealed_in(writer.state, study))
+
+
+def _ask_in_turn(writer: Writer, name: str, remote: Remote) -> None:
+    """Sends the waiting requests in order. A refusal is retried once another answer is recorded."""
     while True:
         with writer.lock:
             writer.refresh()
             size = writer.state.size
-            queue = [study.name for study in waits.pending(writer.state, remote)]
+            queue = [study.name for study in _queue(writer.state, remote.key)]
         if name not in queue:
             return
         for each in queue:
@@ -203,12 +176,7 @@ def _statement(reply: messages.Reply) -> Statement:
 def _record(writer: Writer, name: str, statement: Statement) -> None:
     """Embeds an outside answer, and removes the request files that this makes out of date."""
     with writer.lock:
-        studies = writer.state.studies.values()
-        sent = [
-            waits.request_file(writer, study)
-            for study in studies
-            if study.waiting and study.evaluator == statement.answer.key
-        ]
+        sent = [_request_file(writer, each) for each in _queue(writer.state, statement.answer.key)]
         try:
             embed(writer, name, statement)
         except Violation as violation:

@@ -15,13 +15,13 @@ from ledger.store.files import read_text
 from ledger.store.home import Home
 from ledger.trust.checkpoints import disagreement
 from ledger.trust.evaluator import memory
-from ledger.trust.evaluator.answers import KEPT_SETTING, EvaluatorKeys, Kept
+from ledger.trust.evaluator.answers import KEPT_SETTING, EvaluatorKeys, SequesteredValues
 from ledger.trust.evaluator.memory import Memory
 from ledger.trust.evaluator.messages import AskAnswer, AskKey, Reply, parse_header
 
 
-def reply_to(stream: BufferedIOBase, home: Home, kept: Kept) -> Reply:
-    """Raises, and remembers nothing, unless the request may be answered."""
+def reply_to(stream: BufferedIOBase, home: Home, kept: SequesteredValues) -> Reply:
+    """Answers one request. A refusal raises, and leaves the evaluator's memory unchanged."""
     lines = read_lines(stream)
     header = parse_header(next(lines, b""))
     keys = EvaluatorKeys(home, kept)
@@ -34,7 +34,7 @@ def reply_to(stream: BufferedIOBase, home: Home, kept: Kept) -> Reply:
         return Reply(_answer(header, history, home, keys))
 
 
-def keep(home: Home, name: str, path: Path, kept: Kept) -> None:
+def keep(home: Home, name: str, path: Path, kept: SequesteredValues) -> None:
     """Adds a value that sequestered arms may name. Seals commit to it, so it never changes."""
     try:
         value = canonical.decode(canonical.encode(json.loads(read_text(path), parse_float=str)))

@@ -17,7 +17,7 @@ from ledger.rules import steps
 from ledger.store.home import Home
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer
-from ledger.trust.evaluator import client
+from ledger.trust import owed
 from ledger.views.verdict import verdict
 
 names = st.sampled_from(["one", "one", "one", "two", "three"])
@@ -70,7 +70,7 @@ class Calls(RuleBasedStateMachine):
     def request(self, name, partition, answered):
         self.append(Draft(bodies.Requested(partition, study=name)))
         if answered:
-            self.attempt(client.settle, self.writer, name, {})
+            self.attempt(owed.settle, self.writer, name, {})
 
     @rule(name=names, partition=partitions, arm=arms, data=st.data())
     def record(self, name, partition, arm, data):

@@ -13,7 +13,8 @@ from ledger.format.events import Draft, citing
 from ledger.rules import steps
 from ledger.store.home import Home
 from ledger.studies import operations
-from ledger.trust.evaluator import client, memory
+from ledger.trust import owed
+from ledger.trust.evaluator import memory
 
 
 def test_rewrite_after_a_failed_admission(relic, author, operator):
@@ -280,7 +281,7 @@ def test_soften_a_gate_afterwards(relic, author):
 def test_pose_as_ones_own_witness(relic, author, operator, monkeypatch):
     author.abstain(evaluator=None)
     author.writer.append([Draft(bodies.Requested(study="small"))])
-    client.settle(author.writer, "small", {})
+    owed.settle(author.writer, "small", {})
     local = author.writer.state.study("small").evaluator
     for key in (author.home.author().key, local):
         assert "The author holds" in relic("verify", "--trust", key, status=1).out

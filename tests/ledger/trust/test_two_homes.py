@@ -12,8 +12,9 @@ import small_study
 from ledger import Ledger
 from ledger.rules import draws
 from ledger.store.reader import Reader
+from ledger.trust import owed
 from ledger.trust.attestations import milestones, timestamps
-from ledger.trust.evaluator import client, memory
+from ledger.trust.evaluator import memory
 
 LADDER = ("b5", "b5.1", "b5.2")
 
@@ -87,7 +88,7 @@ def test_through_files_doing_only_what_status_says(relic, operator, home, ladder
             theirs, ours = (line for line in said.splitlines() if line.startswith("  relic-ledger"))
             assert theirs in relic("status").out
             record = Reader("relic.duckdb")
-            assert theirs.strip() in client.what_to_send(record, record.state.study(name))
+            assert theirs.strip() in owed.what_to_send(record, record.state.study(name))
             assert_nothing_sealed_shows(operator, home)
             *_, request, _, answer = shlex.split(theirs)
             Path(answer).write_bytes(evaluate(operator, Path(request).read_bytes()))

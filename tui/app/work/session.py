@@ -12,7 +12,7 @@ from ledger.rules.state import State, Study
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer
 from ledger.studies.kind import Step
-from ledger.trust.evaluator import client
+from ledger.trust import owed
 from ledger.views.timeline import matching, read_events
 from relic_engine.api import Ledger
 from relic_engine.declarations import LADDER, load_declaration
@@ -115,7 +115,7 @@ class Session:
 
     def what_to_send(self, name: str) -> str | None:
         with self.state() as state:
-            return client.what_to_send(self.existing(), state.study(name))
+            return owed.what_to_send(self.existing(), state.study(name))
 
     def matching(self, study: str | None, kind: str | None) -> Sequence[int]:
         return matching(self.record, study, [kind] if kind else ()) if self.record else ()

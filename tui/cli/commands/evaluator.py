@@ -9,7 +9,8 @@ from ledger.format import canonical
 from ledger.format.checkpoint import parse_note
 from ledger.store.home import Home
 from ledger.store.writer import Writer
-from ledger.trust.evaluator import client, memory, remotes, server, transport, waits
+from ledger.trust import owed
+from ledger.trust.evaluator import client, memory, remotes, server, transport
 from ledger.trust.evaluator.messages import Reply
 from ledger.trust.evaluator.remotes import Remote
 from ledger.wording import command_line
@@ -130,7 +131,7 @@ def send(study: str | None, path: Path, as_json: bool) -> None:
     writer = open_writer(path)
     names = [study] if study else _outside_studies(writer)
     for name in names:
-        client.catch_up(writer, name, SEQUESTERED_ARMS)
+        owed.catch_up(writer, name, SEQUESTERED_ARMS)
     _report_waits(writer, path, names, as_json)
 
 
@@ -152,7 +153,7 @@ def receive(answer: Path, path: Path, as_json: bool) -> None:
     studies = writer.state.studies
     names = [n for n in studies if studies[n].evaluator == studies[name].evaluator]
     for each in names:
-        client.catch_up(writer, each, SEQUESTERED_ARMS)
+        owed.catch_up(writer, each, SEQUESTERED_ARMS)
     _report_waits(writer, path, names, as_json)
 
 
@@ -248,7 +249,7 @@ def _report_waits(writer: Writer, path: Path, names: list[str], as_json: bool) -
     studies = list(map(writer.state.study, names))
     waiting = [study for study in studies if study.waiting]
     if as_json:
-        files = {s.name: waits.request_file(writer, waits.first_due(writer, s)) for s in waiting}
+        files = {s.name: client.file_to_send(writer, s) for s in waiting}
         print_json({"events": writer.state.size, "send": files})
         return
     if not waiting:

@@ -8,6 +8,7 @@ from ledger.format.declaration import Declaration
 from ledger.outside.kind import NoItems
 from ledger.studies.kind import Eligible
 from ledger.views.gates import gate_view
+from ledger.wording import quoted
 from relic_engine.playing.context import RunContext
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
@@ -88,7 +89,7 @@ def register(
         return
     place = f"event {study.registered.seq} of {path}"
     if preview.repeated:
-        say(f"{study.name} is already registered exactly so, as {place}. Nothing was signed.")
+        say(f"{quoted(study.name)} is registered exactly so, as {place}. Nothing was signed.")
     else:
         sealed = ", and sealed it" if study.seals else ""
         say(f"Registered {study.name} on {source} items as {place}{sealed}.")
@@ -115,7 +116,7 @@ def _print_preview(
 ) -> None:
     uses = {"never": "fresh items", "first": "exposed items first", "allowed": "any items"}
     counts = {name: len(items) for name, items in eligible.items()}
-    say(" - ".join(filter(None, [declaration.name, declaration.title])), bold=True)
+    say(" - ".join(filter(None, [quoted(declaration.name), declaration.title])), bold=True)
     say(f"On {source or 'outside'} items. Each item that it draws is exposed for good.")
     say()
     partitions = [(name, declaration.partitions[name]) for name in declaration.partition_order()]

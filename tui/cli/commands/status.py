@@ -4,7 +4,7 @@ import click
 
 from ledger.errors import CheckFailed
 from ledger.store.reader import Reader
-from ledger.trust.evaluator.waits import instructions
+from ledger.trust.owed import instructions
 from ledger.views.breakdown import breakdowns
 from ledger.views.verdict import verdict
 from ledger.wording import command_line, counted

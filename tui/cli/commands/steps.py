@@ -6,8 +6,9 @@ import click
 
 from ledger.store.writer import Writer
 from ledger.studies.kind import Step
-from ledger.trust.evaluator.client import AwaitingFile
+from ledger.trust.owed import AwaitingFile
 from ledger.views.verdict import verdict
+from ledger.wording import quoted
 from relic_engine.playing.context import RunContext
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
@@ -22,7 +23,7 @@ from tui.text import plain
 def showing_steps(context: RunContext, study: str) -> Iterator[Callable[[Step], None]]:
     with progress_bar(study) as update:
         context.progress = update
-        yield lambda step: update(0, label=f"{study}: {step.words}")
+        yield lambda step: update(0, label=f"{quoted(study)}: {step.words}")
 
 
 @click.command()
@@ -54,7 +55,7 @@ def step(study: str, path: Path, as_json: bool, context: RunContext) -> None:
     if taken:
         say(f"Done: {taken.words}. Events {before + 1} to {writer.state.size} are on record.")
     else:
-        say(f"{study} has ended, so there is no step to take.")
+        say(f"{quoted(study)} has ended, so there is no step to take.")
     if taken is None or taken.action == "decision":
         print_briefly([verdict(now)])
     print_next(writer, path, now)
@@ -78,7 +79,7 @@ def run(study: str, path: Path, as_json: bool, context: RunContext) -> None:
     try:
         with showing_steps(context, study) as starting:
             for taken in book.take_steps(study, starting):
-                tell(f"{study}: {taken.words}: on record up to event {writer.state.size}")
+                tell(f"{quoted(study)}: {taken.words}: on record up to event {writer.state.size}")
     except AwaitingFile:
         _print_wait(writer, path, study, as_json)
         return
