@@ -1,23 +1,22 @@
 """Reads a ledger's lines in order, and answers whether they are intact. It does no I/O."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 from ledger.errors import BadInput, Fault
 from ledger.format import canonical, checkpoint, events, evidence
-from ledger.format.backlog import Backlog
-from ledger.format.bodies import Body, Created, KeyJoined, Upgraded, cited_by
+from ledger.format.bodies import Body, Created, KeyJoined, Registered, Upgraded, cited_by
 from ledger.format.checkpoint import Checkpoint
+from ledger.format.citations import CATALOGUE, Batch, Cited, EvidenceStore
 from ledger.format.events import Entry, Event, Head
 from ledger.format.evidence import Table
-from ledger.format.signing import public_key
+from ledger.format.signing import holds, public_key
 from ledger.format.tree import Tree, leaf_hash
 from ledger.format.versions import NewerFormat, refuse_newer_format, require_format_1
 
 
 class Chain:
-    """Signatures are checked in bulk, so nothing is intact until `check_signatures` has passed."""
-
-    def __init__(self) -> None:
+    def __init__(self, store: EvidenceStore | None = None) -> None:
+        self.store = store or EvidenceStore()
         self.tree = Tree()
         self.keys: list[str] = []
         self.format = 0
@@ -26,10 +25,10 @@ class Chain:
         self.batches = 0
         self._last_key = ""
         self._last_hash: str | None = None
-        self._unchecked = Backlog()
+        self._catalogues: dict[str, Batch] = {}
         self._open: Entry[Body] | None = None
         self._tables: dict[str, Table] = {}
-        self._due: list[tuple[str, str]] = []
+        self._due: list[tuple[str, Batch]] = []
         self._evidence_bytes = 0
 
     @property
@@ -62,6 +61,8 @@ class Chain:
                 self._read_checkpoint(line)
             else:
                 self._read_event(line, vouched)
+            if self._open and not self._due and CATALOGUE in self._open.tables:
+                self._open.tables[CATALOGUE]  # Batches from earlier events must make one table.
         except NewerFormat:
             raise
         except BadInput as error:
@@ -71,6 +72,12 @@ class Chain:
         entry, self._open = self._open, None
         return entry
 
+    def follows(self, body: Body, batches: Iterable[bytes]) -> list[bytes]:
+        """Those of an event's batches that must follow it, if it is the next event."""
+        if not isinstance(body, Registered):
+            return list(batches)
+        return [line for line in batches if not self._held(body, CATALOGUE, canonical.digest(line))]
+
     def reopen(self) -> None:
         """Lets more events follow the checkpoint."""
         self.checkpoint = None
@@ -78,10 +85,13 @@ class Chain:
     def undo_point(self) -> Callable[[], None]:
         """Gives a function that takes back the vouched lines read from now on."""
         fields, undo_leaves = {**vars(self), "keys": self.keys.copy()}, self.tree.undo_point()
+        catalogues = len(self._catalogues)
 
         def undo() -> None:
             vars(self).update(fields)
             undo_leaves()
+            while len(self._catalogues) > catalogues:
+                self._catalogues.popitem()
 
         return undo
 
@@ -90,9 +100,6 @@ class Chain:
             raise Fault("intact", self.size, "evidence that it cites is missing")
         if self.checkpoint is None:
             raise Fault("intact", self.size + 1, "the checkpoint is missing, so the tail was cut")
-
-    def check_signatures(self) -> None:
-        self._unchecked.finish()
 
     def _read_event(self, line: bytes, vouched: Callable[[int, bytes], bool]) -> None:
         seq = self.size + 1
@@ -108,14 +115,40 @@ class Chain:
             self._join(envelope.key)
         elif envelope.key not in self.keys:
             raise BadInput("it is signed by a key that never joined this ledger")
+        if not vouched(seq, leaf) and not holds(
+            envelope.key, event.signature, events.signed_message(line)
+        ):
+            raise BadInput("its signature does not hold")
         if isinstance(event.body, KeyJoined) and envelope.joins:
             self._join(envelope.joins)
         self.tree.append(leaf)
         self._last_key, self._last_hash = envelope.key, leaf.hex()
-        self._due, self._tables, self._evidence_bytes = cited_by(event.body)[::-1], {}, 0
-        self._open = Entry(seq, event.body, self._tables, self._last_hash, envelope)
-        if not vouched(seq, leaf):
-            self._unchecked.add(seq, envelope.key, event.signature, line)
+        self._open = Entry(seq, event.body, self._cite(event.body), self._last_hash, envelope)
+
+    def _cite(self, body: Body) -> Mapping[str, Table]:
+        """Numbers the batches that the event cites, and notes which of them are due."""
+        if not (citations := cited_by(body)):
+            return {}
+        self.store.trim()
+        cited: dict[str, list[Batch]] = {}
+        due: list[tuple[str, Batch]] = []
+        for name, digest in citations:
+            batch = self._held(body, name, digest)
+            if batch is None:
+                batch = Batch(self.batches + len(due) + 1, self.size, digest)
+                due.append((name, batch))
+            cited.setdefault(name, []).append(batch)
+        if isinstance(body, Registered) and (catalogue := cited.get(CATALOGUE)):
+            if len({batch.digest for batch in catalogue}) < len(catalogue) and self.format > 1:
+                raise BadInput("its catalogue cites one batch twice")
+            self._catalogues |= {batch.digest: batch for batch in catalogue}
+        self._due, self._tables, self._evidence_bytes = due[::-1], {}, 0
+        return Cited(self.store, {name: tuple(batches) for name, batches in cited.items()})
+
+    def _held(self, body: Body, name: str, digest: str) -> Batch | None:
+        """From format 2 on, a batch that an earlier catalogue holds is not stored again."""
+        shared = self.format > 1 and name == CATALOGUE and isinstance(body, Registered)
+        return self._catalogues.get(digest) if shared else None
 
     def _check_place(self, event: Event, seq: int) -> None:
         if event.envelope.seq != seq:
@@ -140,15 +173,22 @@ class Chain:
         self.keys.append(key)
 
     def _read_evidence(self, line: bytes) -> None:
-        table, digest = self._due.pop()
-        if canonical.digest(line) != digest:
+        table, batch = self._due.pop()
+        if canonical.digest(line) != batch.digest:
             raise BadInput(f"its evidence {table!r} is missing or altered")
         self._evidence_bytes += len(line)
         if self._evidence_bytes > evidence.MAX_EVENT_EVIDENCE_BYTES:
-            limit = evidence.MAX_EVENT_EVIDENCE_BYTES >> 20
-            raise BadInput(f"its evidence passes the limit of {limit} MiB for one event")
+            raise BadInput(evidence.TOO_MUCH)
         evidence.extend(self._tables.setdefault(table, {}), line)
+        self.store.keep(batch.number, line)
         self.batches += 1
+        if not self._due:
+            assert self._open is not None and isinstance(self._open.tables, Cited)
+            for name, rows in self._tables.items():
+                batches = self._open.tables.batches[name]
+                if all(each.seq == self.size for each in batches):
+                    self.store.remember(name, batches, rows, self._evidence_bytes)
+            self._tables = {}
 
     def _read_checkpoint(self, line: bytes) -> None:
         found = checkpoint.parse_line(line)

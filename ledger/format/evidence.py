@@ -9,6 +9,7 @@ from ledger.format import canonical
 PREFIX = b'{"evidence":'
 BATCH_ROWS = 10_000
 MAX_EVENT_EVIDENCE_BYTES = 256 << 20
+TOO_MUCH = f"its evidence passes the limit of {MAX_EVENT_EVIDENCE_BYTES >> 20} MiB for one event"
 
 Table = dict[str, list[Any]]
 """Columns of equal length, by name."""
@@ -49,12 +50,19 @@ def extend(table: Table, line: bytes) -> None:
     """Adds one batch's rows to the table that it is part of."""
     match canonical.decode(line):
         case {"evidence": dict(batch), **rest} if not rest and _is_table(batch):
-            if table and table.keys() != batch.keys():
-                raise BadInput("the batches of one table have different columns")
-            for name, cells in batch.items():
-                table.setdefault(name, []).extend(cells)
+            append_rows(table, batch)
         case _:
             raise BadInput("an evidence batch is not a table with columns of equal length")
+
+
+def append_rows(table: Table, batch: Table) -> None:
+    if table and table.keys() != batch.keys():
+        raise BadInput("the batches of one table have different columns")
+    for name, cells in batch.items():
+        # A column such as `split` repeats one string, which need not be in memory once a row.
+        if isinstance(cells[0], str) and cells.count(cells[0]) == len(cells):
+            cells = cells[:1] * len(cells)
+        table.setdefault(name, []).extend(cells)
 
 
 def _is_table(batch: dict[str, Any]) -> bool:

@@ -32,9 +32,8 @@ def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
         case bodies.Created() | bodies.Upgraded() | bodies.KeyJoined():
             pass
         case bodies.Gap():
-            for study in state.studies.values():
-                if study.ending is None:
-                    _check_abandonment(study)
+            for study in state.studies.unfinished():
+                _check_abandonment(study)
         case bodies.Note() | bodies.Timestamped():
             state.study(body.study)
         case bodies.Exposed():

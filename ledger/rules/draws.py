@@ -1,11 +1,12 @@
 """Seals and draws: who is eligible, what a secret commits to, and which items it picks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from hashlib import sha256
 
 from ledger.format import canonical
-from ledger.format.declaration import CONFIRMATION, Declaration, Partition
-from ledger.format.evidence import Table
+from ledger.format.declaration import CONFIRMATION, Declaration
+from ledger.rules.eligibility import eligible_items as eligible_items
+from ledger.rules.eligibility import in_splits as in_splits
 from ledger.rules.state import Study
 
 WITNESS = "witness"
@@ -45,25 +46,6 @@ def commitment(secret: str, value: object = None) -> str:
 def ranked(secret: str, items: Iterable[str]) -> list[str]:
     # Both halves have a fixed length, so plain SHA-256 is a sound keyed hash here.
     return sorted(items, key=lambda item: sha256((secret + item).encode()).digest())
-
-
-def in_splits(partition: Partition, catalogue: Table) -> list[str]:
-    if not partition.splits:
-        return catalogue["id"]
-    splits = zip(catalogue["id"], catalogue.get("split", ()), strict=False)
-    return [item for item, split in splits if split in partition.splits]
-
-
-def eligible_items(
-    declaration: Declaration, catalogue: Table, exposure: Mapping[str, object]
-) -> dict[str, list[str]]:
-    eligible = {}
-    for name, partition in declaration.partitions.items():
-        items = in_splits(partition, catalogue)
-        if partition.exposed == "never" and exposure:
-            items = [item for item in items if item not in exposure]
-        eligible[name] = items
-    return eligible
 
 
 def undrawn(study: Study, partition: str) -> list[str]:

@@ -42,7 +42,8 @@ def check_envelope(state: State, entry: Entry[Body], chain: Chain) -> None:
         public_key(envelope.evaluator)
         if envelope.evaluator in chain.keys:
             raise BadInput("The evaluator must be a second key, not one of the author's.")
-    if envelope.joins and any(envelope.joins == s.evaluator for s in state.studies.values()):
+    summaries = state.studies.summaries.values()
+    if envelope.joins and any(envelope.joins == study.evaluator for study in summaries):
         raise BadInput("An evaluator's key cannot join as an author's.")
     if envelope.timestamp and not chain.extends(envelope.timestamp.of):
         raise BadInput("The timestamp is of an event that is not in this ledger.")

@@ -1,13 +1,14 @@
 """Applies an event that the check has admitted, without judging it again."""
 
-from collections.abc import Iterable
 from typing import Any, assert_never
 
 from ledger.format import bodies
 from ledger.format.bodies import Body
+from ledger.format.citations import Parts
 from ledger.format.events import Entry
 from ledger.rules import draws
-from ledger.rules.results import Sheet
+from ledger.rules.deferred import pack_flags, pack_numbers, unpack_numbers
+from ledger.rules.exposure import column_digest
 from ledger.rules.state import Draw, Request, State, Study
 
 _OUTSIDE_RESULT_DIGEST = (
@@ -26,17 +27,18 @@ def evolve(state: State, entry: Entry[Any]) -> None:
         case bodies.KeyJoined():
             return
         case bodies.Exposed():
-            _expose(state, entry.tables["items"]["id"], entry.seq)
+            state.exposure.expose(entry.tables["items"]["id"], entry.seq)
             return
         case bodies.Gap():
             state.gaps.append(entry)
-            for study in state.studies.values():
-                if study.ending is None:
-                    study.abandoned, study.moved_at = entry, entry.seq
+            for study in state.studies.unfinished():
+                study.abandoned, study.moved_at = entry, entry.seq
+                state.studies.update(study)
             return
         case bodies.Registered():
-            state.studies[body.study] = _registered(state, entry)
-    study = state.studies[body.study]
+            study = _registered(state, entry)
+        case _:
+            study = state.studies[body.study]
     _evolve_study(state, study, entry)
     if isinstance(body, bodies.Results):
         study.result_digests.append(entry.digest)
@@ -44,6 +46,7 @@ def evolve(state: State, entry: Entry[Any]) -> None:
         study.step_digests.append(entry.digest)
     if not isinstance(body, bodies.Note | bodies.Timestamped):
         study.moved_at = entry.seq
+    state.studies.update(study)
 
 
 def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
@@ -84,6 +87,9 @@ def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
             sheet.attempts[sheet.cell(body.item, body.repeat)] += 1
         case bodies.Results():
             study.sheets[body.partition][body.arm].fill(entry.tables["results"])
+            study.results.setdefault((body.partition, body.arm), Parts()).add(
+                entry.tables, "results"
+            )
         case bodies.GateOutcome():
             study.gates[body.name] = entry
         case bodies.Decided():
@@ -96,40 +102,53 @@ def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
 
 def _registered(state: State, entry: Entry[bodies.Registered]) -> Study:
     catalogue = entry.tables["catalogue"]
-    eligible = draws.eligible_items(entry.body.declaration, catalogue, state.exposure)
-    listed = frozenset(catalogue["id"])
-    return Study(
+    ids = catalogue["id"]
+    study = Study(
         registered=entry,
         format=state.format,
-        eligible=eligible,
-        exposed_before={item: len(state.exposure[item]) for item in listed & state.exposure.keys()},
-        usable=frozenset().union(*eligible.values()),
-        earlier=tuple(s for s in state.studies.values() if not s.usable.isdisjoint(listed)),
-        namesakes=state.namesakes(catalogue),
+        studies=state.studies,
+        number=len(state.studies) + 1,
+        listed=column_digest(ids),
+        exposed_flags=pack_flags(map(bool, state.exposure.times(ids))),
         gaps_before=tuple(gap.seq for gap in state.gaps),
+    )
+    if any(len(items) == len(ids) for items in study.eligible.values()):
+        study.usable_flags = pack_flags(b"\1" * len(ids))
+    else:
+        study.usable_flags = pack_flags(map(study.usable.__contains__, ids))
+    _note_earlier(state, study)
+    _note_lookalikes(state, study)
+    state.exposure.add_catalogue(catalogue)
+    return study
+
+
+def _note_earlier(state: State, study: Study) -> None:
+    summaries = state.studies.summaries.values()
+    others = [other for other in summaries if other.listed != study.listed]
+    sharing = state.sharing(study.catalogue["id"], others)
+    study.earlier_flags = pack_flags(
+        other.name != study.name and (other.listed == study.listed or other.name in sharing)
+        for other in summaries
     )
 
 
+def _note_lookalikes(state: State, study: Study) -> None:
+    for column, numbers in state.exposure.lookalikes(study.catalogue).items():
+        if known := study.lookalike_numbers.get(column):
+            numbers = list(map(max, numbers, unpack_numbers(known)))
+        study.lookalike_numbers[column] = pack_numbers(numbers)
+
+
 def _open(state: State, study: Study, entry: Entry[bodies.Opened]) -> None:
-    partition, items = entry.body.partition, entry.tables["items"]["id"]
-    positions = dict(zip(items, range(len(items)), strict=True))
-    eligible = len(draws.undrawn(study, partition))
-    study.draws[partition] = Draw(entry.seq, entry.body.secret, items, eligible, positions)
-    study.namesakes = state.namesakes(study.registered.tables["catalogue"], but=study)
-    _expose(state, items, entry.seq)
-    declaration = study.declaration
-    if study.freeze:
-        study.sheets[partition] = {
-            arm: Sheet(positions, declaration.arms[arm].repeats, declaration.metrics)
-            for arm in declaration.partitions[partition].arms
-            if study.freeze.body.arms[arm] is not None
-        }
-
-
-def _expose(state: State, items: Iterable[str], seq: int) -> None:
-    once = (seq,)
-    for item in items:
-        state.exposure[item] = state.exposure[item] + once if item in state.exposure else once
+    partition, sheets = entry.body.partition, study.sheets
+    draw = study.draws[partition] = Draw(entry, len(draws.undrawn(study, partition)))
+    if study.shares_items:
+        # Others may have run on its items since it was registered.
+        _note_earlier(state, study)
+    _note_lookalikes(state, study)
+    before = state.exposure.draw(study.catalogue, draw.positions, entry.seq, study.number)
+    draw.reused, draw.most_reuses = len(before) - before.count(0), max(before)
+    study.add_sheets(sheets, partition)
 
 
 def _answered(study: Study, entry: Entry[Body]) -> None:

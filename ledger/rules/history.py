@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from ledger.errors import BadInput, Fault, LedgerError, Violation
 from ledger.format.bodies import Body, study_of
 from ledger.format.chain import Chain
+from ledger.format.citations import EvidenceStore
 from ledger.format.events import Entry
 from ledger.rules.check import check
 from ledger.rules.evolve import evolve
@@ -23,8 +24,8 @@ def always_vouched(seq: int, leaf: bytes) -> bool:
 
 
 class History:
-    def __init__(self) -> None:
-        self.chain = Chain()
+    def __init__(self, store: EvidenceStore | None = None) -> None:
+        self.chain = Chain(store)
         self.state = State()
         self.broken: Fault | None = None
         self.unlawful: Fault | None = None
@@ -57,11 +58,7 @@ class History:
         """
         self.chain.reopen()
         try:
-            try:
-                self._read(lines, vouched, until, progress)
-            finally:
-                # A forged signature explains whatever went wrong at or after it.
-                self.chain.check_signatures()
+            self._read(lines, vouched, until, progress)
         except Fault as fault:
             self.broken = fault
         except MemoryError:
@@ -81,6 +78,8 @@ class History:
             if self.unlawful is None:
                 try:
                     self.admit(entry)
+                except Fault:
+                    raise
                 except LedgerError as error:
                     reason = error.finding if isinstance(error, Violation) else str(error)
                     self.unlawful = Fault("lawful", entry.seq, reason)

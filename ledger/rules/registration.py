@@ -1,7 +1,7 @@
 """Whether a study may be registered: rules 1, 6 and 7."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from operator import ge
 
 from ledger.errors import BadInput, TooFewItems, Violation
@@ -9,9 +9,9 @@ from ledger.format.bodies import Registered
 from ledger.format.declaration import Declaration, phase
 from ledger.format.evidence import Table
 from ledger.rules.declarations import check_declaration
-from ledger.rules.draws import eligible_items
+from ledger.rules.eligibility import eligible_items
 from ledger.rules.results import MAX_RESULTS
-from ledger.rules.state import State
+from ledger.rules.state import State, shares_items
 
 MAX_ITEMS = 2_000_000
 
@@ -32,18 +32,19 @@ def check_registration(state: State, body: Registered, catalogue: Table) -> None
         raise BadInput(f"The study {body.study!r} has the declaration of {declaration.name!r}.")
     check_declaration(declaration)
     check_ids(catalogue)
-    eligible = eligible_items(declaration, catalogue, state.exposure)
+    exposed = state.exposure.among(catalogue["id"])
+    eligible = eligible_items(declaration, catalogue, exposed)
     for items in eligible.values():
-        check_unreserved(state, items)
+        check_unreserved(state, items, shared=shares_items(declaration, state.format))
     if body.parent and state.study(body.parent.study).as_parent() != body.parent:
         raise BadInput(f"The study misquotes how its parent {body.parent.study!r} ended.")
-    if shortage := _shortage(declaration, eligible, state.exposure):
+    if shortage := _shortage(declaration, eligible, exposed):
         if _shortage(declaration, eligible_items(declaration, catalogue, {}), {}):
             raise TooFewItems(f"{shortage}. {_MORE_ITEMS}")
         raise Violation(
             6,
             f"{shortage}, because the others are exposed",
-            max(state.exposure[item][-1] for item in catalogue["id"] if item in state.exposure),
+            state.exposure.latest(catalogue["id"]),
             f'{_MORE_ITEMS} With exposed = "allowed" a partition reuses items, and says so.',
         )
     for name, partition in declaration.partitions.items():
@@ -61,7 +62,7 @@ def check_ids(table: Table) -> None:
     if (
         set(map(type, ids)) != {str}
         or set(map(len, ids)) != {64}
-        or not _IDS.fullmatch("".join(ids))
+        or not all(_IDS.fullmatch("".join(ids[at : at + 4096])) for at in range(0, len(ids), 4096))
     ):
         raise BadInput("An item's id is not a SHA-256 digest in lower-case hex.")
     if any(map(ge, ids, ids[1:])):
@@ -70,18 +71,19 @@ def check_ids(table: Table) -> None:
         raise BadInput("What is recorded about an item must be text.")
 
 
-def check_unreserved(state: State, items: Collection[str]) -> None:
-    for other in state.studies.values():
-        if other.reserves_items and not other.usable.isdisjoint(items):
-            raise Violation(
-                7,
-                f"The unfinished study {other.name!r} may still draw"
-                f" {len(other.usable.intersection(items))} of these items",
-                other.registered.seq,
-                f"Finish or abandon {other.name!r} first."
-                if other.ending is None
-                else f"Record the evaluator's answer to {other.name!r} first.",
-            )
+def check_unreserved(state: State, items: Sequence[str], *, shared: bool = False) -> None:
+    """`shared` is for a study that takes every item, which may run beside others that do."""
+    summaries = state.studies.summaries
+    reserving = (s for s in summaries.values() if s.reserving and not (shared and s.shares_items))
+    for name, count in state.sharing(items, reserving).items():
+        raise Violation(
+            7,
+            f"The unfinished study {name!r} may still draw {count} of these items",
+            summaries[name].seq,
+            f"Record the evaluator's answer to {name!r} first."
+            if summaries[name].ended
+            else f"Finish or abandon {name!r} first.",
+        )
 
 
 def _shortage(
@@ -92,10 +94,10 @@ def _shortage(
     for name in declaration.partition_order():
         size = declaration.partitions[name].size
         needed = 1 if size == "all" else size
-        own = set(eligible[name])
+        own = eligible[name]
         for other in declaration.partitions:
             if other != name and phase(other) <= phase(name):
-                needed += _most_taken(declaration, other, eligible[other], own, exposure)
+                needed += _most_taken(declaration, other, eligible[other], set(own), exposure)
         if needed > len(own) and (worst is None or needed - len(own) > worst[0]):
             splits = declaration.partitions[name].splits
             where = f" in {', '.join(splits)}" if splits else ""

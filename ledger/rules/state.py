@@ -1,9 +1,18 @@
-"""What a ledger's events add up to."""
+"""What a ledger's events add up to.
 
+Fields are small, and are saved in snapshots. Whatever has an element for each item or result is a
+cached property, which is read from the evidence when needed and dropped when memory is short.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from functools import cache, cached_property
+from itertools import compress
+from typing import Any, Literal
+
+import msgspec
 
 from ledger.errors import BadInput
 from ledger.format import canonical
@@ -16,20 +25,44 @@ from ledger.format.bodies import (
     Frozen,
     Gap,
     GateOutcome,
+    Opened,
     Parent,
     Proposed,
     Registered,
     Revealed,
     Sealed,
 )
+from ledger.format.citations import Parts
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from ledger.format.events import FORMAT, Entry
 from ledger.format.evidence import Table
 from ledger.rules.declarations import hint
+from ledger.rules.deferred import Deferred, unpack_flags, unpack_numbers
+from ledger.rules.eligibility import eligible_items
+from ledger.rules.exposure import Exposure
 from ledger.rules.results import Sheet
 
 Decision = Literal["pending", "abstained", "admitted", "abandoned"]
 Confirmation = Literal["sealed", "open", "confirmed", "not confirmed"]
+
+_LOADED_CELLS = 200_000
+"""How many items and results stay in memory, besides those of the study in use."""
+
+
+class Cached:
+    """Base of objects whose cached properties can be dropped, and are never saved."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        kind = type(self)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }
+
+    def release(self) -> None:
+        for name in vars(self).keys() - self.__getstate__().keys():
+            del vars(self)[name]
 
 
 @dataclass
@@ -41,30 +74,68 @@ class Request:
     """Still due, in the order in which their answers must be embedded."""
 
 
-@dataclass(frozen=True)
-class Draw:
-    seq: int
-    secret: str
-    items: list[str]
+@dataclass
+class Draw(Cached):
+    opened: Entry[Opened]
     eligible: int
-    positions: dict[str, int]
+    reused: int = 0
+    """How many of its items had been exposed before."""
+    most_reuses: int = 0
+
+    @property
+    def seq(self) -> int:
+        return self.opened.seq
+
+    @property
+    def secret(self) -> str:
+        return self.opened.body.secret
+
+    @cached_property
+    def items(self) -> list[str]:
+        return self.opened.tables["items"]["id"]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self.items, range(len(self.items)), strict=True))
+
+
+class Summary(msgspec.Struct, frozen=True):
+    """What other studies need to know of a study, without loading it."""
+
+    name: str
+    seq: int
+    source: str
+    format: int
+    catalogue: str
+    """The digest of the batches that its catalogue cites."""
+    outcome: str
+    moved_at: int
+    evaluator: str | None
+    sealed: bool
+    waiting: bool
+    ended: bool
+    reserving: bool
+    shares_items: bool
+    listed: str
+    usable: bytes
 
 
 @dataclass
-class Study:
+class Study(Cached):
     registered: Entry[Registered]
     format: int
     """That of the ledger at its registration, whose rules judge it for ever."""
-    eligible: dict[str, list[str]]
-    exposed_before: dict[str, int]
-    """How often each item of the catalogue had been exposed at registration, if at all."""
-    usable: frozenset[str]
-    """The items that are eligible for any of its partitions."""
-    earlier: tuple["Study", ...]
-    """The studies before it that could draw any of the same items."""
-    namesakes: list[tuple["Study", list[str]]]
-    """As of its last opening; see `State.namesakes`."""
+    studies: "Studies" = field(compare=False, repr=False)
+    number: int
+    """Its place among the ledger's studies, from 1."""
+    listed: str
+    """The digest under which `Exposure` knows the ids of its catalogue."""
+    exposed_flags: bytes
     gaps_before: tuple[int, ...]
+    usable_flags: bytes = b""
+    earlier_flags: bytes = b""
+    lookalike_numbers: dict[str, bytes] = field(default_factory=dict)
+    """What `Exposure.lookalikes` found, up to its last opening."""
     waiting: Request | None = None
     seals: dict[str, Entry[Sealed]] = field(default_factory=dict)
     asked: dict[str, int] = field(default_factory=dict)
@@ -75,8 +146,9 @@ class Study:
     proposals: dict[str, Entry[Proposed]] = field(default_factory=dict)
     freeze: Entry[Frozen] | None = None
     revealed: dict[str, Entry[Revealed]] = field(default_factory=dict)
-    sheets: dict[str, dict[str, Sheet]] = field(default_factory=dict)
-    """Results by partition, then by arm."""
+    results: dict[tuple[str, str], Parts] = field(default_factory=dict, compare=False)
+    """By partition and arm, as are the attempts. `sheets` holds both as tables."""
+    attempts: dict[tuple[str, str], Counter[int]] = field(default_factory=dict)
     gates: dict[str, Entry[GateOutcome]] = field(default_factory=dict)
     decisions: dict[str, Entry[Decided]] = field(default_factory=dict)
     abandoned: Entry[Abandoned | Gap] | None = None
@@ -88,7 +160,6 @@ class Study:
     """The last event that a next step could depend on."""
     step_digests: list[str] = field(default_factory=list)
     result_digests: list[str] = field(default_factory=list)
-    _by_name: dict[str, dict[str, int | None]] = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -108,16 +179,82 @@ class Study:
         return self.registered.envelope.evaluator if self.registered.envelope else None
 
     @cached_property
+    def catalogue(self) -> Table:
+        self.studies.make_room(self)
+        return self.registered.tables["catalogue"]
+
+    @cached_property
+    def exposed_before(self) -> frozenset[str]:
+        """The items of the catalogue that were exposed at registration."""
+        return frozenset(compress(self.catalogue["id"], unpack_flags(self.exposed_flags)))
+
+    @cached_property
+    def eligible(self) -> dict[str, list[str]]:
+        return eligible_items(self.declaration, self.catalogue, self.exposed_before)
+
+    @cached_property
+    def usable(self) -> frozenset[str]:
+        """The items that are eligible for any of its partitions."""
+        return frozenset().union(*self.eligible.values())
+
+    @cached_property
+    def sheets(self) -> dict[str, dict[str, Sheet]]:
+        """Results by partition, then by arm."""
+        self.studies.make_room(self)
+        sheets: dict[str, dict[str, Sheet]] = {}
+        for partition in self.draws:
+            self.add_sheets(sheets, partition)
+        return sheets
+
+    def add_sheets(self, sheets: dict[str, dict[str, Sheet]], partition: str) -> None:
+        if partition not in HELD_OUT or self.freeze is None:
+            return
+        sheets[partition], declaration = {}, self.declaration
+        for arm in declaration.partitions[partition].arms:
+            if self.freeze.body.arms[arm] is not None:
+                positions, repeats = self.draws[partition].positions, declaration.arms[arm].repeats
+                sheet = sheets[partition][arm] = Sheet(positions, repeats, declaration.metrics)
+                sheet.attempts = self.attempts.setdefault((partition, arm), Counter())
+                for table in self.results.get((partition, arm), ()):
+                    sheet.fill(table)
+
+    @property
+    def earlier(self) -> list[Summary]:
+        """The studies before it that could draw any of the same items."""
+        return list(compress(self.studies.summaries.values(), unpack_flags(self.earlier_flags)))
+
+    def lookalikes(self, column: str) -> list[tuple[Summary, list[str]]]:
+        """The studies that drew items with this catalogue's values there, but other content."""
+        if column not in self.lookalike_numbers:
+            return []
+        numbers = unpack_numbers(self.lookalike_numbers[column])
+        return self.studies.grouped(numbers, self.catalogue["id"])
+
+    @property
+    def namesakes(self) -> list[tuple[Summary, list[str]]]:
+        """As of its last opening; see `State.namesakes`."""
+        found = self.lookalikes("name")
+        return [(other, [self.item_names[item] for item in items]) for other, items in found]
+
+    @cached_property
+    def _catalogue_digest(self) -> str:
+        return canonical.digest_of(self.registered.body.evidence)
+
+    @cached_property
+    def _by_name(self) -> dict[str, dict[str, int | None]]:
+        return {}
+
+    @cached_property
     def item_names(self) -> dict[str, str]:
         """What a person calls each item of the catalogue."""
-        catalogue = self.registered.tables["catalogue"]
+        catalogue = self.catalogue
         names = catalogue.get("name") or [item[:12] for item in catalogue["id"]]
         return dict(zip(catalogue["id"], names, strict=True))
 
     def positions_by_name(self, partition: str) -> dict[str, int | None]:
         """Each item's place in that draw, if it has one. Kept, as results come in many batches."""
         if partition not in self._by_name:
-            catalogue = self.registered.tables["catalogue"]
+            catalogue = self.catalogue
             places = map(self.draws[partition].positions.get, catalogue["id"])
             names = catalogue.get("name", catalogue["id"])
             self._by_name[partition] = dict(zip(names, places, strict=True))
@@ -141,6 +278,23 @@ class Study:
         if self.decision == "abstained" or CONFIRMATION not in self.declaration.partitions:
             return self.decisions.get(ADMISSION) or self.abandoned
         return self.decisions.get(CONFIRMATION) or self.abandoned
+
+    @property
+    def outcome(self) -> str:
+        """The decision and the confirmation in a few words."""
+        if self.decision == "abandoned":
+            if self.abandoned and isinstance(self.abandoned.body, Gap):
+                return "abandoned in a gap"
+            return "abandoned" if self.asked else "withdrawn unseen"
+        if self.decision != "admitted" or CONFIRMATION not in self.declaration.partitions:
+            return self.decision
+        if CONFIRMATION in self.decisions:
+            return f"admitted, {self.confirmation}"
+        return f"admitted, confirmation {'abandoned' if self.abandoned else 'unfinished'}"
+
+    @property
+    def shares_items(self) -> bool:
+        return shares_items(self.declaration, self.format)
 
     @property
     def reserves_items(self) -> bool:
@@ -175,14 +329,105 @@ class Study:
         outcome = self.confirmation if CONFIRMATION in self.decisions else self.decision
         return Parent(self.name, outcome, self.ending.digest, failed)
 
+    def summary(self) -> Summary:
+        return Summary(
+            name=self.name,
+            seq=self.registered.seq,
+            source=self.registered.body.source,
+            format=self.format,
+            catalogue=self._catalogue_digest,
+            outcome=self.outcome,
+            moved_at=self.moved_at,
+            evaluator=self.evaluator,
+            sealed=bool(self.seals),
+            waiting=self.waiting is not None,
+            ended=self.ending is not None,
+            reserving=self.reserves_items,
+            shares_items=self.shares_items,
+            listed=self.listed,
+            usable=self.usable_flags,
+        )
+
+    def release(self) -> None:
+        super().release()
+        for draw in self.draws.values():
+            draw.release()
+
+
+class Studies(Mapping[str, Study]):
+    """The studies by name, in the order registered. To go through them all, use `summaries`."""
+
+    def __init__(self) -> None:
+        self.summaries: dict[str, Summary] = {}
+        self._studies: dict[str, Deferred[Study]] = {}
+        self._loaded: dict[str, Study] = {}
+
+    def __getitem__(self, name: str) -> Study:
+        return self._studies[name].get()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._studies)
+
+    def __len__(self) -> int:
+        return len(self._studies)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._studies
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_loaded": {}}
+
+    def update(self, study: Study) -> None:
+        """Must follow every change to a study."""
+        self._studies[study.name] = Deferred(study)
+        self.summaries[study.name] = study.summary()
+
+    def unfinished(self) -> list[Study]:
+        return [self[name] for name, summary in self.summaries.items() if not summary.ended]
+
+    def waiting(self) -> list[Study]:
+        """Those that wait for their evaluator."""
+        return [self[name] for name, summary in self.summaries.items() if summary.waiting]
+
+    def grouped(self, numbers: Sequence[int], cells: list[str]) -> list[tuple[Summary, list[str]]]:
+        """The cells by the number of their study, leaving out those with none."""
+        groups: dict[int, list[str]] = {}
+        for number, cell in compress(zip(numbers, cells, strict=True), numbers):
+            groups.setdefault(number, []).append(cell)
+        summaries = list(self.summaries.values())
+        return [(summaries[number - 1], groups[number]) for number in sorted(groups)]
+
+    def make_room(self, study: Study) -> None:
+        """Drops the tables of the studies that were loaded longest ago, beyond a budget."""
+        self._loaded.pop(study.name, None)
+        cells = 0
+        for other in list(self._loaded.values())[::-1]:
+            cells += _cells_loaded(other)
+            if cells > _LOADED_CELLS:
+                self._loaded.pop(other.name).release()
+        self._loaded[study.name] = study
+
+
+def _cells_loaded(study: Study) -> int:
+    loaded = vars(study)
+    cells = 1000 + len(loaded.get("catalogue", {}).get("id", ()))
+    cells += sum(len(s.filled) for arms in loaded.get("sheets", {}).values() for s in arms.values())
+    # Studies that take results in turns would otherwise be read again for each one.
+    return cells // 20 if study.undecided and not study.abandoned else cells
+
+
+def shares_items(declaration: Declaration, format: int) -> bool:
+    """Whether it takes every item, exposed or not, so that no other study can steer its draws."""
+    partitions = declaration.partitions.values()
+    return format > 1 and all(p.size == "all" and p.exposed != "never" for p in partitions)
+
 
 @dataclass
 class State:
     size: int = 0
     format: int = FORMAT
-    studies: dict[str, Study] = field(default_factory=dict)
-    exposure: dict[str, tuple[int, ...]] = field(default_factory=dict)
-    """The events that exposed each item."""
+    studies: Studies = field(default_factory=Studies)
+    exposure: Exposure = field(default_factory=Exposure)
     gaps: list[Entry[Gap]] = field(default_factory=list)
 
     def upgraded(self) -> "State":
@@ -193,20 +438,29 @@ class State:
         raised.format = FORMAT
         return raised
 
-    def namesakes(
-        self, catalogue: Table, but: Study | None = None
-    ) -> list[tuple[Study, list[str]]]:
+    def namesakes(self, catalogue: Table) -> list[tuple[Summary, list[str]]]:
         """The studies that drew items under this catalogue's names, but with other content."""
-        others = [study for study in self.studies.values() if study.draws and study is not but]
-        if not others or "name" not in catalogue:
-            return []
-        names, listed, found = set(catalogue["name"]), set(catalogue["id"]), []
-        for study in others:
-            drawn = (item for draw in study.draws.values() for item in draw.items)
-            unlisted = (study.item_names[item] for item in drawn if item not in listed)
-            if shared := [name for name in unlisted if name in names]:
-                found.append((study, shared))
-        return found
+        numbers = self.exposure.lookalikes(catalogue).get("name")
+        return self.studies.grouped(numbers, catalogue["name"]) if numbers else []
+
+    def sharing(self, ids: Sequence[str], among: Iterable[Summary]) -> dict[str, int]:
+        """Those studies that could draw any of these items, and how many of them."""
+        if not (among := list(among)):
+            return {}
+        listed = self.exposure.items_listed
+        if not (wanted := set(filter(None, listed.find(ids)))):
+            return {}
+
+        @cache
+        def in_catalogue(digest: str) -> int:
+            return int.from_bytes(bytes(map(wanted.__contains__, listed.column(digest))))
+
+        @cache
+        def count(digest: str, usable: bytes) -> int:
+            flags = in_catalogue(digest)
+            return flags and (flags & int.from_bytes(unpack_flags(usable))).bit_count()
+
+        return {s.name: shared for s in among if (shared := count(s.listed, s.usable))}
 
     def study(self, name: str) -> Study:
         if name not in self.studies:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import orjson
 
 from ledger.format import canonical
-from ledger.format.bodies import study_of
+from ledger.format.bodies import Body, Opened, study_of
 from ledger.format.chain import Chain
 from ledger.format.declaration import HELD_OUT
+from ledger.format.events import Entry
 from ledger.format.evidence import rows_of
 from ledger.rules.history import always_vouched
 from ledger.rules.results import Sheet
@@ -129,18 +130,20 @@ def _texts(sheet: Sheet, column: str, cell: int) -> list[str]:
 
 
 def _exposure(record: Reader) -> ViewRows:
-    state = record.state
-    drawn = {
-        draw.seq: (study.name, partition)
-        for study in state.studies.values()
-        for partition, draw in study.draws.items()
-    }
-    names = {study.name: study.item_names for study in state.studies.values() if study.draws}
-    for item, seqs in state.exposure.items():
-        for earlier, seq in enumerate(seqs):
-            study, partition = drawn.get(seq, (None, None))
-            held_out = partition in HELD_OUT and not earlier
-            yield item, names[study][item] if study else None, seq, study, partition, held_out
+    seen: set[str] = set()
+    for entry in _entries(record):
+        body = entry.body
+        if isinstance(body, Opened):
+            names = record.state.study(body.study).item_names
+            for item in entry.tables["items"]["id"]:
+                held_out = body.partition in HELD_OUT and item not in seen
+                yield item, names[item], entry.seq, body.study, body.partition, held_out
+        elif body.kind in ("exposed", "seen"):
+            for item in entry.tables["items"]["id"]:
+                yield item, None, entry.seq, study_of(body), None, False
+        else:
+            continue
+        seen.update(entry.tables["items"]["id"])
 
 
 def _events(record: Reader) -> ViewRows:
@@ -150,13 +153,16 @@ def _events(record: Reader) -> ViewRows:
             yield seq, *topics[seq - 1], tree.leaf(seq).hex(), line.decode()
 
 
-def _evidence(record: Reader) -> ViewRows:
+def _entries(record: Reader) -> Iterator[Entry[Body]]:
     chain = Chain()
-    for line in record.lines():
-        if entry := chain.read(line, always_vouched):
-            for name, table in entry.tables.items():
-                for number, row in enumerate(rows_of(table), 1):
-                    yield entry.seq, study_of(entry.body), name, number, orjson.dumps(row).decode()
+    return filter(None, (chain.read(line, always_vouched) for line in record.lines()))
+
+
+def _evidence(record: Reader) -> ViewRows:
+    for entry in _entries(record):
+        for name, table in entry.tables.items():
+            for number, row in enumerate(rows_of(table), 1):
+                yield entry.seq, study_of(entry.body), name, number, orjson.dumps(row).decode()
 
 
 VIEWS = {

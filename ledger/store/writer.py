@@ -243,7 +243,10 @@ def sign_into(history: History, drafts: Sequence[Draft], signer: Signer) -> list
     for draft in drafts:
         prev = chain.head.hash if chain.size else None
         envelope = Envelope(chain.size + 1, signed_at, signer.key, prev, **draft.envelope)
-        for line in (sign_event(draft.body, envelope, signer), *draft.batches):
+        for line in (
+            sign_event(draft.body, envelope, signer),
+            *chain.follows(draft.body, draft.batches),
+        ):
             lines.append(line)
             try:
                 entry = chain.read(line, always_vouched)

@@ -1,5 +1,6 @@
 """A study as a reader should see it. A verdict never stands without its context."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import compress, islice
 from typing import Any
@@ -9,13 +10,14 @@ from ledger.format.canonical import digest_of
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from ledger.rules import draws
 from ledger.rules.results import Sheet
-from ledger.rules.state import Confirmation, Decision, Draw, Study
+from ledger.rules.state import Confirmation, Decision, Draw, Study, Summary
 from ledger.views import notebook
 from ledger.views.gates import GateView, gate_view, number
 from ledger.wording import counted, quoted
 
 _GROUPINGS = ("task", "room", "group")
 _MISSING_SHOWN = 20
+_EARLIER_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,9 @@ class Verdict:
     source: str
     parent: Parent | None
     earlier: dict[str, str]
+    """The outcome of the last few studies that could draw the same items, and of its parent."""
+    earlier_outcomes: dict[str, int]
+    """How many of all such studies had each outcome."""
     waiting: bool
     metrics: dict[str, str]
     frozen: dict[str, Any]
@@ -120,7 +125,7 @@ def verdict(study: Study) -> Verdict:
         title=declaration.title,
         decision=study.decision,
         confirmation=study.confirmation,
-        outcome=outcome(study),
+        outcome=study.outcome,
         claim=_claim(study),
         context=_context(study, partitions),
         result_digest=study.result_digest,
@@ -129,7 +134,8 @@ def verdict(study: Study) -> Verdict:
         seed=study.seed,
         source=body.source,
         parent=body.parent,
-        earlier={other.name: outcome(other) for other in study.earlier},
+        earlier={other.name: other.outcome for other in _named_earlier(study)},
+        earlier_outcomes=dict(Counter(other.outcome for other in study.earlier).most_common()),
         waiting=study.waiting is not None,
         metrics={name: declaration.metrics[name] for name in metric_order(declaration)},
         frozen=_frozen(study),
@@ -139,18 +145,6 @@ def verdict(study: Study) -> Verdict:
         pending_gates=[gate for gate in gates if gate.passed is None],
         notes=len(study.notes),
     )
-
-
-def outcome(study: Study) -> str:
-    if study.decision == "abandoned":
-        if study.abandoned and isinstance(study.abandoned.body, Gap):
-            return "abandoned in a gap"
-        return "abandoned" if study.asked else "withdrawn unseen"
-    if study.decision != "admitted" or CONFIRMATION not in study.declaration.partitions:
-        return study.decision
-    if CONFIRMATION in study.decisions:
-        return f"admitted, {study.confirmation}"
-    return f"admitted, confirmation {'abandoned' if study.abandoned else 'unfinished'}"
 
 
 def metric_order(declaration: Declaration) -> list[str]:
@@ -194,19 +188,7 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
     for view in partitions:
         if view.name in HELD_OUT and view.drawn:
             context.append(f"{view.name.capitalize()}: {view.draw_words}.")
-    parent = study.registered.body.parent
-    if study.earlier:
-        roles = {parent.study: "its parent, "} if parent else {}
-        tries = "; ".join(f"{s.name} ({roles.get(s.name, '')}{outcome(s)})" for s in study.earlier)
-        context.append(f"Earlier studies on the same items: {tries}.")
-    elif not study.namesakes:
-        context.append("No earlier study in this ledger could draw the same items.")
-    for other, names in study.namesakes:
-        context.append(
-            f"{counted(len(names), 'id')} of its items, such as {names[0]!r}, had been drawn by"
-            f" {other.name} ({outcome(other)}) with other content. If those are the same items,"
-            " they were not held out."
-        )
+    context += _earlier_studies(study)
     if not study.declaration.runner:
         context.append("Its results come from outside, on the author's word.")
     if study.abandoned and isinstance(study.abandoned.body, Gap):
@@ -237,6 +219,39 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
     return context
 
 
+def _named_earlier(study: Study) -> list[Summary]:
+    earlier, parent = study.earlier, study.registered.body.parent
+    older, latest = earlier[:-_EARLIER_NAMED], earlier[-_EARLIER_NAMED:]
+    return [*(other for other in older if parent and other.name == parent.study), *latest]
+
+
+def _earlier_studies(study: Study) -> list[str]:
+    context, parent = [], study.registered.body.parent
+    earlier, named, namesakes = study.earlier, _named_earlier(study), study.namesakes
+    roles = {parent.study: "its parent, "} if parent else {}
+    tries = "; ".join(f"{s.name} ({roles.get(s.name, '')}{s.outcome})" for s in named)
+    if len(earlier) > len(named):
+        outcomes = Counter(other.outcome for other in earlier).most_common()
+        tally = "; ".join(f"{count:,} {outcome}" for outcome, count in outcomes)
+        context.append(
+            f"{len(earlier):,} earlier studies on the same items: {tally}. The latest: {tries}."
+        )
+    elif earlier:
+        context.append(f"Earlier studies on the same items: {tries}.")
+    elif not namesakes:
+        context.append("No earlier study in this ledger could draw the same items.")
+    if namesakes:
+        last, names = namesakes[-1]
+        count, more = sum(len(names) for _, names in namesakes), len(namesakes) - 1
+        others = f" and {counted(more, 'other study', 'other studies')}" if more else ""
+        context.append(
+            f"{counted(count, 'id')} of its items, such as {names[0]!r}, had been drawn by"
+            f" {last.name} ({last.outcome}){others} with other content. If those are the same"
+            " items, they were not held out."
+        )
+    return context
+
+
 def _is_asserted(bound: object) -> bool:
     return isinstance(bound, dict) and "asserted" in bound
 
@@ -263,7 +278,7 @@ def _partition(study: Study, name: str) -> PartitionView:
     if draw is None:
         state = "asked" if name in study.asked else "sealed" if seal else "unsealed"
         return PartitionView(name, state, size, len(draws.undrawn(study, name)), commitment)
-    catalogue = study.registered.tables["catalogue"]
+    catalogue = study.catalogue
     distinct = tuple(
         (
             name,
@@ -272,7 +287,6 @@ def _partition(study: Study, name: str) -> PartitionView:
         for name in _GROUPINGS
         if name in catalogue
     )
-    reuses = [times for item, times in study.exposed_before.items() if item in draw.positions]
     sheets = study.sheets.get(name, {})
     arms = tuple(_arm(arm, sheet, study, draw) for arm, sheet in sheets.items())
     return PartitionView(
@@ -283,8 +297,8 @@ def _partition(study: Study, name: str) -> PartitionView:
         commitment,
         len(draw.items),
         distinct,
-        len(reuses),
-        max(reuses, default=0),
+        draw.reused,
+        draw.most_reuses,
         arms,
     )
 

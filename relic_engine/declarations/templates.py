@@ -10,7 +10,6 @@ from ledger.format.declaration import Declaration
 from ledger.rules.state import Study
 from ledger.toml import toml_key, toml_value
 from ledger.views.gates import gate_view
-from ledger.views.verdict import outcome
 from relic_engine.declarations import shipped
 
 _CHECK = "Check it with `relic-ledger register FILE --check`. Once registered, it never changes."
@@ -109,7 +108,7 @@ def successor_text(study: Study, name: str | None = None) -> str:
         if gate.name in study.gates
     )
     remarks = {view.name: f"In the parent this {view.word}: {view.figure}." for view in views}
-    opening = [f"# Follows {toml_value(study.name)}: {outcome(study)}.", f"# {_CHECK}"]
+    opening = [f"# Follows {toml_value(study.name)}: {study.outcome}.", f"# {_CHECK}"]
     return "\n".join([*opening, *_lines(declaration, remarks)]) + "\n"
 
 

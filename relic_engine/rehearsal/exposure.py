@@ -36,4 +36,4 @@ def exposure(
     why = f"A rehearsal of {names} played these {source} games."
     draft = citing(bodies.Exposed(why), items={"id": sorted(games)})
     check_body(state, draft.body, draft.tables)
-    return Exposure(draft, len(games), len(games - state.exposure.keys()))
+    return Exposure(draft, len(games), state.exposure.times(sorted(games)).count(0))

@@ -126,7 +126,7 @@ class _Replay:
         self.report.episodes += sum(map(length, played))
         copied = events.parse_event(recorded[0])
         line = canonical.encode(Event(draft.body, copied.envelope, copied.signature))
-        return [line, *draft.batches]
+        return [line, *self._history.chain.follows(draft.body, draft.batches)]
 
     def _derive(self, entry: Entry[Body]) -> Draft | None:
         """What should stand in this event's place, or None if the event is an input."""

@@ -43,14 +43,15 @@ class Loose:
 
 
 def loosen(lines):
-    events, names = [], []
-    for value in map(json.loads, lines[:-1]):
-        if "body" in value:
-            events.append(Loose(value["body"], value["envelope"], {}))
-            cited = value["body"].get("evidence", {})
-            names = [name for name in sorted(cited) for _ in cited[name]]
+    events, held = [], {}
+    for line in lines[:-1]:
+        if "evidence" in (value := json.loads(line)):
+            held[canonical.digest(line)] = line
         else:
-            events[-1].tables[names.pop(0)] = value["evidence"]
+            events.append(Loose(value["body"], value["envelope"], {}))
+    for event in events:
+        for name, digests in event.body.get("evidence", {}).items():
+            event.tables[name] = json.loads(held[digests[-1]])["evidence"]
     return events
 
 
@@ -61,7 +62,7 @@ def first(events, kind, **fields):
 def resign(events, home, author=None):
     """An archive of these events, chained and signed by the author and the evaluator anew."""
     author, evaluator = author or home.author(), Signer(home.secret("evaluator.key"))
-    tree, lines, request = Tree(), [], None
+    tree, lines, request, catalogues, version = Tree(), [], None, set(), 1
     for seq, event in enumerate(events, 1):
         body, envelope = dict(event.body), {**event.envelope, "seq": seq}
         batches = {n: canonical.encode({"evidence": t}) for n, t in sorted(event.tables.items())}
@@ -78,5 +79,10 @@ def resign(events, home, author=None):
         tree.append(leaf_hash(line))
         if body.get("kind") in ("registered", "requested"):
             request = {"seq": seq, "hash": tree.leaf(seq).hex()}
+        version = envelope.get("format", version)
+        if body.get("kind") == "registered" and (catalogue := batches.get("catalogue")):
+            if catalogue in catalogues and version != 1:
+                del batches["catalogue"]
+            catalogues.add(catalogue)
         lines += [line, *batches.values()]
     return [*lines, sign_checkpoint(tree.leaf(1).hex(), tree.size, tree.root(), author).line]

@@ -9,7 +9,7 @@ import small_study
 from forging import first, loosen, read, resign, save
 
 from ledger.errors import BadInput
-from ledger.format import backlog, bodies
+from ledger.format import bodies
 from ledger.format.events import Draft, citing
 from ledger.format.signing import Signer
 from ledger.rules import steps
@@ -160,10 +160,8 @@ def test_a_key_of_small_order_cannot_join(registered):
             registered.append([Draft(bodies.KeyJoined()).carrying(joins=key)])
 
 
-def test_the_first_bad_signature_is_named_among_many_checked_at_once(registered):
-    # Long enough for several turns, since a short ledger is checked on one thread.
-    text = "x" * (backlog._TURN_BYTES // 50)
-    registered.append([Draft(bodies.Note(text, study="small"))] * 200)
+def test_the_first_bad_signature_is_named(registered):
+    registered.append([Draft(bodies.Note("x", study="small"))] * 200)
     events = loosen(list(registered.lines()))
     author, other = Home().author(), Signer(bytes(32))
     for bad in ({5}, {100, 101, 150}, {204}):

@@ -26,11 +26,11 @@ def data(ctx: click.Context, data: Path | None, path: Path, as_json: bool) -> No
     """
     if ctx.invoked_subcommand:
         return
-    context, exposure = RunContext(data), {}
+    context, exposure = RunContext(data), set()
     if path.exists() or path != DEFAULT_LEDGER:
         record = open_record(path)
         context.recall_data(record)
-        exposure = record.state.exposure
+        exposure = set(record.state.exposure)
     point_out_official_games(context)
     catalogue = context.catalogue(context.source)
     worlds = catalogue.worlds()

@@ -4,6 +4,7 @@ import click
 
 from ledger.errors import BadInput
 from ledger.rules.declarations import hint
+from ledger.rules.state import State
 from ledger.store.reader import Reader
 from ledger.toml import parse_declaration
 from ledger.wording import command_line
@@ -48,7 +49,7 @@ def new(file: Path, model: str | None, path: Path, as_json: bool) -> None:
 def _text(name: str, model: str | None, path: Path) -> str:
     if model is None:
         return templates.blank_text(name)
-    studies = {}
+    studies = State().studies
     if path.exists():
         record = Reader(path)
         record.require_sound()

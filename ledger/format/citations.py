@@ -1,0 +1,123 @@
+"""Evidence that has been read once, found again by its number and checked against its digest."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from ledger.errors import BadInput, Fault
+from ledger.format import canonical, evidence
+from ledger.format.evidence import Table
+
+CATALOGUE = "catalogue"
+_RECENT_BYTES = 8 << 20
+_DECODER = msgspec.json.Decoder(dict[str, Table])
+
+
+class Batch(NamedTuple):
+    number: int
+    """Its place among the ledger's batches, from 1."""
+    seq: int
+    """The event that it follows."""
+    digest: str
+
+
+Batches = tuple[Batch, ...]
+
+
+class EvidenceStore:
+    """Keeps batches in memory. Subclasses keep them in a file."""
+
+    def __init__(self) -> None:
+        self._lines: dict[int, bytes] = {}
+        self._recent: dict[Batches, tuple[Table, int]] = {}
+        self._recent_bytes = 0
+        self._catalogue: tuple[Batches, Table] = (), {}
+
+    def keep(self, number: int, line: bytes) -> None:
+        self._lines[number] = line
+
+    def fetch(self, numbers: Sequence[int]) -> Iterable[bytes]:
+        """The lines of those batches, in that order. An empty one stands for a missing one."""
+        return map(self._lines.__getitem__, numbers)
+
+    def table(self, name: str, batches: Batches) -> Table:
+        if (known := self._catalogue)[0] == batches:
+            return known[1]
+        if recent := self._recent.get(batches):
+            return recent[0]
+        table: Table = {}
+        size = 0
+        for line in self.lines(batches):
+            evidence.append_rows(table, _parsed(line))
+            # Batches that were each accepted before can be cited in a new combination.
+            if (size := size + len(line)) > evidence.MAX_EVENT_EVIDENCE_BYTES:
+                raise BadInput(evidence.TOO_MUCH)
+        self.remember(name, batches, table, size)
+        return table
+
+    def lines(self, batches: Sequence[Batch]) -> Iterator[bytes]:
+        lines = iter(self.fetch([batch.number for batch in batches]))
+        for batch in batches:
+            if canonical.digest(line := next(lines, b"")) != batch.digest:
+                raise Fault("intact", batch.seq, "its evidence is missing or altered")
+            yield line
+
+    def remember(self, name: str, batches: Batches, table: Table, size: int) -> None:
+        """Keeps the last catalogue and the last few other tables parsed."""
+        if name == CATALOGUE:
+            self._catalogue = batches, table
+        else:
+            self.trim()
+            self._recent[batches] = table, size + 1024
+            self._recent_bytes += size + 1024
+
+    def trim(self) -> None:
+        if self._recent_bytes > _RECENT_BYTES:
+            self._recent, self._recent_bytes = {}, 0
+
+
+class Cited(Mapping[str, Table]):
+    """The tables that one event cites, each read when it is asked for."""
+
+    __slots__ = ("batches", "store")
+
+    def __init__(self, store: EvidenceStore, batches: dict[str, Batches]) -> None:
+        self.store, self.batches = store, batches
+
+    def __getitem__(self, name: str) -> Table:
+        return self.store.table(name, self.batches[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.batches)
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.batches
+
+
+class Parts:
+    """Rows that many events have cited, to be read again a batch at a time."""
+
+    def __init__(self) -> None:
+        self._store: EvidenceStore | None = None
+        self._batches: list[Batch] = []
+        self._unsigned: list[Table] = []
+
+    def add(self, tables: Mapping[str, Table], name: str) -> None:
+        if isinstance(tables, Cited):
+            self._store = tables.store
+            self._batches += tables.batches[name]
+        else:
+            self._unsigned.append(tables[name])
+
+    def __iter__(self) -> Iterator[Table]:
+        if self._store:
+            yield from map(_parsed, self._store.lines(self._batches))
+        yield from self._unsigned
+
+
+def _parsed(line: bytes) -> Table:
+    return _DECODER.decode(line)["evidence"]
