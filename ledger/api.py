@@ -7,7 +7,7 @@ from ledger.format.declaration import Declaration
 from ledger.outside import workflow
 from ledger.outside.kind import OutsideKind
 from ledger.outside.results import Batch
-from ledger.outside.tables import Source
+from ledger.outside.tables import Source, with_columns
 from ledger.outside.workflow import Binding
 from ledger.studies.kind import Kind
 from ledger.studies.service import Declared, Service
@@ -26,10 +26,15 @@ class Ledger(Service):
         return OutsideKind(self.path, self.home, self.warn)
 
     def check(
-        self, declaration: Declared, items: Source | None = None, *, name: str | None = None
+        self,
+        declaration: Declared,
+        items: Source | None = None,
+        *,
+        name: str | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> list[str]:
         """Raises whatever `register` would, and returns its warnings. Signs nothing."""
-        return self.preview(declaration, items, name=name).warnings
+        return self.preview(declaration, with_columns(items, columns), name=name).warnings
 
     def register(
         self,
@@ -40,12 +45,15 @@ class Ledger(Service):
         parent: str | None = None,
         seed: int | None = None,
         evaluator: str | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> str:
         """Registers and seals a study, and returns its name. A seed makes it a rehearsal.
 
         Without `items`, a successor takes its parent's. The same call again changes nothing.
+        `columns` gives the items' own name for a column, such as {"id": "question_id"}.
         """
-        preview = self.preview(declaration, items, name=name, parent=parent, seed=seed)
+        given = with_columns(items, columns)
+        preview = self.preview(declaration, given, name=name, parent=parent, seed=seed)
         for doubt in preview.warnings:
             self.warn(doubt)
         return self.sign(preview, evaluator)
@@ -63,13 +71,24 @@ class Ledger(Service):
         self._require_outside(study)
         workflow.freeze(self.writer(), study, {**(parts or {}), **named}, facts or {})
 
-    def record(self, study: str, results: Source, *, arm: str | None = None) -> Verdict:
-        """Records all of these results or none. When the last one is in, the gates decide."""
-        self.record_all(study, [(results, arm)])
+    def record(
+        self,
+        study: str,
+        results: Source,
+        *,
+        arm: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        decimal_mark: str | None = None,
+    ) -> Verdict:
+        """Records all of a table or log, or none. When the last result is in, the gates decide.
+
+        `columns` gives its own name for `item`, `arm`, `repeat` or a metric.
+        """
+        self.record_all(study, [Batch(results, arm, columns, decimal_mark)])
         return self.status(study)
 
     def record_all(self, study: str, batches: Sequence[Batch]) -> None:
-        """As `record`, for several tables in one transaction, each with its arm or None."""
+        """As `record`, for several tables or logs in one transaction."""
         self._require_outside(study)
         self.judge_if_due(study)
         for doubt in workflow.record(self.writer(), study, batches):

@@ -96,6 +96,7 @@ class Ledger(api.Ledger):
         parent: str | None = None,
         seed: int | None = None,
         evaluator: str | None = None,
+        columns: Mapping[str, str] | None = None,
         **play: Unpack[PlayOptions],
     ) -> str:
         """Registers and seals a study, and returns its name. A seed makes it a rehearsal."""
@@ -103,7 +104,13 @@ class Ledger(api.Ledger):
             raise BadInput("Choose either items or data: a study draws from one of them.")
         with configured(self.context, play):
             return super().register(
-                declaration, items, name=name, parent=parent, seed=seed, evaluator=evaluator
+                declaration,
+                items,
+                name=name,
+                parent=parent,
+                seed=seed,
+                evaluator=evaluator,
+                columns=columns,
             )
 
     def take_step(self, name: str, starting: Starting = lambda step: None) -> Step | None:

@@ -131,11 +131,36 @@ class Attempted(StudyBody, tag="attempt"):
     repeat: Count = 0
 
 
+Label = Annotated[str, msgspec.Meta(max_length=200)]
+
+
+class Origin(Shape):
+    """The file that results were read from and, for a harness's log, what it says of its run."""
+
+    sha256: Digest | None = None
+    by_arm: bool = False
+    """Whether a column gave each row's arm."""
+    columns: dict[Name, str] = {}
+    """The file's own name for a metric, where it differs."""
+    chosen: tuple[Name, ...] = ()
+    """The metrics whose column was picked at recording, where the declaration left it open."""
+    harness: Label = ""
+    task: Label = ""
+    model: Label = ""
+    started: Label = ""
+    reducer: Label = ""
+    compared: bool = False
+    """Whether each sample's content was found among the registered items."""
+    unscored: Count = 0
+    """Samples with no score, which were left out."""
+
+
 class Results(CitingBody, tag="results"):
     """Evidence: `results`, with `item`, each metric, and `repeat` where the arm has repeats."""
 
     partition: HeldOut
     arm: Name
+    origin: Origin | None = None
 
 
 class GateOutcome(StudyBody, tag="gate"):

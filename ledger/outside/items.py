@@ -1,17 +1,19 @@
 """A table of items as a catalogue: each is known by the digest of its content, not by its name."""
 
+import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.errors import BadInput
 from ledger.format import canonical
-from ledger.format.evidence import Table
+from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
 from ledger.outside.cells import content_text
 from ledger.outside.files import Files
+from ledger.outside.logs import COPY, items_table, read_logs
 from ledger.outside.tables import InputTable, Source, read_rows
 from ledger.rules.registration import MAX_ITEMS
 
@@ -30,12 +32,17 @@ class Items:
     catalogue: Table
     path: Path | None
     warnings: list[str]
+    parts: dict[str, str]
+    """What the registration says of how the items were read."""
 
 
-def read_items(source: Source, files: Files) -> Items:
+def read_items(source: Source, files: Files, columns: Mapping[str, str] | None = None) -> Items:
     """`files` gets a mark for the table's own file, and for each file that an item points to."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
-    rows = read_rows(source, _KEYS, MAX_ITEMS)
+    if logs := read_logs(source):
+        rows = items_table(str(source), logs, columns or {})
+    else:
+        rows = read_rows(source, _KEYS, MAX_ITEMS, columns)
     if path and not path.is_file():
         path = None  # A pipe, which cannot be looked at again.
     if path:
@@ -45,11 +52,17 @@ def read_items(source: Source, files: Files) -> Items:
     about |= {name: rows.columns[name] for name in _ABOUT if name in rows.columns}
     for cells in about.values():
         _check_names(rows, cells)
+    text_bytes = sum(len(cell.encode()) + 3 for cells in about.values() for cell in cells)
+    if text_bytes + 67 * len(rows.numbers) > MAX_EVENT_EVIDENCE_BYTES:
+        raise BadInput(
+            f"The ids, splits and groups of {rows.label}, with a digest for each item, pass the"
+            f" limit of {MAX_EVENT_EVIDENCE_BYTES >> 20} MiB. Shorten them."
+        )
     if repeated := _first_repeat(about["name"]):
         first, second = repeated
         name = about["name"][first]
         raise BadInput(f"{rows.at(second)}: the id {name!r} is in row {rows.number(first)} too.")
-    if about["name"][-1].lower() in _SUMS:
+    if about["name"][-1].lower() in _SUMS and not logs:
         last = len(about["name"]) - 1
         raise BadInput(f"{rows.at(last)} looks like a row of totals. Delete it, or rename it.")
     content = sorted(rows.columns.keys() - {rows.key, *_ABOUT})
@@ -59,15 +72,34 @@ def read_items(source: Source, files: Files) -> Items:
     catalogue = {
         n: list(map(cells.__getitem__, order)) for n, cells in {"id": ids, **about}.items()
     }
-    return Items(catalogue, path, list(_warnings(rows, content, folder)))
+    parts = {"items": str(ITEM_REVISION)}
+    if logs:
+        content = [name for name in content if name != COPY]
+        counts = {
+            "tasks": len(logs) * (len(logs) > 1),
+            "copies": sum(map(bool, rows.columns[COPY])),
+        }
+        parts |= {"harness": logs[0].harness} | {k: str(n) for k, n in counts.items() if n}
+    if content:
+        parts["columns"] = json.dumps(content, ensure_ascii=False)
+    return Items(catalogue, path, list(_warnings(rows, content, folder)), parts)
 
 
-def _digests(rows: InputTable, names: list[str], folder: Path, files: Files) -> list[str]:
-    columns = [_content(rows, name, folder, files) for name in names]
-    ids = [
+def content_ids(columns: Mapping[str, list[str]]) -> list[str]:
+    """The id of each row of these columns, none of which names files."""
+    names = sorted(columns)
+    return _ids(names, [list(map(content_text, columns[name])) for name in names])
+
+
+def _ids(names: list[str], columns: list[list[str]]) -> list[str]:
+    return [
         canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
         for cells in zip(*columns, strict=True)
     ]
+
+
+def _digests(rows: InputTable, names: list[str], folder: Path, files: Files) -> list[str]:
+    ids = _ids(names, [_content(rows, name, folder, files) for name in names])
     if (empty := canonical.digest_of([])) in ids:
         raise BadInput(f"{rows.at(ids.index(empty))} has an id and nothing else.")
     if repeated := _first_repeat(ids):
@@ -126,7 +158,7 @@ def _warnings(rows: InputTable, content: list[str], folder: Path) -> Iterable[st
             " count as fresh. Add columns with the inputs and labels."
         )
     for name in content:
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             if not _names_files(name) and (folder / rows.columns[name][0]).is_file():
                 yield (
                     f"The column {name!r} seems to name files, but is bound as text. Call it"

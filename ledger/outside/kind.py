@@ -11,8 +11,8 @@ from ledger.errors import BadInput
 from ledger.format.declaration import Declaration
 from ledger.format.events import Draft
 from ledger.outside.files import Files
-from ledger.outside.items import ITEM_REVISION, read_items
-from ledger.outside.tables import Source, fold
+from ledger.outside.items import read_items
+from ledger.outside.tables import Renamed, Source, fold
 from ledger.outside.workflow import require_unchanged, setting_name
 from ledger.rules.declarations import RESERVED_COLUMNS, require_known
 from ledger.rules.state import State, Study
@@ -76,7 +76,7 @@ class OutsideKind(Kind):
     def registration(
         self,
         declaration: Declaration,
-        items: Source | None,
+        items: Source | Renamed | None,
         state: State,
         *,
         parent: str | None,
@@ -86,10 +86,13 @@ class OutsideKind(Kind):
         earlier = state.studies.get(parent or declaration.follows or "")
         if items is not None:
             files = Files(self.ledger, self.home)
-            found = read_items(items, files)
+            given = items if isinstance(items, Renamed) else Renamed(items, {})
+            found = read_items(given.source, files, given.columns)
             catalogue, doubts = found.catalogue, found.warnings
-            parts = {"items": str(ITEM_REVISION)}
-            place = {"path": str(found.path.absolute()), "marks": files.marks} if found.path else {}
+            parts, place = found.parts, dict[str, Any]()
+            if found.path:
+                path, columns = str(found.path.absolute()), dict(given.columns)
+                place = {"path": path, "marks": files.marks, "columns": columns}
         elif earlier and earlier.registered.body.source == SOURCE:
             catalogue, doubts = earlier.registered.tables["catalogue"], []
             parts = earlier.registered.body.parts

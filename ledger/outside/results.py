@@ -1,138 +1,207 @@
-"""Tables of results as events. Every row is checked first, and a bad one is named by its number."""
+"""Tables and logs of results as events. Every row is checked first, and a bad one is named."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, MutableSequence, Sequence
-from functools import cache
-from itertools import accumulate, compress, repeat
-from operator import add
-from typing import Any
+import hashlib
+import os
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress, starmap
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from ledger.errors import BadInput, Violation
-from ledger.format.events import Draft
+import msgspec
+
+from ledger.errors import BadInput, LedgerError, Violation
+from ledger.format import bodies
+from ledger.format.declaration import ADMISSION, CONFIRMATION
+from ledger.format.events import Draft, citing
 from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
-from ledger.outside.cells import (
-    MAX_WHOLE,
-    THOUSANDS,
-    decimal_text,
-    decimal_texts,
-    truth_value,
-    whole_number,
-)
-from ledger.outside.tables import InputTable, Source, fold, read_rows
-from ledger.rules import steps
+from ledger.outside.logs import read_logs
+from ledger.outside.logs.scores import scores_table
+from ledger.outside.tables import InputTable, Source, fold, read_batches
+from ledger.outside.values import NO_VALUE, DecimalMarks, typed_values, without_thousands
 from ledger.rules.check import open_sheet
 from ledger.rules.declarations import hint
 from ledger.rules.results import MAX_DECIMAL_CHARACTERS, MAX_RESULTS
 from ledger.rules.state import Study
+from ledger.wording import counted
 
 _KEYS = ("item", "id")
-_EXPECTED = {
-    "truth": "true, false, 1 or 0",
-    "whole": f"a whole number within ±{MAX_WHOLE}, with no thousands separator",
-    "decimal": "a finite number with no thousands separator, such as 0.25 or 1e-3",
-}
-
-Batch = tuple[Source, str | None]
-"""A table, and its arm unless a column says so."""
 
 
-def result_drafts(study: Study, partition: str, batches: Sequence[Batch]) -> list[Draft]:
-    """One event for each arm, with rows in draw order, however they were saved."""
-    intake = _Intake(study, partition)
-    for source, arm in batches:
-        intake.add(read_rows(source, _KEYS, MAX_RESULTS, ["arm", "repeat", *intake.metrics]), arm)
-    return list(intake.drafts())
+class Batch(NamedTuple):
+    """A table or a log, and how to read it."""
+
+    source: Source
+    arm: str | None = None
+    """Not needed where a column gives each row's arm."""
+    columns: Mapping[str, str] | None = None
+    """The source's own name for `item`, `arm`, `repeat` or a metric."""
+    decimal_mark: str | None = None
+
+
+def result_drafts(study: Study, batches: Sequence[Batch]) -> tuple[list[Draft], list[str]]:
+    """The events for the open partition, and warnings. No events if all is on record already."""
+    # They may be read a second time, as the results of a partition that is decided.
+    batches = [
+        batch._replace(source=list(batch.source)) if isinstance(batch.source, Iterator) else batch
+        for batch in starmap(Batch, batches)
+    ]
+    confirmable = study.decision == "admitted" and CONFIRMATION in study.declaration.partitions
+    partition = study.undecided or (CONFIRMATION if confirmable else ADMISSION)
+    try:
+        open_sheet(study, partition, study.declaration.partitions[partition].arms[0])
+        intake = _Intake(study, partition, batches)
+    except Violation:
+        for decided in study.decisions:
+            with suppress(LedgerError):
+                if not _Intake(study, decided, batches).drafts():
+                    return [], []
+        raise
+    return intake.drafts(), intake.warnings
+
+
+@dataclass
+class _Part:
+    """The new results of one arm from one source."""
+
+    arm: str
+    origin: bodies.Origin | None
+    place: str
+    """The source, and the word for its rows."""
+    numbers: Any
+    cells: "array[int]" = field(default_factory=lambda: array("q"))
+    values: Table = field(default_factory=dict)
 
 
 class _Intake:
-    """Every result that is due has a slot: arm by arm, and within an arm as in its sheet."""
+    """Reads results for one partition. One that is on record already, and equal, is skipped."""
 
-    def __init__(self, study: Study, partition: str) -> None:
+    def __init__(self, study: Study, partition: Any, batches: Sequence[Batch]) -> None:
         self.study, self.partition = study, partition
         self.metrics, self.sheets = study.declaration.metrics, study.sheets[partition]
-        self.draw = study.draws[partition]
-        self.positions = study.positions_by_name(partition)
-        *starts, self.size = accumulate((len(s.filled) for s in self.sheets.values()), initial=0)
-        self.starts = dict(zip(self.sheets, starts, strict=True))
-        self.given = bytearray(self.size)
-        self.tables: list[tuple[InputTable, list[int]]] = []
-        self.values: Table = {metric: [None] * self.size for metric in self.metrics}
+        self.draw, self.positions = study.draws[partition], study.positions_by_name(partition)
+        self.parts: list[_Part] = []
+        self.undrawn: set[str] = set()
+        self.warnings: list[str] = []
+        for batch in batches:
+            self._read(batch)
+        for arm in self.sheets:
+            self._refuse_repeated([part for part in self.parts if part.arm == arm])
 
-    def add(self, rows: InputTable, arm: str | None) -> None:
-        arms, positions = self._arms(rows, arm), self._positions(rows)
-        starts = map(self.starts.__getitem__, arms)
-        if "repeat" in rows.columns or any(self.sheets[arm].repeats > 1 for arm in set(arms)):
-            positions = self._cells(rows, arms, positions)
-        slots = list(map(add, starts, positions))
-        self.tables.append((rows, slots))
-        _scatter(self.given, slots, repeat(1))
-        _check_decimal_marks(rows, [n for n, kind in self.metrics.items() if kind == "decimal"])
-        for metric, kind in self.metrics.items():
-            _scatter(self.values[metric], slots, _values(rows, metric, kind))
+    def drafts(self) -> list[Draft]:
+        """An event for each source and arm, with its rows in draw order."""
+        return [*(draft for part in self.parts for draft in self._results(part))]
 
-    def drafts(self) -> Iterator[Draft]:
-        taken = b"".join(sheet.filled for sheet in self.sheets.values())
-        count = sum(len(slots) for _, slots in self.tables)
-        if self.given.count(1) != count or int.from_bytes(taken) & int.from_bytes(self.given):
-            self._refuse_repeated()
-        widths = (
-            MAX_DECIMAL_CHARACTERS + 4 if k == "decimal" else 20 for k in self.metrics.values()
-        )
-        per_event = MAX_EVENT_EVIDENCE_BYTES // (100 + sum(widths))
-        for arm, start in self.starts.items():
-            sheet, items = self.sheets[arm], self.draw.items
-            own = slice(start, start + len(sheet.filled))
-            if 1 not in (given := self.given[own]):
-                continue
-            whole: Table = {metric: values[own] for metric, values in self.values.items()}
-            if sheet.repeats > 1:
-                whole["repeat"] = list(range(sheet.repeats)) * len(items)
-                items = [item for item in items for _ in range(sheet.repeats)]
-            table = {n: list(compress(c, given)) for n, c in {**whole, "item": items}.items()}
-            for first in range(0, len(table["item"]), per_event):
-                part = {name: cells[first : first + per_event] for name, cells in table.items()}
-                yield steps.results(self.study, self.partition, arm, part)
+    def _read(self, batch: Batch) -> None:
+        study, renamed = self.study, dict(batch.columns or {})
+        known = [*_KEYS, "arm", "repeat", *self.metrics]
+        if batch.arm is not None and batch.arm not in self.sheets:
+            raise self._no_arm(batch.arm, "")
+        if batch.decimal_mark not in (None, ".", ","):
+            raise BadInput("The decimal mark is '.' or ','.")
+        if logs := read_logs(batch.source):
+            arm = batch.arm or self._only_arm(f"{batch.source} is a log of one model. Say")
+            for log in logs:
+                rows, origin = scores_table(study, arm, log, renamed)
+                if (scored := self._scored(rows)) is not rows:
+                    unscored, rows = len(rows.numbers) - len(scored.numbers), scored
+                    origin = msgspec.structs.replace(origin, unscored=unscored)
+                    self.warnings.append(
+                        f"{log.path} has no score for {counted(unscored, 'sample')}, as after an"
+                        " error. The declaration has no [crashed] table to say what such a sample"
+                        " scores, so the study stays pending while any that was drawn has none."
+                    )
+                self._take([rows], Batch(log.path, arm, None, "."), origin)
+            return
+        for ours in renamed:
+            if fold(ours) not in map(fold, known):
+                raise BadInput(f"No column called {ours!r} is read. {hint(ours, known)}")
+        chosen = {name: theirs for name, theirs in renamed.items() if fold(name) not in known[:4]}
+        tables = read_batches(batch.source, _KEYS, MAX_RESULTS, renamed, known)
+        self._take(tables, batch, bodies.Origin(columns=chosen, chosen=tuple(sorted(chosen))))
+
+    def _take(self, tables: Iterable[InputTable], batch: Batch, origin: bodies.Origin) -> None:
+        parts: dict[str, _Part] = {}
+        marks, drawn, first = DecimalMarks(self.metrics), 0, None
+        for table in tables:
+            first = first or table
+            rows, arms, positions = self._drawn_rows(table, batch.arm)
+            drawn += len(positions)
+            if batch.decimal_mark:
+                without_thousands(rows, self.metrics, batch.decimal_mark)
+            else:
+                marks.add(rows)
+            values = {name: typed_values(rows, name, kind) for name, kind in self.metrics.items()}
+            cells = self._cells(rows, arms, positions)
+            for arm in dict.fromkeys(arms):
+                if arm not in parts:
+                    numbers = array("q") if rows.unit == "row" else []
+                    parts[arm] = _Part(arm, None, f"{rows.label}, {rows.unit}", numbers)
+                own = [each == arm for each in arms]
+                self._extend(parts[arm], rows, own, cells, values)
+        marks.check()
+        if first and not drawn:
+            self._refuse_undrawn(first, batch.arm)
+        new = [part for part in parts.values() if part.cells]
+        if new and isinstance(batch.source, str | os.PathLike) and Path(batch.source).is_file():
+            with Path(batch.source).open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            origin = msgspec.structs.replace(origin, sha256=digest)
+        if origin.sha256 and first and "arm" in first.columns:
+            origin = msgspec.structs.replace(origin, by_arm=True)
+        signed = origin if self.study.format > 1 and origin != bodies.Origin() else None
+        self.parts += (replace(part, origin=signed) for part in new)
+
+    def _drawn_rows(
+        self, rows: InputTable, given: str | None
+    ) -> tuple[InputTable, list[str], list[int]]:
+        """The rows that this partition takes, with the arm and the place in the draw of each."""
+        arms, names = self._arms(rows, given), rows.filled(rows.key)
+        positions: list[Any] = list(map(self.positions.get, names))
+        if None not in positions and self.sheets.keys() >= set(arms):
+            return rows, arms, positions
+        for index, name in enumerate(names):
+            if name not in self.positions:
+                raise self._unknown_item(rows.at(index), name)
+            if positions[index] is None:
+                self.undrawn.add(name)
+        taken = [
+            at is not None and arm in self.sheets for at, arm in zip(positions, arms, strict=True)
+        ]
+        if not all(taken):
+            self._refuse_undrawn(rows.where([not each for each in taken]), given)
+        return rows.where(taken), [*compress(arms, taken)], [*compress(positions, taken)]
 
     def _arms(self, rows: InputTable, given: str | None) -> list[str]:
-        if given is not None:
-            open_sheet(self.study, self.partition, given)
         if "arm" not in rows.columns:
-            if given is None and len(self.sheets) > 1:
-                raise BadInput(
-                    f"{rows.label} has no column 'arm'. Add one, or say which arm the table is of:"
-                    f" {', '.join(self.sheets)}."
-                )
-            return [given or next(iter(self.sheets))] * len(rows.columns[rows.key])
-        cells, arms = rows.filled("arm"), {}
+            advice = f"{rows.label} has no column 'arm'. Add one, use --column arm=NAME, or say"
+            return [given or self._only_arm(advice)] * len(rows.numbers)
+        cells, arms, declared = rows.filled("arm"), {}, self.study.declaration.arms
         for cell in dict.fromkeys(cells):
-            alike = [arm for arm in self.sheets if fold(arm) == fold(cell)]
+            alike = [arm for arm in declared if fold(arm) == fold(cell)]
             arms[cell] = alike[0] if len(alike) == 1 else cell
-            if arms[cell] not in self.sheets:
-                reason = f"{rows.at(cells.index(cell))}: {cell!r} is no arm of {self.partition}"
-                raise Violation(4, reason, self.draw.seq, hint(cell, self.sheets))
+            if arms[cell] not in declared:
+                raise self._no_arm(cell, f"{rows.at(cells.index(cell))}: ")
             if given not in (None, arms[cell]):
                 raise BadInput(f"{rows.at(cells.index(cell))} is of {cell!r}, not of {given!r}.")
         return list(map(arms.__getitem__, cells))
 
-    def _positions(self, rows: InputTable) -> list[int]:
-        names = rows.filled(rows.key)
-        positions: list[Any] = list(map(self.positions.get, names))
-        if None not in positions:
-            return positions
-        place, name = rows.at(positions.index(None)), names[positions.index(None)]
-        if name in self.positions:
-            reason = f"{place}: the item {name!r} was not drawn for {self.partition}"
-            raise Violation(4, reason, self.draw.seq, "Record the drawn items only.")
-        alike = (known for known in self.positions if _loosely(known) == _loosely(name))
-        advice = "".join(
-            f" There is {known!r}. Ids are text: see that no program turns them into numbers."
-            for known in [*alike][:1]
-        )
-        raise BadInput(f"{place}: {self.study.name!r} has no item {name[:200]!r}.{advice}")
+    def _only_arm(self, advice: str) -> str:
+        if len(self.sheets) > 1:
+            raise BadInput(f"{advice} which arm it is of, as ARM=FILE: {', '.join(self.sheets)}.")
+        return next(iter(self.sheets))
+
+    def _scored(self, rows: InputTable) -> InputTable:
+        scored = list(map(NO_VALUE.isdisjoint, zip(*map(rows.column, self.metrics), strict=True)))
+        return rows if all(scored) else rows.where(scored)
 
     def _cells(self, rows: InputTable, arms: list[str], positions: list[int]) -> list[int]:
+        if "repeat" not in rows.columns and all(self.sheets[a].repeats == 1 for a in set(arms)):
+            return positions
         cells: list[int] = []
-        numbers = _values(rows, "repeat", "whole")
+        numbers = typed_values(rows, "repeat", "whole")
         for arm, position, number in zip(arms, positions, numbers, strict=True):
             repeats = self.sheets[arm].repeats
             if not 0 <= number < repeats:
@@ -143,58 +212,76 @@ class _Intake:
             cells.append(position * repeats + number)
         return cells
 
-    def _refuse_repeated(self) -> None:
-        seen = dict[int, tuple[InputTable, int]]()
-        for rows, slots in self.tables:
-            for index, slot in enumerate(slots):
-                arm = next(arm for arm in reversed(self.starts) if self.starts[arm] <= slot)
-                if slot in seen or self.sheets[arm].filled[slot - self.starts[arm]]:
+    def _extend(
+        self, part: _Part, rows: InputTable, new: list[bool], cells: list[int], values: Table
+    ) -> None:
+        sheet = self.sheets[part.arm]
+        if sheet.missing < len(sheet.filled):
+            for index in [i for i, own in enumerate(new) if own and sheet.filled[cells[i]]]:
+                new[index] = False
+                if any(sheet.columns[name][cells[index]] != values[name][index] for name in values):
                     item = rows.columns[rows.key][index]
-                    reason = f"{rows.at(index)}: {arm!r} already has a result on {item!r}"
-                    if slot in seen:
-                        raise BadInput(f"{reason}, in {seen[slot][0].at(seen[slot][1])}.")
+                    reason = (
+                        f"{rows.at(index)}: {part.arm!r} already has another result on {item!r}"
+                    )
                     raise Violation(4, reason, self.draw.seq, "The first result stands.")
-                seen[slot] = rows, index
+        part.cells.extend(compress(cells, new))
+        part.numbers.extend(compress(rows.numbers, new))
+        for name, column in values.items():
+            part.values.setdefault(name, []).extend(compress(column, new))
 
-
-def _scatter(column: MutableSequence[Any], slots: list[int], values: Iterable[Any]) -> None:
-    """Puts each value in its slot, which orders a million rows faster than a sort."""
-    deque(map(column.__setitem__, slots, values), maxlen=0)
-
-
-def _values(rows: InputTable, column: str, kind: str) -> list[Any]:
-    cells, expected = rows.filled(column), _EXPECTED[kind]
-    values: list[Any]
-    if kind == "decimal":
-        values = decimal_texts(cells)
-    else:
-        values = list(map(cache(truth_value if kind == "truth" else whole_number), cells))
-    if None in values:
-        index = values.index(None)
-        raise BadInput(f"{rows.at(index)}: {column} is {cells[index][:60]!r}, not {expected}.")
-    return values
-
-
-def _check_decimal_marks(rows: InputTable, columns: list[str]) -> None:
-    """Refuses a table in which a comma or a point could be setting off thousands."""
-
-    def holding(mark: str) -> Iterator[tuple[int, str]]:
-        for cells in map(rows.column, columns):
-            if mark in "".join(cells):
-                yield from ((n, c) for n, c in enumerate(cells) if mark in c and decimal_text(c))
-
-    if (comma := next(holding(","), None)) is None:
-        return
-    if point := next(holding("."), None):
-        raise BadInput(
-            f"{rows.at(comma[0])} has {comma[1]!r}, and row {rows.number(point[0])} has"
-            f" {point[1]!r}. Use one decimal mark throughout, and no thousands separator."
+    def _results(self, part: _Part) -> Iterator[Draft]:
+        widths = (
+            MAX_DECIMAL_CHARACTERS + 4 if k == "decimal" else 20 for k in self.metrics.values()
         )
-    if rows.separator != ";" and all(THOUSANDS.fullmatch(cell) for _, cell in holding(",")):
-        raise BadInput(
-            f"{rows.at(comma[0])}: the comma in {comma[1]!r} could mark decimals or thousands."
-            " Write a decimal point, and no thousands separator."
+        per_event = MAX_EVENT_EVIDENCE_BYTES // (100 + sum(widths))
+        order = array("q", sorted(range(len(part.cells)), key=part.cells.__getitem__))
+        repeats, items = self.sheets[part.arm].repeats, self.draw.items
+        body = bodies.Results(self.partition, part.arm, origin=part.origin, study=self.study.name)
+        for first in range(0, len(order), per_event):
+            some = order[first : first + per_event]
+            table = {name: [*map(column.__getitem__, some)] for name, column in part.values.items()}
+            table["item"] = [items[part.cells[index] // repeats] for index in some]
+            if repeats > 1:
+                table["repeat"] = [part.cells[index] % repeats for index in some]
+            yield citing(body, results=table)
+
+    def _refuse_repeated(self, parts: list[_Part]) -> None:
+        cells = array("q", chain.from_iterable(part.cells for part in parts))
+        if len(set(cells)) == len(cells):
+            return
+        first: dict[int, tuple[_Part, int]] = {}
+        for part in parts:
+            for index, cell in enumerate(part.cells):
+                earlier, row = first.setdefault(cell, (part, index))
+                if earlier is not part or row != index:
+                    item = self.draw.items[cell // self.sheets[part.arm].repeats]
+                    raise BadInput(
+                        f"{part.place} {part.numbers[index]}: {part.arm!r} already has a result on"
+                        f" {self.study.item_names[item]!r}, in {earlier.place}"
+                        f" {earlier.numbers[row]}."
+                    )
+
+    def _refuse_undrawn(self, rows: InputTable, given: str | None) -> None:
+        if not rows.numbers:
+            raise BadInput(f"{rows.label} has no sample with a score.")
+        if (arm := self._arms(rows, given)[0]) not in self.sheets:
+            raise self._no_arm(arm, f"{rows.at(0)}: ")
+        name = rows.columns[rows.key][0]
+        reason = f"{rows.at(0)}: the item {name!r} was not drawn for {self.partition}"
+        raise Violation(4, reason, self.draw.seq, "Record the items that `open` lists.")
+
+    def _no_arm(self, arm: str, place: str) -> Violation:
+        reason = f"{place}{arm!r} is no arm of {self.partition}"
+        return Violation(4, reason, self.draw.seq, hint(arm, self.sheets))
+
+    def _unknown_item(self, place: str, name: str) -> BadInput:
+        alike = (known for known in self.positions if _loosely(known) == _loosely(name))
+        advice = "".join(
+            f" There is {known!r}. Ids are text: see that no program turns them into numbers."
+            for known in [*alike][:1]
         )
+        return BadInput(f"{place}: {self.study.name!r} has no item {name[:200]!r}.{advice}")
 
 
 def _loosely(name: str) -> str:

@@ -7,13 +7,13 @@ from typing import Any
 
 from ledger.errors import BadInput, Violation
 from ledger.format import bodies, canonical
-from ledger.format.declaration import ADMISSION, CONFIRMATION, FactGate
+from ledger.format.declaration import FactGate
 from ledger.format.events import Draft
 from ledger.outside.files import Files, compare
 from ledger.outside.items import read_items
 from ledger.outside.results import Batch, result_drafts
 from ledger.rules import steps
-from ledger.rules.check import check_unfrozen, open_sheet
+from ledger.rules.check import check_unfrozen
 from ledger.rules.declarations import require_known
 from ledger.rules.state import Study
 from ledger.store.home import Home
@@ -59,15 +59,12 @@ def freeze(
 
 
 def record(writer: Writer, name: str, batches: Sequence[Batch]) -> list[str]:
-    """Records all of the results or none. Returns warnings."""
+    """Records all of the results or none, and returns warnings. The same again changes nothing."""
     study = writer.state.study(name)
-    partition = study.undecided
-    if partition is None:
-        confirmable = study.decision == "admitted" and CONFIRMATION in study.declaration.partitions
-        partition = CONFIRMATION if confirmable else ADMISSION
-    open_sheet(study, partition, study.declaration.partitions[partition].arms[0])
-    warnings = require_unchanged(writer.path, writer.home, study)
-    writer.append(result_drafts(study, partition, batches))
+    drafts, warnings = result_drafts(study, batches)
+    if drafts:
+        warnings += require_unchanged(writer.path, writer.home, study)
+        writer.append(drafts)
     return warnings
 
 
@@ -109,7 +106,7 @@ def _check_items(ledger: Path, home: Home, study: Study) -> Iterator[str]:
         path, since = remembered["path"], study.registered.seq
         advice = "Put it back as it was, or abandon the study and register a successor."
         try:
-            now = read_items(path, Files(ledger, home)).catalogue
+            now = read_items(path, Files(ledger, home), remembered.get("columns")).catalogue
         except BadInput as error:
             reason = f"{changed[0]} has changed since its items were registered"
             raise Violation(1, reason, since, f"{error} {advice}") from None

@@ -31,6 +31,24 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON a
 file_argument = click.argument("file", type=PATH, required=False)
 
 
+def _pairs(context: click.Context, option: click.Parameter, words: list[str]) -> dict[str, str]:
+    pairs = {ours: theirs for ours, _, theirs in (word.partition("=") for word in words)}
+    if not all([*pairs, *pairs.values()]) or len(pairs) < len(words):
+        raise click.BadParameter("give NAME=COLUMN, once for each name.")
+    return pairs
+
+
+def column_option(example: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="NAME=COLUMN",
+        callback=_pairs,
+        help=f"Read NAME from the file's COLUMN, such as {example}.",
+    )
+
+
 def timeout_option(default: float) -> Callable[[Any], Any]:
     return click.option(
         "--timeout",

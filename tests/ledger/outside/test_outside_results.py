@@ -51,20 +51,23 @@ SAVINGS = {
 }  # fmt: skip
 
 
+def recorded(study, source):
+    drafts, _ = results.result_drafts(study, [results.Batch(source)])
+    return {draft.body.arm: draft.tables["results"] for draft in drafts}
+
+
 def test_results_give_one_digest_however_they_were_saved(bench):
     study = Reader(bench.opened().path).state.study("s")
-    clean = results.result_drafts(study, "admission", [("results.csv", None)])
-    new = dict(
-        zip(clean[0].tables["results"]["loss"], clean[0].tables["results"]["tokens"], strict=True)
-    )
+    clean = recorded(study, "results.csv")
+    new = dict(zip(clean["new"]["loss"], clean["new"]["tokens"], strict=True))
     assert new == {"0.1": 3, "0.2": 1200, "0": -1}
     for name, saved in SAVINGS.items():
         path = bench.write(f"r [*].{'json' if 'array' in name else 'txt'}", saved(bench.results))
-        assert results.result_drafts(study, "admission", [(path, None)]) == clean, name
+        assert recorded(study, path) == clean, name
     listed = as_json(bench.results)
     columns = {key: np.array([row[key] for row in listed]) for key in listed[0]}
     for table in (listed, iter(listed), columns, columns | {"loss": columns["loss"].astype("f4")}):
-        assert results.result_drafts(study, "admission", [(table, None)]) == clean
+        assert recorded(study, table) == clean
 
 
 def test_batches_give_the_same_digest_and_no_decision_falls_before_the_last(bench, relic):
@@ -95,12 +98,12 @@ BAD = [
     ("-1.5", "1e999", 2, "row 5: loss is '1e999'"),
     ("\n007,old,true,-1.5", "\n\n,,\n007,old,true,n/a", 2, "row 7: loss is 'n/a'"),
     ("-1.5", "-1,5", 2, "row 5: '0' stands in a column with no name"),
-    ("-1.5", "1,2,3,4,5,6", 2, "row 5 cannot be read"),
-    ("\n007,old,true,-1.5", "\n\n\n007,old,true,1,2,3,4,5,6", 2, "row 7 cannot be read"),
+    ("-1.5", "1,2,3,4,5,6", 2, "row 5: '3' stands in a column with no name"),
+    ("\n007,old,true,-1.5", "\n\n\n007,old,true,1,2,3,4,5,6", 2, "row 7: '3' stands in a column"),
     ("-1.5", '"1,234"', 2, "Use one decimal mark"),
-    ("-1.5", '"-1.5', 2, "row 5: a quote is not closed"),
-    ("007,new", '"007,new', 2, "row 2: a quote is not closed"),
-    ("7,old,false", '"7,old,false', 2, "row 6: a quote is not closed"),
+    ("-1.5", '"-1.5', 2, "row 5 cannot be read. A quote is not closed"),
+    ("007,new", '"007,new', 2, "row 2 cannot be read. A quote is not closed"),
+    ("7,old,false", '"7,old,false', 2, "row 6 cannot be read. A quote is not closed"),
     ("1200", "1.200", 2, "row 3: tokens is '1.200'"),
     ("1200", "2.5", 2, "row 3: tokens is '2.5'"),
     ("1200", str(2**53), 2, "row 3: tokens is"),
@@ -121,7 +124,7 @@ def test_a_bad_row_is_refused_by_its_number_and_nothing_is_recorded(bench):
         assert words in str(refusal.value) and refusal.value.exit_status == status, new
     lines = [json.dumps(row) for row in as_json(bench.results)]
     for content, words in [
-        ("\n\n".join(lines).replace("-1.5", "NaN"), "row 7: loss is 'NaN'"),
+        ("\n\n".join(lines).replace("-1.5", "NaN"), "row 7: loss is 'nan'"),
         ("\n".join(lines).replace("-1.5", "null"), "row 4: the cell under 'loss' is empty"),
         ("\n".join(lines).replace("-1.5", '1, "loss": 2'), "row 4 has a key twice"),
         ("\n".join(lines).replace("-1.5", "oops"), "row 4 cannot be read"),
@@ -147,10 +150,11 @@ def test_a_result_stands_and_several_files_are_one_transaction(bench, relic):
     relic("record", "s", "new=a.csv", "old=absent.csv", status=2)
     assert len(book.missing("s")) == 6
     relic("record", "s", "a.csv", "--arm", "new")
-    assert "row 2: 'new' already has" in relic("record", "s", "results.csv", status=3).err
+    bench.write("other.csv", bench.results.replace("0.2,", "0.25,"))
+    assert "row 3: 'new' already has" in relic("record", "s", "other.csv", status=3).err
     assert relic("record", "s", "old=b.csv", "--json").json["studies"][0]["decision"] == "admitted"
     with pytest.raises(Refused, match="still sealed"):
-        book.record("s", "results.csv")
+        book.record("s", "other.csv")
 
 
 def test_repeats_are_averaged(bench):
@@ -173,7 +177,7 @@ def test_what_is_too_big_for_one_event_is_split_and_limits_refuse(bench, monkeyp
         patch.setattr(tables, "MAX_TABLE_BYTES", 50)
         with pytest.raises(BadInput, match="larger than the limit"):
             book.record("s", "results.csv")
-    with pytest.raises(BadInput, match="has 6 rows, and the limit is 5"):
+    with pytest.raises(BadInput, match="has more rows than the limit of 5"):
         tables.read_rows("results.csv", ["item"], 5)
     monkeypatch.setattr(results, "MAX_EVENT_EVIDENCE_BYTES", 1100)
     assert book.record("s", "results.csv").result_digest == digest

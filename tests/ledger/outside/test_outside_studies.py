@@ -44,7 +44,7 @@ def test_a_whole_study_on_the_command_line(bench, relic, home):
     later = relic("open", "s", "confirmation", "--json").json["items"]
     bench.write("c.csv", "item,correct,loss,tokens\n" + "".join(f"{i},1,0,0\n" for i in later))
     assert "admitted, confirmed" in relic("record", "s", "c.csv").out
-    relic("record", "s", "c.csv", status=3)
+    relic("record", "s", "c.csv")
     relic("verify")
     assert "the experiment was not run again" in relic("replay").out
     relic("export", "s.jsonl.gz")

@@ -6,13 +6,14 @@ import click
 from ledger.errors import BadInput
 from ledger.format.declaration import Declaration
 from ledger.outside.kind import NoItems
+from ledger.outside.tables import with_columns
 from ledger.studies.kind import Eligible
 from ledger.views.gates import gate_view
 from ledger.wording import quoted
 from relic_engine.playing.context import RunContext
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
-from tui.cli.options import PATH, json_option, ledger_option, open_ledger
+from tui.cli.options import PATH, column_option, json_option, ledger_option, open_ledger
 from tui.cli.output import print_json, say, table
 from tui.cli.playing import play_options, point_out_official_games, seed_option
 from tui.cli.verdicts import print_gates
@@ -24,8 +25,9 @@ from tui.cli.verdicts import print_gates
     "--items",
     type=PATH,
     metavar="FILE",
-    help="For outside results: a table with a column `id`, and each item's content.",
+    help="For outside results: a harness log, or a table with `id` and each item's content.",
 )
+@column_option("id=question_id")
 @click.option("--as", "name", metavar="NAME", help="Register it under this name.")
 @click.option("--parent", metavar="STUDY", help="The study whose outcome it answers.")
 @seed_option
@@ -38,6 +40,7 @@ from tui.cli.verdicts import print_gates
 def register(
     declared: str,
     items: Path | None,
+    columns: dict[str, str],
     name: str | None,
     parent: str | None,
     seed: int | None,
@@ -61,7 +64,8 @@ def register(
     if items and context.data:
         raise BadInput("Choose either --items or --data: a study draws from one of them.")
     try:
-        preview = book.preview(declaration, items, name=name, parent=parent, seed=seed)
+        given = with_columns(items, columns)
+        preview = book.preview(declaration, given, name=name, parent=parent, seed=seed)
     except NoItems:
         if not check_only:
             raise

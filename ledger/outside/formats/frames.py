@@ -1,0 +1,142 @@
+"""Tables whose cells have types: Parquet, Arrow, polars, spreadsheets, and Python's own values."""
+
+import glob
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from ledger.errors import BadInput
+from ledger.outside.cells import cell_text
+from ledger.outside.formats import CHUNK_ROWS, MAX_TABLE_BYTES, Chunk, Request, optional_module
+from ledger.outside.formats.delimited import HEADER_WITHIN_ROWS, Records, chunks, find_header
+
+_NOT_CAST = {"list", "array", "struct", "map", "blob"}
+"""DuckDB's text for these types is not the text that the same value has in other formats."""
+
+
+def read_parquet(path: Path, request: Request) -> Iterator[Chunk]:
+    name = glob.escape(str(path.absolute()))
+    return _scan(lambda duck: duck.read_parquet(name, hive_partitioning=False), request)
+
+
+def read_arrow_file(path: Path, request: Request) -> Iterator[Chunk]:
+    arrow = optional_module("pyarrow", "arrow", request.label)
+    try:
+        file = arrow.memory_map(str(path))
+        opened = arrow.ipc.open_file if file.read_at(6, 0) == b"ARROW1" else arrow.ipc.open_stream
+        return read_arrow(opened(file).read_all(), request)
+    except arrow.ArrowException as error:
+        raise BadInput(f"{request.label} cannot be read as Arrow: {error}") from None
+
+
+def read_arrow(table: Any, request: Request) -> Iterator[Chunk]:
+    """Reads any object with Arrow's stream interface, such as a polars DataFrame."""
+    return _scan(lambda duck: duck.from_arrow(table), request)
+
+
+def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk]:
+    config: Any = {"threads": 1, "autoload_known_extensions": False, "temp_directory": ""}
+    try:
+        with duckdb.connect(config=config) as connection:
+            relation = relation_in(connection)
+            names, types = relation.columns, [kind.id for kind in relation.types]
+            request.check_size(relation.count("*").fetchone()[0], len(names))
+            selected = (
+                "''"
+                if not request.wants(name)
+                else f"#{place}"
+                if kind in _NOT_CAST
+                else f"coalesce(#{place}::VARCHAR, '')"
+                for place, (name, kind) in enumerate(zip(names, types, strict=True), 1)
+            )
+            relation, first = relation.project(", ".join(selected)), 1
+            while rows := relation.fetchmany(CHUNK_ROWS):
+                columns = map(_texts, zip(*rows, strict=True), types)
+                yield Chunk(list(zip(names, columns, strict=True)), range(first, first + len(rows)))
+                first += len(rows)
+    except duckdb.Error as error:
+        raise BadInput(f"{request.label} cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def _texts(cells: tuple[Any, ...], kind: str) -> Any:
+    plain = kind not in _NOT_CAST and (text := "".join(cells)).isascii() and "\r" not in text
+    return cells if plain else list(map(cell_text, cells))
+
+
+def read_workbook(path: Path, request: Request) -> Iterator[Chunk]:
+    """Reads the one sheet that has a column of ids."""
+    calamine = optional_module("python_calamine", "xlsx", request.label)
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as packed:
+                if sum(member.file_size for member in packed.infolist()) > MAX_TABLE_BYTES:
+                    raise BadInput(f"{request.label} unpacks to more than the limit of 1 GiB.")
+        with path.open("rb") as file:
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise BadInput(f"{request.label} cannot be read as a spreadsheet: {error}") from None
+    heads: dict[str, Records] = {
+        name: list(map(_sheet_row, rows[: 2 * HEADER_WITHIN_ROWS])) for name, rows in sheets.items()
+    }
+    found = list(filter(None, (find_header({n: head}, request) for n, head in heads.items())))
+    if not found:
+        begins = next(filter(any, chain(*heads.values())), [])
+        raise request.no_key(f"It begins: {', '.join(begins)[:200]!r}.")
+    if len(found) > 1:
+        listed = ", ".join(repr(name) for name, _ in found)
+        raise BadInput(f"{request.label} has a table on each of {listed}. Save one sheet alone.")
+    [(name, above)] = found
+    return chunks(
+        heads[name][above], map(_sheet_row, sheets[name][above + 1 :]), above + 2, request
+    )
+
+
+def _sheet_row(values: list[Any]) -> list[str]:
+    # A spreadsheet holds the id 7 as the float 7.0.
+    return [str(v).removesuffix(".0") if type(v) is float else cell_text(v) for v in values]
+
+
+def read_values(source: Any, request: Request) -> Iterator[Chunk]:
+    """Reads rows as dictionaries, or columns by name, as in a pandas DataFrame."""
+    if not isinstance(source, Iterable):
+        raise BadInput("A table is a file's path, a list of dictionaries, or columns by name.")
+    if hasattr(source, "items"):
+        columns = dict(source.items())
+        if any(isinstance(c, str) or not isinstance(c, Iterable) for c in columns.values()):
+            raise BadInput("Give a list of rows, or a list of cells under each column's name.")
+        columns = {name: _sliceable(values) for name, values in columns.items()}
+    else:
+        rows = list(source)
+        for number, row in enumerate(rows, 1):
+            if not isinstance(row, Mapping):
+                raise BadInput(f"The table, row {number} is not a dictionary of cells by column.")
+        columns = {n: [row.get(n) for row in rows] for n in dict.fromkeys(chain(*rows))}
+    if len(sizes := set(map(len, columns.values()))) > 1:
+        lengths = ", ".join(f"{name} {len(cells)}" for name, cells in [*columns.items()][:30])
+        raise BadInput(f"The table's columns differ in length: {lengths}.")
+    request.check_size(size := max(sizes, default=0), len(columns))
+    for start in range(0, size, CHUNK_ROWS):
+        numbers, named = range(start + 1, min(start + CHUNK_ROWS, size) + 1), []
+        for name, values in columns.items():
+            cells: list[str] = []
+            some = values[start : numbers[-1]] if request.wants(str(name)) else [""] * len(numbers)
+            try:
+                cells.extend(map(cell_text, some))
+            except BadInput as error:
+                raise BadInput(f"The table, row {numbers[len(cells)]}, {name!r}: {error}") from None
+            named.append((str(name), cells))
+        yield Chunk(named, numbers)
+
+
+def _sliceable(values: Any) -> Any:
+    if hasattr(values, "to_numpy") and getattr(getattr(values, "dtype", ""), "kind", "") == "f":
+        return values.to_numpy()  # A Series would widen each float32, and add digits.
+    return values if isinstance(values, list) else list(values)

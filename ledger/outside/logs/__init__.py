@@ -1,0 +1,85 @@
+"""Logs of evaluation harnesses: finding them, and reading their samples as items."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ledger.errors import BadInput
+from ledger.outside.cells import cell_text, content_text
+from ledger.outside.logs import inspect_logs, lm_eval_logs
+from ledger.outside.logs.log import Log, Sample
+from ledger.outside.tables import InputTable, fold, no_column, reading
+
+COPY = "copy"
+"""A column that tells apart samples with equal content, by the id of all but the first."""
+_SPECIAL = ("id", "item", "split", "group", "file", COPY)
+
+
+def read_logs(source: object) -> list[Log]:
+    """The logs at a path, one for each task; none if it is an ordinary table."""
+    if not isinstance(source, str | os.PathLike):
+        return []
+    path = Path(source)
+    with reading(str(path)):
+        if not path.is_dir():
+            totals_of = lm_eval_logs.sample_files(path, _start(path))
+            return [log for file in totals_of or [path] for log in _read(file)]
+        files = sorted(f for f in path.rglob("*") if f.suffix in (".eval", ".json", ".jsonl"))
+        logs: dict[str, Log] = {}
+        for log in (log for file in files for log in _read(file)):
+            if (first := logs.setdefault(log.task, log)) is not log:
+                raise BadInput(
+                    f"{path} holds more than one run of {log.task!r}, such as {first.path.name} and"
+                    f" {log.path.name}. Name the file that you mean."
+                )
+    if not logs:
+        raise BadInput(f"{path} is a folder with no log of Inspect or lm-evaluation-harness.")
+    return list(logs.values())
+
+
+def _start(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(4096).removeprefix(b"\xef\xbb\xbf")
+
+
+def _read(path: Path) -> list[Log]:
+    start = _start(path)
+    return [h.read(path, start) for h in (inspect_logs, lm_eval_logs) if h.is_log(path, start)]
+
+
+def column_name(field: str) -> str:
+    """A field's name in a table of items, where some names have a meaning of their own."""
+    name = fold(field)
+    return f"{name} (field)" if name in _SPECIAL or name.endswith("_file") else name
+
+
+def field_cells(samples: Iterable[Sample], field: str) -> list[str]:
+    return [cell_text(sample.fields.get(field)).strip() for sample in samples]
+
+
+def items_table(label: str, logs: list[Log], renamed: Mapping[str, str]) -> InputTable:
+    """One row for each sample. With several tasks, an id is TASK/ID and the split is the task."""
+    parts = []
+    for log in logs:
+        samples = list({sample.id: sample for sample in log.samples}.values())
+        fields = {field for sample in samples for field in sample.fields}
+        if absent := [theirs for theirs in renamed.values() if theirs not in fields]:
+            raise BadInput(no_column(str(log.path), absent[0], sorted(fields)))
+        part = {column_name(field): field_cells(samples, field) for field in log.content}
+        part["id"] = [sample.id for sample in samples]
+        if len(logs) > 1:
+            part["id"] = [f"{log.task}/{name}" for name in part["id"]]
+            part["split"] = [log.task] * len(samples)
+        parts.append(part | {fold(ours): field_cells(samples, f) for ours, f in renamed.items()})
+    columns = {
+        name: [cell for part in parts for cell in part.get(name) or [""] * len(part["id"])]
+        for name in dict.fromkeys(name for part in parts for name in part)
+    }
+    content = sorted(columns.keys() - {"id", "split", "group"})
+    first: dict[tuple[str, ...], str] = {}
+    rows = zip(*(map(content_text, columns[name]) for name in content), strict=True)
+    named = zip(rows, columns["id"], strict=True)
+    columns[COPY] = ["" if first.setdefault(row, name) == name else name for row, name in named]
+    return InputTable(label, columns, "id", columns["id"], unit="sample")

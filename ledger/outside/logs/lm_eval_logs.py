@@ -1,0 +1,96 @@
+"""The files that lm-evaluation-harness writes with --log_samples."""
+
+import glob
+import json
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ledger.errors import BadInput
+from ledger.outside.logs.log import Log, Sample, unambiguous
+
+_SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+_NOT_SCORES = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter"}
+_NOT_CONTENT = {"id", "split"}
+
+
+def is_log(path: Path, start: bytes) -> bool:
+    return re.match(rb'\s*{\s*"doc_id":\s*\d+,\s*"doc":', start) is not None
+
+
+def sample_files(path: Path, start: bytes) -> list[Path]:
+    """The samples of each task, if this is the results file of a run."""
+    if not (path.name.startswith("results") and re.match(rb'\s*{\s*"results":\s*{', start)):
+        return []
+    date = glob.escape(path.stem.removeprefix("results_"))
+    if found := sorted(path.parent.glob(f"samples_*_{date}.jsonl")):
+        return found
+    raise BadInput(
+        f"{path} holds only the totals of a run, and no samples lie beside it. Run"
+        " lm-evaluation-harness with --log_samples."
+    )
+
+
+def read(path: Path, start: bytes) -> Log:
+    samples: dict[str, Sample] = {}
+    metrics: dict[str, str] = {}
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if not line.isspace():
+                    metrics |= _add(samples, _decode(line))
+            except (ValueError, LookupError, TypeError, RecursionError) as error:
+                raise BadInput(
+                    f"{path}, line {number} is not a sample of lm-evaluation-harness: {error}"
+                ) from None
+    named = _SAMPLES.fullmatch(path.name)
+    model, started = _run(path.with_name(f"results_{named[2]}.json")) if named else ("", "")
+    fields = {name for sample in samples.values() for name in sample.fields}
+    return Log(
+        path,
+        "lm-evaluation-harness",
+        named[1] if named else path.stem,
+        model,
+        started,
+        list(samples.values()),
+        sorted(fields - _NOT_CONTENT),
+        unambiguous(metrics),
+    )
+
+
+def _add(samples: dict[str, Sample], row: dict[str, Any]) -> dict[str, str]:
+    """Adds one filter's scores to their sample. Returns the metric of each, by its full name."""
+    name = str(row["doc_id"])
+    sample = samples.setdefault(name, Sample(name, 0, dict(row["doc"]), {}))
+    metrics = row.get("metrics") or [
+        key for key in row if key not in _NOT_SCORES and not key.endswith("_hash")
+    ]
+    # Older releases name no filter, and write the rows of each in turn.
+    which = row.get("filter") or f"filter{len(sample.scores) // len(metrics) + 1}"
+    added = {f"{metric},{which}": metric for metric in metrics}
+    if not added.keys().isdisjoint(sample.scores):
+        raise ValueError(f"it repeats document {name} under the filter {which!r}")
+    sample.scores.update({full: row[metric] for full, metric in added.items()})
+    return added
+
+
+def _decode(line: str) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return json.loads(line)  # The harness writes NaN and Infinity, which orjson refuses.
+
+
+def _run(results: Path) -> tuple[str, str]:
+    """The model and the start of a run, which only its results file gives."""
+    if not results.is_file():
+        return "", ""
+    try:
+        run = json.loads(results.read_bytes())
+        model = run.get("model_name") or run["config"]["model"]
+        return str(model), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(float(run["date"])))
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise BadInput(f"{results} is not a results file of the harness: {error!r}") from None

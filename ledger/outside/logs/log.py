@@ -1,0 +1,47 @@
+"""What the logs of all evaluation harnesses have in common."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Sample(NamedTuple):
+    id: str
+    repeat: int
+    fields: dict[str, Any]
+    """What the log says of the item, such as its input."""
+    scores: dict[str, Any]
+    """Lacks the scores that an error prevented."""
+
+
+@dataclass(frozen=True)
+class Log:
+    """One model's run on one task."""
+
+    path: Path
+    harness: str
+    task: str
+    model: str
+    started: str
+    """In UTC, as an event's time is written. Like the model, empty where the log does not say."""
+    samples: list[Sample]
+    content: list[str]
+    """The fields by which its items are registered."""
+    aliases: dict[str, str]
+    """Short names for scores, where they leave no doubt."""
+    reducer: str = ""
+    """How the harness combined an item's repeats, unless by their mean."""
+
+    @property
+    def repeats(self) -> int:
+        return 1 + max(sample.repeat for sample in self.samples)
+
+    @property
+    def score_names(self) -> list[str]:
+        return list({name: None for sample in self.samples for name in sample.scores})
+
+
+def unambiguous(short_names: dict[str, str]) -> dict[str, str]:
+    """Each short name that only one score has, with that score's full name."""
+    shorts = list(short_names.values())
+    return {short: full for full, short in short_names.items() if shorts.count(short) == 1}

@@ -1,0 +1,140 @@
+"""A log as a table of results: the item of each sample, and the score for each metric."""
+
+import json
+from collections.abc import Mapping
+from pathlib import PurePath
+
+from ledger.errors import BadInput
+from ledger.format.bodies import Origin
+from ledger.outside.cells import cell_text
+from ledger.outside.items import content_ids
+from ledger.outside.logs import COPY, column_name, field_cells
+from ledger.outside.logs.log import Log, Sample
+from ledger.outside.tables import InputTable, fold
+from ledger.rules.declarations import hint
+from ledger.rules.state import Study
+from ledger.wording import counted
+
+
+def scores_table(
+    study: Study, arm: str, log: Log, renamed: Mapping[str, str]
+) -> tuple[InputTable, Origin]:
+    """`renamed` gives the log's name for a metric, or for a column of the registered items."""
+    metrics, columns = study.declaration.metrics, _registered_columns(study)
+    for ours in renamed:
+        if ours not in metrics and fold(ours) not in columns:
+            advice = hint(ours, [*metrics, *columns])
+            raise BadInput(f"{ours!r} is no metric of {study.name!r}. {advice}")
+    names, compared = _item_names(study, log, renamed)
+    if log.repeats != (declared := study.declaration.arms[arm].repeats):
+        raise BadInput(
+            f"{log.path} has {counted(log.repeats, 'epoch')}, but {arm!r} is declared with"
+            f" repeats = {declared}. Each epoch is one repeat."
+        )
+    scores = log.score_names
+    known = {fold(name): full for name, full in log.aliases.items()} | {fold(s): s for s in scores}
+    named = {metric for metric in metrics if fold(metric) in known}
+    chosen = {metric: _score(study, log, known, metric, renamed.get(metric)) for metric in metrics}
+    table = {
+        "item": [names[sample.id] for sample in log.samples],
+        "repeat": [str(sample.repeat) for sample in log.samples],
+    }
+    for metric, score in chosen.items():
+        table[fold(metric)] = [cell_text(sample.scores.get(score)) for sample in log.samples]
+    origin = Origin(
+        harness=log.harness,
+        task=log.task[:200],
+        # A local model is named by its folder, and paths never go in the ledger.
+        model=(PurePath(log.model).name if PurePath(log.model).is_absolute() else log.model)[:200],
+        started=log.started,
+        columns={metric: score for metric, score in chosen.items() if metric != score},
+        chosen=tuple(sorted(m for m in metrics if len(scores) > 1 and m not in named)),
+        reducer=log.reducer[:200],
+        compared=compared,
+    )
+    places = [sample.id for sample in log.samples]
+    return InputTable(str(log.path), table, "item", places, unit="sample"), origin
+
+
+def _score(study: Study, log: Log, known: dict[str, str], metric: str, given: str | None) -> str:
+    """The log's score for a metric. A metric that names a score always gets that score."""
+    scores = sorted(set(known.values()))
+    named, chosen = known.get(fold(metric)), known.get(fold(given or metric))
+    if named and chosen != named:
+        raise BadInput(
+            f"The declaration names the score {named!r}, which {log.path} has, so no other can"
+            " stand for it."
+        )
+    if chosen:
+        return chosen
+    if not scores:
+        raise BadInput(f"{log.path} holds no scores. Score it first, as with `inspect score`.")
+    if given is None and len(scores) == len(study.declaration.metrics) == 1:
+        return scores[0]
+    filtered = [score for score in scores if fold(score).startswith(f"{fold(given or metric)},")]
+    problem = "more than one filter for" if filtered else "no score called"
+    choices = "".join(f"\n  --column '{metric}={score}'" for score in (filtered or scores)[:50])
+    raise BadInput(f"{log.path} has {problem} {given or metric!r}. Choose one:{choices}")
+
+
+def _registered_columns(study: Study) -> list[str]:
+    return list(json.loads(study.registered.body.parts.get("columns", "[]")))
+
+
+def _item_names(study: Study, log: Log, renamed: Mapping[str, str]) -> tuple[dict[str, str], bool]:
+    """The registered name of each sample, and whether its content could be compared."""
+    samples = list({sample.id: sample for sample in log.samples}.values())
+    fields = {column_name(field): field for sample in samples for field in sample.fields}
+    fields |= {fold(ours): theirs for ours, theirs in renamed.items() if theirs in fields.values()}
+    columns = _registered_columns(study)
+    parts = study.registered.body.parts
+    comparable = bool(columns) and ("harness" in parts or fields.keys() >= set(columns))
+    if not comparable or (parts.get("harness") == log.harness and "tasks" in parts):
+        columns = [column_name(field) for field in log.content]
+    content = {name: field_cells(samples, fields[name]) for name in columns if name in fields}
+    names = _by_content(study, log, samples, content)
+    if len(names) == len(samples):
+        return names, True
+    if names or comparable:
+        other = next(sample.id for sample in samples if sample.id not in names)
+        known = other in study.item_names.values()
+        raise BadInput(
+            f"{log.path} is a log of other items: {len(samples) - len(names):,} of its"
+            f" {counted(len(samples), 'sample')} are not among those that {study.name!r}"
+            f" registered. Sample {other} "
+            + (f"differs in its content ({', '.join(columns)})." if known else "is one.")
+        )
+    registered = set(study.item_names.values())
+    for prefix in (f"{log.task}/", ""):
+        if registered.issuperset(prefix + sample.id for sample in samples):
+            return {sample.id: prefix + sample.id for sample in samples}, False
+    other = next(sample.id for sample in samples if sample.id not in registered)
+    raise BadInput(f"{log.path} is a log of other items: {study.name!r} has no item {other!r}.")
+
+
+def _by_content(
+    study: Study, log: Log, samples: list[Sample], content: dict[str, list[str]]
+) -> dict[str, str]:
+    """Matches by content, since a harness numbers samples afresh whenever it shuffles them."""
+    if not content:
+        return {}
+    found: dict[str, str] = {}
+    copies: dict[str, list[int]] = {}
+    for index, item in enumerate(content_ids(content)):
+        if item in study.item_names:
+            copies.setdefault(item, []).append(index)
+    has_copies = "copies" in study.registered.body.parts
+    for item, indexes in copies.items():
+        unclaimed = []
+        for index in indexes:
+            own = [f"{log.task}/{samples[index].id}", samples[index].id]
+            if has_copies and study.item_names[item] not in own:
+                row = {name: [cells[index]] * 2 for name, cells in content.items()}
+                copy = next(filter(study.item_names.get, content_ids(row | {COPY: own})), None)
+                if copy:
+                    found[samples[index].id] = study.item_names[copy]
+                    continue
+            unclaimed.append(index)
+        if unclaimed:
+            found[samples[unclaimed[0]].id] = study.item_names[item]
+    return found
