@@ -1,4 +1,4 @@
-"""Fetch the official release: the whole file with the right hash, or nothing."""
+"""Fetches a release of the official games: the whole file with the right hash, or nothing."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,10 +9,8 @@ from urllib.request import urlopen
 
 from ledger.errors import BadInput, CheckFailed
 from ledger.store.files import expanded
+from relic_engine.games.releases import LATEST, RELEASES
 
-RELEASE_NAME = "json_2.1.3_tw-pddl.zip"
-RELEASE_URL = f"https://github.com/alfworld/alfworld/releases/download/0.4.2/{RELEASE_NAME}"
-RELEASE_SHA256 = "5df77ea759f2211a4106082839ddbbb790f1ba4e7d097ed732cf453f72aa36cf"
 MAX_DOWNLOAD_BYTES = 200_000_000
 
 Progress = Callable[[int, int | None], None]
@@ -22,20 +20,24 @@ Progress = Callable[[int, int | None], None]
 def download(
     destination: Path,
     progress: Progress = lambda received, total: None,
-    url: str = RELEASE_URL,
-    sha256: str = RELEASE_SHA256,
+    url: str | None = None,
+    sha256: str | None = None,
+    version: str = LATEST,
 ) -> Path:
     """Save the zip as `destination`, or inside it unless that ends in .zip; return its path.
 
     A file that is already there is never replaced, and is not fetched again if its hash is right.
     """
+    release = RELEASES[version]
+    url, expected = url or release.url, (sha256 or release.sha256).lower()
     is_file = destination.suffix.lower() == ".zip"
-    target = expanded(destination if is_file else destination / RELEASE_NAME)
-    expected = sha256.lower()
+    target = expanded(destination if is_file else destination / release.file_name)
     try:
         if target.exists():
             if _file_digest(target) != expected:
-                raise BadInput(f"{target} exists and is not the release. Move it, or name another.")
+                raise BadInput(
+                    f"{target} exists and is not release {version}. Move it, or name another."
+                )
             return target
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:

@@ -11,8 +11,9 @@ from ledger.rules.state import Study
 from ledger.store.reader import Reader
 from relic_engine.episodes import Episode
 from relic_engine.games.catalogue import Catalogue, reopen_catalogue
-from relic_engine.games.gamefile import GameFile
+from relic_engine.games.gamefile import GameFile, digests
 from relic_engine.games.interface import EngineName
+from relic_engine.games.releases import RELEASE_OF_RULES, download_advice, in_wording_of
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import FrozenArm
 from relic_engine.playing.executors import Workers
@@ -32,6 +33,9 @@ class RunContext:
     progress: Progress = lambda done, total: None
     remembered: dict[object, dict[str, Any]] | None = None
     """Results by job, game and arguments, for rehearsals that meet the same games again."""
+    reworded: dict[str, bool] | None = None
+    """Set by replay, which also accepts games whose text is not exactly the registered one. By each
+    study that is given another release, whether rewording restored its very games."""
     _catalogues: dict[str, Catalogue] = field(default_factory=dict)
     _worlds: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
 
@@ -83,20 +87,19 @@ class RunContext:
         """The very game that the study registered, or an error that says how this one differs."""
         world, source = self.world(study, item), study.registered.body.source
         name = f"{world['split']}/{world['task']} (world {item[:12]})"
+        advice = download_advice(world["rules"]) if source == "official" else ""
+        if source == "official" and self.data is None:
+            raise BadInput(f"{study.name!r} plays official games, and none were named. {advice}")
         catalogue = self.catalogue(source)
         found = catalogue.world(item, world["task_type"])
         if found is None:
             raise BadInput(
                 f"The game {name} is missing from {catalogue.path or 'the generated worlds'}, or"
-                " has been changed. Name the games that the study used with --data."
+                f" has been changed. {advice}"
             )
         file = catalogue.game_file(item, world["task_type"])
         if found.rules != world["rules"]:
-            raise BadInput(
-                f"{file.label} has other rules ({found.rules[:12]}) than {study.name!r} registered"
-                f" ({world['rules'][:12]}), so it is from another release of ALFWorld, or was"
-                " edited. Name the release that the study used with --data."
-            )
+            file = self._in_registered_wording(study, file, found.rules, world["rules"])
         if found.sentence != world["sentence"]:
             raise BadInput(
                 f"The task sentence of {file.label} is not the one registered for {name}."
@@ -108,6 +111,24 @@ class RunContext:
                 " the study drew from other games than it says."
             )
         return file
+
+    def _in_registered_wording(
+        self, study: Study, file: GameFile, rules: str, registered: str
+    ) -> GameFile:
+        """A game of another release, reworded. Only a replay takes one that is still not exact."""
+        if registered in RELEASE_OF_RULES:
+            reworded = in_wording_of(RELEASE_OF_RULES[registered], file)
+            exact = digests(reworded).rules == registered
+            if self.reworded is not None and (exact or rules in RELEASE_OF_RULES):
+                self.reworded[study.name] = exact and self.reworded.get(study.name, True)
+                return reworded
+            if exact:
+                return reworded
+        raise BadInput(
+            f"{file.label} has other rules ({rules[:12]}) than {study.name!r} registered"
+            f" ({registered[:12]}), so it is from another release of ALFWorld, or was edited."
+            f" {download_advice(registered)}"
+        )
 
     def each_game(
         self,

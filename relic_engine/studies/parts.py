@@ -7,7 +7,7 @@ from ledger.rules.state import Study
 from relic_engine.playing.arms import AgentArm, DqnArm
 from relic_engine.playing.usercode import UserCode
 from relic_engine.policy import BUILT_IN
-from relic_engine.policy.dqn.network import weights_digest
+from relic_engine.policy.dqn.network import weights_digests
 from relic_engine.policy.revisions import PARTS
 from relic_engine.studies.plan import Plan
 
@@ -22,7 +22,7 @@ def known_revisions(plan: Plan, source: str) -> dict[str, Sequence[str]]:
 
         known["generator"] = (str(GENERATOR),)
     if any(isinstance(arm, DqnArm) for arm in plan.arms.values()):
-        known["dqn"] = (weights_digest(),)
+        known["dqn"] = weights_digests()
     return dict(known)
 
 

@@ -16,7 +16,6 @@ from ledger.studies.kind import SelectionStep, Step, open_step
 from relic_engine.episodes import Episode
 from relic_engine.playing import arms, jobs
 from relic_engine.playing.context import RunContext
-from relic_engine.policy.dqn.network import weights_digest
 from relic_engine.policy.observers.quotient import quotient
 from relic_engine.policy.stages import obstruction
 from relic_engine.studies.plan import NONREALIZABLE, Plan, Proposal, Sample, plan_of
@@ -150,8 +149,10 @@ def freeze(
         elif isinstance(arm, arms.AgentArm):
             source = agent_sources.get(name) or context.code.digest_of(arm.function, arm.asserted)
             bound[name] = msgspec.structs.replace(arm, source=source)
+        elif isinstance(arm, arms.DqnArm):
+            bound[name] = arms.DqnArm(study.registered.body.parts["dqn"])
         else:
-            bound[name] = arms.DqnArm(weights_digest()) if isinstance(arm, arms.DqnArm) else arm
+            bound[name] = arm
     return steps.freeze(study, msgspec.to_builtins(bound))
 
 

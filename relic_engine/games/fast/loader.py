@@ -7,7 +7,7 @@ from relic_engine.games.fast.grammar import read_grammar
 from relic_engine.games.fast.grounding import Grounder
 from relic_engine.games.fast.limits import Meter, Unplayable
 from relic_engine.games.fast.problem import read_problem
-from relic_engine.games.fast.runtime import FastGame, refusal
+from relic_engine.games.fast.runtime import FastGame, Origin, refusal
 from relic_engine.games.gamefile import GameFile
 
 
@@ -39,4 +39,5 @@ def _start(file: GameFile) -> FastGame:
     meter = Meter(limits.BINDINGS)
     grounder = Grounder(domain, problem, meter) if source.uses_grounder else None
     tables = texts, objects, fixed, slots, problem.names, problem.ids, problem.types
-    return FastGame(file, source.changing, slots, *start(*tables, meter, grounder))
+    origin = Origin(start_fast_game, file, source.changing)
+    return FastGame(origin, slots, *start(*tables, meter, grounder))

@@ -3,7 +3,7 @@
 from bisect import insort
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 from ledger.errors import BadInput
 from relic_engine.games.fast.indexes import Index, with_entry, without_entry
@@ -23,6 +23,15 @@ Offer = Callable[["FastGame", list[object]], None]
 """Sets a game's admissible commands from its slots."""
 
 
+class Origin(NamedTuple):
+    """What another process needs to load a game again."""
+
+    load: Callable[[GameFile], "FastGame"]
+    file: GameFile
+    indexes: Iterable[Index]
+    """The index that each slot holds."""
+
+
 class FastGame:
     """Compiled operators replace these attributes; what is in a slot is never changed in place."""
 
@@ -36,14 +45,13 @@ class FastGame:
 
     def __init__(
         self,
-        file: GameFile,
-        indexes: Iterable[Index],
+        origin: Origin,
         slots: Slots,
         offer: Offer,
         observation: str,
         won: bool,
     ) -> None:
-        self._origin, self.offer = (file, indexes), offer
+        self._origin, self.offer = origin, offer
         self.known: dict[object, object] = {}
         self.slots, self.won = list(slots), won
         offer(self, self.slots)
@@ -64,7 +72,7 @@ class FastGame:
         try:
             state: State = call[0](self, call)
         except Unplayable as cause:
-            raise refusal(self._origin[0].label, f"at the command {command!r}, {cause}") from None
+            raise refusal(self._origin.file.label, f"at the command {command!r}, {cause}") from None
         return state
 
     def copy(self) -> Self:
@@ -85,14 +93,12 @@ class FastGame:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Compiled code cannot be pickled, so the game is loaded again and given its facts."""
-        from relic_engine.games.fast.loader import start_fast_game
-
-        file, indexes = self._origin
-        return start_fast_game, (file,), (dict(zip(indexes, self.slots, strict=True)), self.won)
+        load, file, indexes = self._origin
+        return load, (file,), (dict(zip(indexes, self.slots, strict=True)), self.won)
 
     def __setstate__(self, state: tuple[dict[Index, object], bool]) -> None:
         facts, self.won = state
-        self.slots, self.known = [facts[index] for index in self._origin[1]], {}
+        self.slots, self.known = [facts[index] for index in self._origin.indexes], {}
         self.offer(self, self.slots)
 
 

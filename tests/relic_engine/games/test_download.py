@@ -1,11 +1,13 @@
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Thread
 
 import pytest
 
 from ledger.errors import BadInput, CheckFailed
-from relic_engine.games.download import MAX_DOWNLOAD_BYTES, RELEASE_NAME, download
+from relic_engine.games.download import MAX_DOWNLOAD_BYTES, download
+from relic_engine.games.releases import RELEASES
 
 BODY = bytes(range(256)) * 1000
 DIGEST = sha256(BODY).hexdigest()
@@ -42,7 +44,11 @@ def server(monkeypatch):
 def test_a_download_is_saved_with_progress(server, tmp_path, route, total):
     told = []
     path = download(tmp_path / "new", lambda *step: told.append(step), server.url + route, DIGEST)
-    assert list((tmp_path / "new").iterdir()) == [path] == [tmp_path / "new" / RELEASE_NAME]
+    assert (
+        list((tmp_path / "new").iterdir())
+        == [path]
+        == [tmp_path / "new" / "json_2.1.3_tw-pddl.zip"]
+    )
     assert path.read_bytes() == BODY
     assert len(told) > 1
     assert told[-1] == (len(BODY), total)
@@ -68,7 +74,7 @@ def test_an_existing_file_is_neither_fetched_again_nor_replaced(server, tmp_path
     path.write_bytes(BODY)
     assert download(path, url=server.url + "/whole", sha256=DIGEST) == path
     path.write_bytes(b"mine")
-    with pytest.raises(BadInput, match="exists and is not the release"):
+    with pytest.raises(BadInput, match="exists and is not release"):
         download(path, url=server.url + "/whole", sha256=DIGEST)
     assert (path.read_bytes(), server.requests) == (b"mine", 0)
 
@@ -77,3 +83,11 @@ def test_an_unwritable_destination_is_named(server, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(BadInput, match="Cannot save"):
         download(tmp_path / "file", url=server.url + "/whole", sha256=DIGEST)
+
+
+def test_the_command_names_and_checks_the_release_asked_for(server, relic, monkeypatch):
+    words = ("data", "download", "--release", "2.1.1", "--url", server.url + "/whole")
+    assert RELEASES["2.1.1"].sha256 in relic(*words, status=1).err.replace("\n", "")
+    monkeypatch.setitem(RELEASES, "2.1.1", RELEASES["2.1.1"]._replace(sha256=DIGEST))
+    assert "--data" in relic(*words).out
+    assert Path("json_2.1.1_tw-pddl.zip").read_bytes() == BODY

@@ -10,7 +10,7 @@ from relic_engine.games.engines import start_game
 from relic_engine.games.gamefile import write_game
 from relic_engine.policy import Agent, Dqn, RandomPolicy
 from relic_engine.policy.dqn.network import WEIGHT_FILES, Network, read_network, weights_digests
-from relic_engine.policy.dqn.train import train
+from relic_engine.training.dqn import train
 
 SIMPLE = "pick_and_place_simple"
 

@@ -20,7 +20,7 @@ def replay(
 ) -> None:
     """Play every episode again, derive every result afresh, and compare the bytes.
 
-    It needs the games that were played, and no key.
+    It needs the games that were played, in any of ALFWorld's releases, and no key.
 
     \b
     Example:

@@ -1,0 +1,1 @@
+"""Trains the policies whose weights are shipped. Playing them needs none of this."""
