@@ -5,7 +5,8 @@ import click
 
 from ledger.wording import DEFAULT_LEDGER
 from relic_engine.games.catalogue import SPLITS, TASK_TYPES
-from relic_engine.games.download import RELEASE_SHA256, RELEASE_URL, download
+from relic_engine.games.download import download
+from relic_engine.games.releases import LATEST, RELEASES
 from relic_engine.playing.context import RunContext
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, progress_bar, say, table
@@ -55,18 +56,23 @@ def data(ctx: click.Context, data: Path | None, path: Path, as_json: bool) -> No
 
 @data.command("download")
 @click.argument("destination", type=PATH, default=Path())
-@click.option("--url", default=RELEASE_URL, help="A mirror of the release.")
-@click.option("--sha256", default=RELEASE_SHA256, help="The hash that the file must have.")
+@click.option("--release", type=click.Choice(list(RELEASES)), default=LATEST, show_default=True)
+@click.option("--url", help="A mirror of the release.")
+@click.option("--sha256", help="The hash that the file must have, if not the release's.")
 @json_option
-def download_(destination: Path, url: str, sha256: str, as_json: bool) -> None:
-    """Fetch ALFWorld's official games (37 MB) into a folder or zip, and check their hash.
+def download_(
+    destination: Path, release: str, url: str | None, sha256: str | None, as_json: bool
+) -> None:
+    """Fetch ALFWorld's official games (about 40 MB) into a folder or zip, and check their hash.
+
+    Release 2.1.1 says `put X in/on Y`, as ReAct's prompts do. Later ones say `move X to Y`.
 
     \b
     Example:
       relic-ledger data download
     """
     with progress_bar("downloading bytes") as update:
-        saved = download(destination, update, url, sha256)
+        saved = download(destination, update, url, sha256, release)
     if as_json:
         print_json({"file": saved})
     else:
