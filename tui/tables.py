@@ -10,7 +10,7 @@ def arm_rows(verdict: Verdict, partition: PartitionView) -> list[list[str]]:
         total, mean = arm.totals[metric], arm.means[metric]
         if verdict.metrics[metric] == "truth":
             return f"{total}/{partition.drawn}"
-        return "0" if total == "0" else f"{total} (mean {mean})"
+        return "0" if total == "0" else f"mean {mean} (sum {total})"
 
     complete = (arm for arm in partition.arms if not arm.missing)
     return [[arm.name, *(cell(arm, metric) for metric in verdict.metrics)] for arm in complete]

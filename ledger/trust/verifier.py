@@ -4,7 +4,7 @@ A key that merely appears in the ledger counts for nothing.
 """
 
 from base64 import b64decode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,7 @@ from ledger.format.events import Entry
 from ledger.rules.state import State, Study
 from ledger.store.home import Home
 from ledger.store.reader import Reader
+from ledger.trust import authority
 from ledger.trust.attestations import milestones, outcomes, statements, timestamps
 from ledger.trust.checkpoints import disagreement, read_checkpoints, without_unknown_signers
 from ledger.trust.evaluator import remotes
@@ -105,12 +106,7 @@ def weigh(record: Reader, trust: Trust) -> Witnessing:
     found, state = Witnessing(), record.state
     asked = [] if record.fault else list(map(state.study, trust.studies))
     keys = _outside_keys(record, trust.keys, found)
-    cosigned = [
-        Attestation(statement.answer.time, statement.answer.head.seq, statement.answer.key)
-        for study in state.studies.values()
-        if study.evaluator in keys
-        for statement in statements(study)
-    ]
+    cosigned = _cosigned(state.studies.values(), keys)
     newest = max(cosigned, key=lambda attestation: attestation.seq, default=None)
     if not trust.keys:
         found.findings.append(_nobody_trusted(trust))
@@ -123,12 +119,30 @@ def weigh(record: Reader, trust: Trust) -> Witnessing:
         for study in asked or state.studies.values():
             found.failures += _shortfalls(study, keys, newest.seq, named=bool(asked))
     _check_checkpoints(record, trust.checkpoints, found)
-    attestations = [attestation._replace(by=_short(attestation.by)) for attestation in cosigned]
-    attestations += _dated(state, trust.roots, found)
+    attestations = _by_short_key(cosigned) + _dated(state.studies.values(), trust.roots, found)
     if not attestations:
         found.findings.append("Its times are only the author's clock.")
     found.studies = [_study(study, keys, newest, attestations) for study in state.studies.values()]
     return found
+
+
+def witness_of(reader: Reader, study: Study, trust: Trust) -> tuple[StudyWitness, list[str]]:
+    """Returns who vouches for one study's dates, and remarks. Reads no other study's evidence.
+
+    The evaluators and the authority that are set up on this machine are trusted too.
+    """
+    found, named = Witnessing(), authority.of_ledger(reader)
+    set_up = [remote.key for remote in remotes.every(reader.home)]
+    keys = _outside_keys(reader, [*trust.keys, *set_up], found)
+    cosigned = _cosigned([study], keys)
+    dated = _dated([study], trust.roots, found, named.roots if named else "")
+    newest = max(cosigned, key=lambda each: each.seq, default=None)
+    witness = _study(study, keys, newest, _by_short_key(cosigned) + dated)
+    # The evaluator's count of studies is in each of its answers, and highest in the latest.
+    peers = [s for s in reader.state.studies.summaries.values() if s.evaluator == study.evaluator]
+    latest = reader.state.study(peers[-1].name)
+    elsewhere = _uncounted([study, latest], len(peers))
+    return witness, [*found.failures, *found.findings, *elsewhere]
 
 
 def studies_elsewhere(state: State) -> Iterator[str]:
@@ -136,12 +150,16 @@ def studies_elsewhere(state: State) -> Iterator[str]:
     sealed = [study for study in state.studies.values() if study.seals]
     for key in dict.fromkeys(study.evaluator for study in sealed):
         shown = [study for study in sealed if study.evaluator == key]
-        counted = max(each.answer.sealed for study in shown for each in statements(study))
-        if key and counted > len(shown):
-            yield (
-                f"The evaluator with {_short(key)} has sealed {counted} studies for this author,"
-                f" and this ledger shows {len(shown)}. Ask the author for the rest."
-            )
+        yield from _uncounted(shown, len(shown))
+
+
+def _uncounted(studies: list[Study], shown: int) -> Iterator[str]:
+    counted = max((each.answer.sealed for s in studies for each in statements(s)), default=0)
+    if (key := studies[0].evaluator) and counted > shown:
+        yield (
+            f"The evaluator with {_short(key)} has sealed {counted} studies for this author,"
+            f" and this ledger shows {shown}. Ask the author for the rest."
+        )
 
 
 def _check_checkpoints(
@@ -197,15 +215,31 @@ def _shortfalls(study: Study, keys: set[str], witnessed_to: int, *, named: bool)
         )
 
 
-def _dated(state: State, root_files: Sequence[Path], found: Witnessing) -> list[Attestation]:
-    stamps = [stamp for study in state.studies.values() for stamp in timestamps(study)]
-    if not root_files:
+def _cosigned(studies: Iterable[Study], keys: set[str]) -> list[Attestation]:
+    return [
+        Attestation(statement.answer.time, statement.answer.head.seq, statement.answer.key)
+        for study in studies
+        if study.evaluator in keys
+        for statement in statements(study)
+    ]
+
+
+def _by_short_key(cosigned: list[Attestation]) -> list[Attestation]:
+    return [each._replace(by=_short(each.by)) for each in cosigned]
+
+
+def _dated(
+    studies: Iterable[Study], root_files: Sequence[Path], found: Witnessing, pem: str = ""
+) -> list[Attestation]:
+    stamps = [stamp for study in studies for stamp in timestamps(study)]
+    if not root_files and not pem:
         if stamps:
             found.findings.append(f"Timestamps that count only with --tsa-root: {len(stamps)}.")
         return []
     from ledger.trust import rfc3161
 
     roots = [root for path in root_files for root in rfc3161.read_roots(path)]
+    roots += rfc3161.parse_roots(pem.encode()) if pem else ()
     attestations = []
     for stamp in stamps:
         with suppress(BadInput, ValueError):

@@ -1,1 +1,1 @@
-"""One page for a reviewer, made from verified events only, as HTML or Markdown."""
+"""The report on a study, made from verified events only, as HTML, Markdown or LaTeX tables."""

@@ -1,100 +1,134 @@
-"""One study's part of a report."""
+"""The report on one study, in the order in which a reviewer asks."""
 
+import re
 from collections.abc import Iterator
-from fractions import Fraction
 
-from ledger.format.declaration import HELD_OUT
+from ledger.format.bodies import Note
 from ledger.rules.state import Study
-from ledger.views.breakdown import breakdowns
-from ledger.views.gates import GateView
-from ledger.views.verdict import PartitionView, Verdict
-from relic_engine.playing.arms import describe_arm
-from tui.report.blocks import Bar, Bars, Block, Code, Grid, Heading, Outcome, Paragraph, TableBlock
-from tui.report.settings import settings
-from tui.tables import arm_rows
-from tui.text import plain
+from ledger.store.reader import Reader
+from ledger.trust.verifier import Trust, witness_of
+from ledger.views.declaration import changed, settings
+from ledger.views.timeline import read_events
+from ledger.views.verdict import Verdict, verdict
+from tui.report import results
+from tui.report.blocks import Block, Grid, Heading, Outcome, Paragraph
 
-_GRID_ITEMS = 40
-_PLOTTED_METRICS = 2
-_LARGEST_PLOTTED = Fraction(10**300)
-
-
-def outcome_block(verdict: Verdict) -> Outcome:
-    return Outcome(verdict.outcome, verdict.claim, verdict.context)
+_SHOWN_ELSEWHERE = re.compile(
+    r"name|title|question|lesson|claims\..*|metrics\..*|arms\..*\.about"
+    r"|partitions\..*\.(size|splits|arms)"
+    r"|gates\..*\.(name|about|kind|partition|arm|over|metric|of|utility|fact|at_least|at_most)"
+)
 
 
-def study_blocks(study: Study, verdict: Verdict) -> Iterator[Block]:
-    declaration = study.declaration
-    yield Heading(2, ": ".join(filter(None, [verdict.name, verdict.title])))
-    if declaration.question:
-        yield Paragraph(declaration.question)
-    yield outcome_block(verdict)
+def outcome_block(found: Verdict) -> Outcome:
+    return Outcome(found.name, found.outcome, found.claim, found.context)
+
+
+def study_blocks(reader: Reader, study: Study, trust: Trust) -> Iterator[Block]:
+    found, declaration = verdict(study), study.declaration
+    yield Heading(1, ": ".join(filter(None, [found.name, found.title])))
+    yield Paragraph(declaration.question or "None was registered.", "Question")
+    yield outcome_block(found)
+    yield from (Paragraph(remark, "About this ledger") for remark in reader.remarks)
     if declaration.claims.boundary:
-        yield Paragraph(f"Boundary. {declaration.claims.boundary}")
-    if verdict.parent and declaration.lesson:
-        yield Paragraph(f"After {verdict.parent.study}. {declaration.lesson}")
-    if study.freeze:
-        yield Heading(3, f"Frozen, at event {study.freeze.seq}")
-        about = {name: arm.about for name, arm in declaration.arms.items()}
-        rows = [(n, describe_arm(bound), about.get(n, "")) for n, bound in verdict.frozen.items()]
-        yield TableBlock(["Name", "Bound as", "Role"], rows)
-    for partition in verdict.partitions:
-        if partition.name in HELD_OUT:
-            yield from _held_out(study, verdict, partition)
-    yield Code(
-        "\n".join(plain(f"{key}: {value}") for key, value in settings(declaration).items()),
-        f"The declaration, as signed at event {study.registered.seq}",
-    )
-    yield Code(f"declaration {verdict.declaration_digest}\nresult      {verdict.result_digest}")
+        yield Paragraph(declaration.claims.boundary, "Limits of the claim")
+    yield from results.plots(found)
+    yield from _dates(reader, study, trust)
+    yield from _after_registration(reader, study, found)
+    yield from results.tables(study, found)
+    yield from _declaration(study, found)
+    yield from _digests(study, found)
+    yield from _software(study)
+    yield from results.episodes(study, found)
 
 
-def _held_out(study: Study, verdict: Verdict, partition: PartitionView) -> Iterator[Block]:
-    yield Heading(3, partition.name.capitalize())
-    yield Paragraph(f"{partition.words.capitalize()}.")
-    judged = [*verdict.gates, *verdict.confirmation_gates, *verdict.pending_gates]
-    gates = [gate for gate in judged if gate.partition == partition.name]
-    if rows := arm_rows(verdict, partition):
-        yield TableBlock(["Arm", *verdict.metrics], rows, numbers_from=1)
-        for metric, kind in list(verdict.metrics.items())[:_PLOTTED_METRICS]:
-            yield _plot(study, partition, metric, kind)
-            yield from _by_kind(study, partition, metric, kind)
-    if all(gate.passed is None for gate in gates):
-        yield TableBlock(
-            ["Gate", "Measures", "Needs"], [(g.name, g.measure, g.threshold) for g in gates]
+def _dates(reader: Reader, study: Study, trust: Trust) -> Iterator[Block]:
+    witness, doubts = witness_of(reader, study, trust)
+    yield Heading(2, "Dates, and who vouches for them")
+    rows = [
+        (
+            f"{each.what} (event {each.event})",
+            _readable(each.author_clock),
+            _readable(each.existed_by or "-"),
+            each.according_to or "only the author",
         )
-        return
-    rows = [[g.name, g.word, g.figure, g.threshold, g.measure, g.comparison] for g in gates]
-    yield TableBlock(["Gate", "Outcome", "Figure", "Needs", "Measures", "Item by item"], rows)
-    if bars := [_gate_bar(gate) for gate in gates if gate.exact is not None]:
-        yield Bars("Each figure against its threshold, the upright mark.", bars, shared_scale=False)
+        for each in witness.milestones
+    ]
+    yield Grid(["Step", "Author's clock", "Existed by", "According to"], rows)
+    if witness.sealed_by:
+        sealed = "The outside evaluator with this key sealed the draws; get the key from its holder"
+    else:
+        sealed = "No outside party is known here to hold the key that sealed the draws"
+    yield Paragraph(" ".join([f"{sealed}: `{study.evaluator}`.", *doubts]), small=True)
 
 
-def _by_kind(study: Study, partition: PartitionView, metric: str, kind: str) -> Iterator[Block]:
-    for found in breakdowns(study):
-        if found.partition == partition.name:
-            yield Paragraph(f"{metric}, by {found.by}. {found.method}")
-            yield TableBlock(*found.table(metric, kind == "truth"))
+def _readable(time: str) -> str:
+    return re.sub(r"T([0-9:]{8}).*", r" \1 UTC", time)
 
 
-def _gate_bar(gate: GateView) -> Bar:
-    thresholds = [_plotted(limit) for limit in (gate.at_least, gate.at_most) if limit is not None]
-    return Bar(gate.name, _plotted(gate.exact or "0"), gate.figure, thresholds, gate.word)
+def _after_registration(reader: Reader, study: Study, found: Verdict) -> Iterator[Block]:
+    yield Heading(2, "Deviations, retractions and notes")
+    rows = []
+    for event in read_events(reader, study.notes):
+        assert isinstance(event.body, Note)
+        kind = "Exploratory, not a result" if event.body.exploratory else "Note"
+        rows.append((_readable(event.envelope.time), kind, event.body.text))
+    yield Grid(["When", "What", "Text"], rows) if rows else Paragraph("None is on record.")
 
 
-def _plotted(exact: str) -> float:
-    return float(max(-_LARGEST_PLOTTED, min(_LARGEST_PLOTTED, Fraction(exact))))
+def _declaration(study: Study, found: Verdict) -> Iterator[Block]:
+    declaration = study.declaration
+    yield Heading(2, f"The declaration, as signed at event {study.registered.seq}")
+    if declaration.lesson:
+        yield Paragraph(declaration.lesson, "Why this study")
+    yield Paragraph(", ".join(f"{n} ({kind})" for n, kind in found.metrics.items()), "Metrics")
+    partitions = ((name, declaration.partitions[name]) for name in declaration.partition_order())
+    yield Grid(
+        ["Partition", "Items", "From the splits", "Arms"],
+        [(n, str(p.size), ", ".join(p.splits) or "any", ", ".join(p.arms)) for n, p in partitions],
+    )
+    if arms := [(name, arm.about) for name, arm in declaration.arms.items() if arm.about]:
+        yield Grid(["Arm", "What it is"], arms)
+    yield Grid(
+        ["Gate", "Partition", "Measures", "Needs", "Why"],
+        [(g.name, g.partition, g.measure, g.threshold, g.about) for g in results.gates_of(found)],
+    )
+    claims = settings(declaration.claims).items()
+    if wording := [(k.replace("_", " "), text) for k, text in claims if k not in ("boundary", "")]:
+        yield Grid(["If the study is", "Its claim is"], wording)
+    others = [
+        (path, value)
+        for path, value in settings(declaration).items()
+        if value != "{}" and not _SHOWN_ELSEWHERE.fullmatch(path)
+    ]
+    if others:
+        yield Grid(["Other setting", "Value"], others)
 
 
-def _plot(study: Study, partition: PartitionView, metric: str, kind: str) -> Block:
-    sheets = {n: sheet for n, sheet in study.sheets[partition.name].items() if not sheet.missing}
-    if (
-        kind == "truth"
-        and partition.drawn <= _GRID_ITEMS
-        and all(s.repeats == 1 for s in sheets.values())
-    ):
-        names = study.item_names
-        items = [names[item] for item in study.draws[partition.name].items]
-        rows = [(arm, sheet.columns[metric]) for arm, sheet in sheets.items()]
-        return Grid(f"{metric}, on each item in the order drawn.", items, rows)
-    means = [(arm.name, arm.means[metric]) for arm in partition.arms if not arm.missing]
-    return Bars(f"Mean of {metric}.", [Bar(arm, _plotted(mean), mean) for arm, mean in means])
+def _digests(study: Study, found: Verdict) -> Iterator[Block]:
+    body = study.registered.body
+    yield Heading(2, "Digests and frozen parts")
+    values = {
+        "Declaration": found.declaration_digest,
+        "Registration event": study.registered.hash,
+        **({"Results": found.result_digest} if study.decisions else {}),
+        **{f"Items, batch {n}": each for n, each in enumerate(body.evidence["catalogue"], 1)},
+        **{f"Frozen: {path}": value for path, value in settings(found.frozen).items() if path},
+        **{f"Part: {name}": revision for name, revision in body.parts.items()},
+    }
+    yield Grid(["Of", "SHA-256, or value"], list(values.items()))
+
+
+def _software(study: Study) -> Iterator[Block]:
+    registered, frozen = (
+        settings(entry.envelope.provenance) if entry and entry.envelope else {}
+        for entry in (study.registered, study.freeze)
+    )
+    yield Heading(2, "Software")
+    packages = {k.removeprefix("packages."): v for k, v in registered.items() if "packages." in k}
+    rest = (f"{key} {value}" for key, value in registered.items() if "packages." not in key)
+    yield Paragraph("; ".join(rest), "At registration")
+    yield Paragraph(", ".join(map(" ".join, packages.items())), "Installed", small=True)
+    if changes := [each for each in changed(registered, frozen) if each.after]:
+        rows = [(each.what, each.before or "-", each.after or "-") for each in changes]
+        yield Grid(["Changed", "At registration", "At the freeze"], rows)

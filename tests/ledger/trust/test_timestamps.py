@@ -193,3 +193,11 @@ def test_a_reply_with_an_intermediate_in_any_order(authority_folders, tmp_path, 
     assert rfc3161.check(token, b"\xab" * 32, ours).authority == "CN=signer"
     with pytest.raises(BadInput, match="does not hold"):
         rfc3161.check(token, b"\xab" * 32, other)
+
+
+def test_a_report_names_an_authority_only_under_a_root(relic, dated, authority):
+    small_study.register(dated)
+    assert "| CN=Clock |" in relic("report", "small").out
+    relic("timestamp", "--off")
+    assert "CN=Clock" not in relic("report", "small").out
+    assert "| CN=Clock |" in relic("report", "small", "--tsa-root", authority.root).out

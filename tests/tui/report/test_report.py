@@ -30,18 +30,24 @@ def read(path):
 
 @pytest.mark.parametrize("name", ["page.html", "page.md"])
 def test_the_page_holds_claim_gates_lineage_and_checkpoint(relic, demo_ledger, name):
-    relic("register", "b5", "--as", "dropped")
-    relic("abandon", "dropped", "--why", "second thoughts")
     relic("note", "b5.2", "a lower margin would pass too", "--exploratory")
     relic("report", "b5.2", "--out", name)
     text, record = read(name).text, Reader(demo_ledger)
     claims = record.state.study("b5.2").declaration.claims
-    for expected in (claims.admitted, claims.boundary, "sign test p", "withdrawn unseen"):
+    for expected in (
+        claims.admitted,
+        claims.boundary,
+        "sign test p",
+        record.state.study("b5.2").result_digest,
+    ):
         assert expected in text
     assert "b5.1 (its parent, abstained)" in text
     assert record.chain.checkpoint.note in text
     assert text.index("Exploratory") < text.index("a lower margin would pass too")
-    assert text.index("Exploratory") > text.index("class holds unseen")
+    order = ["Question", "admitted", "beats rival", "Dates", "Deviations", "The declaration"]
+    order += ["Digests", "duckdb ", "Sample episodes", "go to ", "Check it yourself"]
+    assert sorted(order, key=text.index) == order
+    assert "`" not in text
 
 
 def test_the_two_commands_on_the_page_work(relic, demo_ledger):
@@ -85,3 +91,25 @@ def test_a_report_replaces_only_a_report(relic, demo_ledger):
     assert Path("README.md").read_text() == "mine"
     relic("report", "--out", "page.md")
     relic("report", "--out", "page.md")
+
+
+def test_the_page_of_a_ledger_lists_every_study(relic, demo_ledger):
+    relic("register", "b5", "--as", "dropped")
+    relic("abandon", "dropped", "--why", "second thoughts")
+    assert "| dropped | withdrawn unseen |" in relic("report").out
+    assert "and 4 studies" in relic("report", "b5").out
+
+
+def test_latex_tables_escape_every_special_character(relic):
+    name = r"[a] 5% & $x_1^2$ #{~} \input --"
+    relic("register", "b5", "--as", name, "--seed", 1)
+    relic("run", name)
+    for _ in range(2):
+        relic("report", "--out", "tables.tex")
+    text = Path("tables.tex").read_text(encoding="utf-8")
+    escaped = (
+        r"{[}a{]} 5\% \& \$x\_1\textasciicircum{}2\$ \#\{\textasciitilde{}\}"
+        r" \textbackslash{}input {-}{-}"
+    )
+    assert rf"\caption{{{escaped}, admission: the registered gates.}}" in text
+    assert r"Gate & Outcome & Figure & Needs & Item by item \\" in text

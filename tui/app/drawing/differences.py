@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ledger.views.declaration import Difference
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import BAD, GOOD, SOFT, Lines
-from tui.app.views.form import Difference
 
 _SHORT = 24
 

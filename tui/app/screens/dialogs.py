@@ -14,6 +14,7 @@ from textual.widgets import Button, Input, Select
 
 from ledger.errors import RULES
 from ledger.store.files import expanded
+from ledger.views.declaration import Difference
 from tui.app.drawing import pages, styled_text
 from tui.app.drawing.differences import differences
 from tui.app.drawing.styled_text import BAD, NOTICE, SOFT, STRONG, Lines, line, spaced, wrapped
@@ -108,7 +109,7 @@ class Refused(Dialog[str]):
     ]
 
     def __init__(
-        self, refusal: Refusal, changes: Sequence[form.Difference], offers: Sequence[str]
+        self, refusal: Refusal, changes: Sequence[Difference], offers: Sequence[str]
     ) -> None:
         choices = {
             "successor": Choice("s", "Draft the successor", "choose('successor')"),

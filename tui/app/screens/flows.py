@@ -8,6 +8,7 @@ from ledger.errors import BadInput, Waiting
 from ledger.store.home import Home
 from ledger.toml import parse_declaration
 from ledger.trust.verifier import Trust
+from ledger.views.declaration import Difference, differences
 from tui.app.drawing.pages import NOTES
 from tui.app.screens.dialogs import Ask, Confirm, Refused, WhatIf, notice
 from tui.app.screens.register import RegisterForm
@@ -192,11 +193,11 @@ class Flows:
             await (self.successor if chosen == "successor" else self.what_if)(refusal.values)
         return True
 
-    def _successor_changes(self, name: str, values: Values) -> list[form.Difference]:
+    def _successor_changes(self, name: str, values: Values) -> list[Difference]:
         template = registering.successor(self._session, name, values)
         assert template.parent is not None
         drafted = parse_declaration(form.edited(template.text, values), "The successor")
-        return form.differences(template.parent, drafted)
+        return differences(template.parent, drafted)
 
 
 def _gate_name(study: StudyView, threshold: form.Field) -> str:

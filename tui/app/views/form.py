@@ -1,11 +1,10 @@
 """The fields of a declaration that the form edits, and how two declarations differ."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 import tomlkit
 
 from ledger.format.declaration import Declaration, FigureGate
@@ -24,13 +23,6 @@ class Field:
     place: Place
     value: str
     about: str
-
-
-@dataclass(frozen=True)
-class Difference:
-    what: str
-    before: str | None
-    after: str | None
 
 
 def fields(declaration: Declaration) -> list[Field]:
@@ -79,22 +71,3 @@ def edited(text: str, values: Mapping[Place, str]) -> str:
             table = table[key]
         table[place[-1]] = value.strip() if place == NAME else typed(value)
     return tomlkit.dumps(document)
-
-
-def differences(before: Declaration, after: Declaration) -> list[Difference]:
-    old, new = (dict(_leaves(msgspec.to_builtins(each))) for each in (before, after))
-    return [
-        Difference(what, old.get(what), new.get(what))
-        for what in {**old, **new}
-        if old.get(what) != new.get(what)
-    ]
-
-
-def _leaves(value: object, path: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, list | tuple) and value and all(isinstance(each, dict) for each in value):
-        value = {each.get("name", at): each for at, each in enumerate(value)}
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(inner, f"{path}.{key}" if path else str(key))
-    else:
-        yield path, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

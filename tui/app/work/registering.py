@@ -11,6 +11,7 @@ from ledger.store.home import Home
 from ledger.studies.service import Preview
 from ledger.toml import parse_declaration
 from ledger.trust.evaluator import remotes
+from ledger.views.declaration import Difference, differences
 from relic_engine.declarations import find_declaration
 from relic_engine.declarations.templates import successor_text
 from tui.app.views import form
@@ -38,7 +39,7 @@ class Checked:
     declaration: Declaration
     preview: Preview
     signing: Signing
-    differences: list[form.Difference]
+    differences: list[Difference]
     warnings: list[str]
 
 
@@ -60,7 +61,7 @@ def check(session: Session, template: Template, values: Mapping[form.Place, str]
     """A dry run of the registration, which raises whatever the real one would."""
     declaration = parse_declaration(form.edited(template.text, values), "The declaration")
     preview = session.book.preview(declaration, seed=session.seed)
-    found = form.differences(template.parent or template.declaration, declaration)
+    found = differences(template.parent or template.declaration, declaration)
     signing = registration_signing(preview.body, preview.eligible)
     return Checked(declaration, preview, signing, found, preview.warnings)
 

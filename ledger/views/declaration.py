@@ -1,0 +1,44 @@
+"""A declaration as a flat list of settings, and how two such lists differ."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from ledger.format.declaration import Declaration
+
+
+@dataclass(frozen=True)
+class Difference:
+    what: str
+    before: str | None
+    after: str | None
+
+
+def settings(declared: object) -> dict[str, str]:
+    """Returns each value that is not at its default, by a path such as `gates.better.at_least`."""
+    return dict(_leaves(msgspec.to_builtins(declared), ""))
+
+
+def differences(before: Declaration, after: Declaration) -> list[Difference]:
+    return changed(settings(before), settings(after))
+
+
+def changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[Difference]:
+    return [
+        Difference(what, before.get(what), after.get(what))
+        for what in {**before, **after}
+        if before.get(what) != after.get(what)
+    ]
+
+
+def _leaves(value: object, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list | tuple) and value and all(isinstance(each, dict) for each in value):
+        # By name, so that reordering gates is no difference.
+        named = {each.get("name", at): each for at, each in enumerate(value)}
+        value = named if len(named) == len(value) else dict(enumerate(value))
+    if isinstance(value, dict) and value:
+        for key, inner in value.items():
+            yield from _leaves(inner, f"{path}.{key}" if path else str(key))
+    else:
+        yield path, ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
