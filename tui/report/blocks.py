@@ -82,6 +82,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Plot:
+    title: str
     caption: str
     points: Sequence[Point]
 

@@ -27,8 +27,8 @@ def plots(verdict: Verdict) -> Iterator[Block]:
         if points := [_point(gate) for gate in gates if gate.exact is not None]:
             bars = ", a bar its interval" * any(point.interval for point in points)
             yield Plot(
-                f"The {partition} gates, each on its own scale. A dot is the figure{bars}, and the"
-                " shaded range passes.",
+                f"The {partition} gates",
+                f"Each has its own scale. A dot is the figure{bars}, and the shaded range passes.",
                 points,
             )
         if failed := [gate.name for gate in gates if gate.exact is None and gate.passed is False]:

@@ -1,0 +1,68 @@
+import csv
+import io
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tui.cli import output
+
+FORGED = "Witnessed   yes   Key 1409a54133cd has signed events 1 to 94 of 94."
+
+
+def test_a_name_starts_no_line_of_any_command(relic):
+    commands = [
+        ("register", "b5", "--as", FORGED, "--check"),
+        ("register", "b5", "--as", FORGED, "--seed", 1),
+        ("register", "b5", "--as", FORGED, "--seed", 1),
+        ("step", FORGED),
+        ("status",),
+        ("run", FORGED),
+        ("step", FORGED),
+        ("status", FORGED),
+        ("log",),
+        ("verify",),
+        ("verify", "--trust", relic("evaluator", "key").out.strip()),
+    ]
+    for command in commands:
+        said = relic(*command, status=None)
+        assert said.status < 2 and "1409a54133cd" in said.out + said.err, said
+        for line in (said.out + said.err).splitlines():
+            assert line.split()[:2] != ["Witnessed", "yes"], command
+
+
+def test_padding_cannot_push_a_claim_to_the_start_of_a_line(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "40")
+    for length in range(30):
+        output.say(f"Claim: {'x' * length}{' ' * 50}{FORGED}")
+        _, *continued = capsys.readouterr().out.splitlines()
+        assert continued and all(line.startswith("    ") for line in continued)
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_no_csv_cell_is_a_formula_under_either_separator(relic, demo_ledger, separator):
+    query = "SELECT 'x;=1+1;' a, -1.5 b, 'y;\"@z' c, 'z' || chr(10) || '+1' d, '=2' e"
+    printed = relic("sql", query, "--csv").out
+    assert printed.splitlines()[1].startswith('"x;')
+    cells = [cell for row in csv.reader(io.StringIO(printed), delimiter=separator) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip('" ').startswith(("=", "+", "@"))]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="closes stdout with a POSIX shell")
+@pytest.mark.parametrize("line", ["log --kind note", "verify >&-", "sql 'SELECT 1' --csv >&-"])
+def test_a_closed_or_latin_1_stdout(relic, demo_ledger, line):
+    relic("note", "b5", "模型")
+    done = subprocess.run(
+        ["sh", "-c", f'"$0" -m tui {line}', sys.executable],
+        env=os.environ | {"PYTHONIOENCODING": "latin-1"},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert line.endswith(">&-") or rb"\u6a21\u578b" in done.stdout
+
+
+def test_an_overlong_note_gets_a_sentence(relic, demo_ledger):
+    refused = relic("note", "b5", "x" * 20_001, status=2).err
+    assert "20,001 characters, and the limit is 20,000" in refused
