@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ledger.views.breakdown import Estimate, percent
+from ledger.wording import quoted
 
 WANTED_POWER = 0.8
 
@@ -69,7 +70,7 @@ class Forecast:
     def _admission(self) -> str:
         assert self.admitted.low is not None and self.admitted.high is not None
         return (
-            f"{self.name} is admitted in {percent(self.admitted.mean)} of {self.draws:,}"
+            f"{quoted(self.name)} is admitted in {percent(self.admitted.mean)} of {self.draws:,}"
             f" draw{'s' * (self.draws != 1)} on {_WORLDS.get(self.source, 'official games')} (95%"
             f" interval {percent(self.admitted.low)} to {percent(self.admitted.high)})."
         )
