@@ -90,6 +90,6 @@ def _how_to_check(reader: Reader, studies: Sequence[Study]) -> Iterator[Block]:
 
 def _circumstances(study: Study) -> dict[str, str]:
     body = study.registered.body
-    count = len(study.registered.tables["catalogue"]["id"])
+    count = len(study.catalogue["id"])
     items = f"{count} {body.source} items, {body.evidence['catalogue'][0]}"
     return {"items": items, "seed": _ABSENT if body.seed is None else str(body.seed), **body.parts}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice
 
 from ledger.format.declaration import HELD_OUT
 from ledger.rules.state import Study
@@ -73,19 +72,21 @@ def episodes(study: Study, verdict: Verdict) -> Iterator[Block]:
         return
     yield Heading(2, "Sample episodes")
     yield Paragraph(
-        f"The first {partition} games in the order drawn, as the first arms played them."
+        f"The first {partition} games drawn, each as played by the first arm, and by the next arm"
+        " that played it differently."
     )
-    catalogue = study.registered.tables["catalogue"]
-    tasks = dict(zip(catalogue["id"], catalogue.get("sentence", ()), strict=False))
-    metric = next(iter(verdict.metrics))
+    tasks = dict(zip(study.catalogue["id"], study.catalogue.get("task_type", ()), strict=False))
+    truths = [metric for metric, kind in verdict.metrics.items() if kind == "truth"]
     for item in study.draws[partition].items[:_SAMPLE_GAMES]:
-        rows = [
-            (arm, str(row[metric]).lower(), " → ".join(map(str, row["commands"])))
-            for arm, sheet in islice(played.items(), _SAMPLE_ARMS)
-            if (row := sheet.row(item)) and isinstance(row["commands"], list)
-        ]
-        caption = f"Game {study.item_names[item]}. {tasks.get(item, '')}"
-        yield Grid(["Arm", metric, "Commands"], rows, caption)
+        by_commands: dict[str, list[str]] = {}
+        for arm, sheet in played.items():
+            if (row := sheet.row(item)) and isinstance(row["commands"], list):
+                commands = " → ".join(map(str, row["commands"]))
+                scores = [str(row[metric]).lower() for metric in truths]
+                by_commands.setdefault(commands, [arm, *scores, commands])
+        rows = list(by_commands.values())[:_SAMPLE_ARMS]
+        caption = f"Game {study.item_names[item]}: {tasks.get(item, '')}".removesuffix(": ")
+        yield Grid(["Arm", *truths, "Commands"], rows, caption)
 
 
 def _figure(gate: GateView) -> str:

@@ -116,7 +116,8 @@ def _digests(study: Study, found: Verdict) -> Iterator[Block]:
         **{f"Frozen: {path}": value for path, value in settings(found.frozen).items() if path},
         **{f"Part: {name}": revision for name, revision in body.parts.items()},
     }
-    yield Grid(["Of", "SHA-256, or value"], list(values.items()))
+    rows = [(what, re.sub(r"^[0-9a-f]{64}$", r"`\g<0>`", value)) for what, value in values.items()]
+    yield Grid(["Of", "SHA-256, or value"], rows)
 
 
 def _software(study: Study) -> Iterator[Block]:
