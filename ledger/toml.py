@@ -16,12 +16,28 @@ from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.declaration import Declaration
 from ledger.rules.declarations import check_declaration, hint
+from ledger.rules.gates import rule_of
 from ledger.store.files import read_text
 
 _CREDENTIAL = re.compile(
     r"(.*[_-])?(api[_-]?key|secret|password|authorization)|((api|access|auth|hf)[_-]?)?token", re.I
 )
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_THRESHOLD = 'Expected a whole number, a decimal, or a fraction such as "2/3"'
+_FORMS = {
+    ".at_": _THRESHOLD,
+    ".range": _THRESHOLD,
+    ".confidence": "Expected a decimal from 0.5 to 0.99999, such as 0.95,",
+    ".quantile": "Expected a decimal between 0 and 1, such as 0.95,",
+}
+_OTHER_WORDS = {
+    "truth": ("bool", "boolean", "binary"),
+    "whole": ("int", "integer", "count"),
+    "decimal": ("float", "double", "real", "number"),
+    "macro_f1": ("f1",),
+    "quantile": ("percentile", "p90", "p95", "p99"),
+    "mean": ("average", "accuracy"),
+}
 
 T = TypeVar("T")
 
@@ -49,11 +65,36 @@ def declaration_of(fields: Mapping[str, Any], label: str) -> Declaration:
     try:
         # What is returned is exactly what a reader of the signed bytes will see.
         signed = canonical.decode(canonical.encode(_without_floats(fields, str)))
-        declaration = convert(signed, Declaration)
+        declaration = convert(_one_spelling(signed), Declaration)
         check_declaration(declaration)
+        for gate, written in zip(declaration.gates, signed["gates"], strict=True):
+            rule_of(gate).check_written(declaration, set(written))
     except (RecursionError, BadInput) as error:
         raise BadInput(f"{label}: {error}") from None
     return declaration
+
+
+def _one_spelling(fields: Any) -> Any:
+    """Columns in lower case, and numbers without trailing zeros, as the items' are read."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, bool) or value in ("true", "false"):
+            return str(int(value in (True, "true")))
+        number = isinstance(value, int | str) and _DECIMAL.fullmatch(str(value))
+        return re.sub(r"\.0*$|(\.[0-9]*?)0+$", r"\1", str(value)) if number else value
+
+    gates = fields.get("gates")
+    for table in [fields, *(gates if isinstance(gates, list) else ())]:
+        for key, value in table.items() if isinstance(table, dict) else ():
+            if key in ("confidence", "quantile"):
+                table[key] = plain(value)
+            elif key in ("label", "cluster") and isinstance(value, str):
+                table[key] = value.lower()
+            elif key == "where" and isinstance(value, dict):
+                table[key] = {name.lower(): plain(cell) for name, cell in value.items()}
+    if fields.get("cluster") == "group":
+        del fields["cluster"]
+    return fields
 
 
 def signable(settings: Mapping[str, Any]) -> Any:
@@ -103,8 +144,8 @@ def convert(fields: object, shape: type[T], where: str = "") -> T:
         if mistake := next(_mistakes(fields, inspect.type_info(shape), where), None):
             raise BadInput(mistake) from None
         problem, _, place = str(error).partition(" - at ")
-        if problem.startswith("Expected `str` matching regex") and "at_" in place:
-            problem = 'Expected a whole number, a decimal, or a fraction such as "2/3"'
+        if problem.startswith("Expected `str` matching regex"):
+            problem = next((form for key, form in _FORMS.items() if key in place), problem)
         if "[...]" in place:
             place = _with_key(place, fields, shape, str(error))
         if problem.startswith("Invalid enum") and place.endswith(".size`"):
@@ -188,7 +229,10 @@ def _mistakes(value: Any, kind: Any, place: str) -> Iterator[str]:
 
 
 def _unknown(what: str, word: object, place: str, known: list[str]) -> str:
-    advice = hint(str(word).lower(), known)
+    typed = str(word).lower()
+    advice = hint(
+        next((ours for ours in known if typed in _OTHER_WORDS.get(ours, ())), typed), known
+    )
     if what == "key" and word in Declaration.__struct_fields__ and word not in known:
         advice = "It belongs at the top of the file, above the first table."
     return f"Unknown {what} {word!r}{_inside(place)}. {advice}"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from ledger.format.canonical import Count, Digest, Name, Shape
-from ledger.format.declaration import Declaration, HeldOut
+from ledger.format.declaration import Declaration, HeldOut, Reason
 
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=20_000)]
 Citations = dict[Name, tuple[Digest, ...]]
@@ -171,6 +171,10 @@ class GateOutcome(StudyBody, tag="gate"):
     """An exact fraction; none for a fact, or where an arm does not exist."""
     paired: tuple[Count, Count, Count] | None = None
     """Wins, losses and ties."""
+    low: str | None = None
+    high: str | None = None
+    """The one-sided confidence bounds, as exact fractions."""
+    reason: Reason | None = None
 
 
 class Decided(StudyBody, tag="decision"):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import cache
 from typing import Annotated, Any, NoReturn, TypeVar
 
 import msgspec
@@ -27,6 +28,18 @@ T = TypeVar("T")
 
 class Shape(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """Typed, signed data. Defaults are left out, so new optional fields keep old bytes."""
+
+    def __post_init__(self) -> None:
+        # msgspec leaves a text default out only if the field holds that very object.
+        for name, default in _text_defaults(type(self)):
+            if getattr(self, name) == default:
+                msgspec.structs.force_setattr(self, name, default)
+
+
+@cache
+def _text_defaults(shape: type[Shape]) -> list[tuple[str, str]]:
+    fields = msgspec.structs.fields(shape)
+    return [(field.name, field.default) for field in fields if isinstance(field.default, str)]
 
 
 def encode(value: object) -> bytes:

@@ -1,6 +1,6 @@
 """A declaration: the partitions, arms, metrics, utilities and gates of a study, as data."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -16,6 +16,10 @@ Threshold = (
     int
     | Annotated[str, msgspec.Meta(pattern=r"^-?[0-9]{1,40}(\.[0-9]{1,40}|/[1-9][0-9]{0,39})?\Z")]
 )
+Share = Annotated[str, msgspec.Meta(pattern=r"^0\.[0-9]{0,5}[1-9]\Z")]
+Confidence = Annotated[str, msgspec.Meta(pattern=r"^0\.[5-9]([0-9]{0,3}[1-9])?\Z")]
+Reason = Literal["no items", "one class", "too few units", "no variation", "out of range"]
+"""Why a gate could not be computed."""
 
 
 class Partition(Shape):
@@ -53,7 +57,17 @@ class FigureGate(BaseGate, kw_only=True):
 
 class BoundGate(FigureGate, tag="bound", kw_only=True):
     metric: Name
-    of: Literal["sum", "mean"] = "sum"
+    of: Literal["sum", "mean", "median", "quantile", "pass@k", "auc", "macro_f1"] = "sum"
+    confidence: Confidence | None = None
+    """With this, the one-sided confidence bound must clear each threshold."""
+    where: Annotated[dict[Name, str], msgspec.Meta(max_length=10)] = {}
+    """The subgroup: the items that have these values in these columns."""
+    quantile: Share | None = None
+    k: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    label: Name | None = None
+    """The column of the items that holds each one's true class."""
+    range: tuple[Threshold, Threshold] | None = None
+    """The least and the most that an item can score."""
 
 
 class MarginGate(BoundGate, tag="margin", kw_only=True):
@@ -63,19 +77,18 @@ class MarginGate(BoundGate, tag="margin", kw_only=True):
 class ComparisonGate(FigureGate, kw_only=True):
     over: Name
     utility: Name
-    figure_name: ClassVar[str]
 
 
 class PairedGate(ComparisonGate, tag="paired", kw_only=True):
-    figure_name = "wins minus losses"
+    pass
 
 
 class SignTestGate(ComparisonGate, tag="sign_test", kw_only=True):
-    figure_name = "one-sided sign test p"
+    pass
 
 
 class AgreementGate(ComparisonGate, tag="agreement", kw_only=True):
-    figure_name = "items that do not tie"
+    pass
 
 
 Gate = FactGate | BoundGate | MarginGate | PairedGate | SignTestGate | AgreementGate
@@ -109,6 +122,22 @@ class Declaration(Shape):
     claims: Claims = msgspec.field(default_factory=Claims)
     runner: dict[str, Any] = {}
     """For the runner; the ledger only signs it. Empty where results come from outside."""
+    cluster: Name | None = None
+    """The column whose values are the independent units, if that is not `group`."""
+
+    @property
+    def group_column(self) -> str:
+        return self.cluster or "group"
+
+    def item_columns(self) -> list[str]:
+        """The columns of the items that it names, which its catalogue must have."""
+        figures = [gate for gate in self.gates if isinstance(gate, BoundGate)]
+        named = [self.cluster, *(name for gate in figures for name in (gate.label, *gate.where))]
+        return sorted(set(filter(None, named)))
+
+    def facts_needed(self) -> dict[str, str]:
+        """By gate, the fact that it needs."""
+        return {gate.name: gate.fact for gate in self.gates if isinstance(gate, FactGate)}
 
     def partition_order(self) -> list[str]:
         return sorted(self.partitions, key=lambda name: (phase(name), name))
@@ -123,9 +152,3 @@ class Declaration(Shape):
 def phase(partition: str) -> int:
     """0 for partitions that selection may see, 1 for admission, 2 for confirmation."""
     return HELD_OUT.index(partition) + 1 if partition in HELD_OUT else 0
-
-
-def arms_of(gate: Gate) -> tuple[str, ...]:
-    if isinstance(gate, FactGate):
-        return ()
-    return (gate.arm, gate.over) if isinstance(gate, MarginGate | ComparisonGate) else (gate.arm,)

@@ -8,10 +8,10 @@ from ledger.errors import BadInput, Violation
 from ledger.format import bodies
 from ledger.format.bodies import Body
 from ledger.format.chain import Chain
-from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, FactGate
+from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT
 from ledger.format.events import Entry
 from ledger.format.evidence import Table
-from ledger.rules import draws, gates
+from ledger.rules import draws, judging
 from ledger.rules.declarations import require_known
 from ledger.rules.envelopes import check_envelope
 from ledger.rules.registration import check_ids, check_registration, check_unreserved
@@ -200,9 +200,9 @@ def _check_freeze(study: Study, body: bodies.Frozen) -> None:
         if body.arms[arm] != {"sealed": seal.body.commitment}:
             reason = f"The arm {arm!r} is sequestered"
             raise Violation(4, reason, seal.seq, "Freeze it as its commitment.")
-    for gate in declaration.gates:
-        if isinstance(gate, FactGate) and gate.fact not in study.facts:
-            reason = f"The gate {gate.name!r} needs the fact {gate.fact!r}"
+    for gate, fact in declaration.facts_needed().items():
+        if fact not in study.facts:
+            reason = f"The gate {gate!r} needs the fact {fact!r}"
             raise Violation(3, reason, since, "Record the fact before the freeze.")
 
 
@@ -238,8 +238,8 @@ def _check_judgement(study: Study, body: bodies.GateOutcome | bodies.Decided) ->
     if missing := study.missing(body.partition):
         reason = f"{missing} results on the {body.partition} items are missing"
         raise Violation(4, reason, since, "Record them, or abandon the study.")
-    due = gates.gates_due(study, body.partition)
-    computed = gates.judge(study, due[0]) if due else gates.decide(study, body.partition)
+    due = judging.gates_due(study, body.partition)
+    computed = judging.judge(study, due[0]) if due else judging.decide(study, body.partition)
     if body != computed:
         reason = f"It records {_judgement(body)}, but the results give {_judgement(computed)}"
         raise Violation(5, reason, since, SUCCESSOR)
@@ -250,7 +250,9 @@ def _judgement(body: bodies.GateOutcome | bodies.Decided) -> str:
         return f"the decision {body.outcome!r} with {len(body.failed)} failed gates"
     figure = "" if body.figure is None else f" at {body.figure}"
     paired = f" {body.paired}" if body.paired else ""
-    return f"the gate {body.name!r} {'passed' if body.passed else 'failed'}{figure}{paired}"
+    bounds = f" ({body.low} to {body.high})" if body.low or body.high else ""
+    outcome = "passed" if body.passed else "failed"
+    return f"the gate {body.name!r} {outcome}{figure}{paired}{bounds}"
 
 
 def _check_abandonment(study: Study) -> None:

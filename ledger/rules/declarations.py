@@ -9,13 +9,10 @@ from ledger.format.declaration import (
     ADMISSION,
     CONFIRMATION,
     HELD_OUT,
-    BoundGate,
-    ComparisonGate,
     Declaration,
-    FactGate,
     Gate,
-    arms_of,
 )
+from ledger.rules.gates import rule_of
 
 RESERVED_COLUMNS = ("item", "arm", "repeat")
 
@@ -73,18 +70,15 @@ def _check_arms(declaration: Declaration) -> None:
 def _check_gate(declaration: Declaration, gate: Gate) -> None:
     who = f"Gate {gate.name!r}"
     require_known(gate.partition, declaration.partitions, who, "partition")
-    if isinstance(gate, FactGate):
-        return
-    for arm in arms_of(gate):
+    rule = rule_of(gate)
+    for arm in rule.arms:
         require_known(
             arm, declaration.partitions[gate.partition].arms, who, f"{gate.partition} arm"
         )
-    if isinstance(gate, BoundGate):
-        require_known(gate.metric, declaration.metrics, who, "metric")
-    if isinstance(gate, ComparisonGate):
-        require_known(gate.utility, declaration.utilities, who, "utility")
-    if gate.at_least is None and gate.at_most is None:
-        raise BadInput(f"{who} has no threshold: give at_least or at_most.")
+    for name, what in rule.names():
+        known = declaration.metrics if what == "metric" else declaration.utilities
+        require_known(name, known, who, what)
+    rule.check(declaration)
 
 
 def _require_distinct(names: Iterable[str], what: str) -> None:

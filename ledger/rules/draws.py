@@ -7,6 +7,7 @@ from ledger.format import canonical
 from ledger.format.declaration import CONFIRMATION, Declaration
 from ledger.rules.eligibility import eligible_items as eligible_items
 from ledger.rules.eligibility import in_splits as in_splits
+from ledger.rules.gates.scores import by_group
 from ledger.rules.state import Study
 
 WITNESS = "witness"
@@ -49,15 +50,26 @@ def ranked(secret: str, items: Iterable[str]) -> list[str]:
 
 
 def undrawn(study: Study, partition: str) -> list[str]:
-    items = study.eligible[partition]
+    """The eligible items that no draw of this study has taken, nor taken the group of."""
+    items, groups = study.eligible[partition], study.groups
     for earlier in study.draws.values():
         items = [item for item in items if item not in earlier.positions]
+        if groups and (taken := set(map(groups.get, earlier.items)) - {None}):
+            items = [item for item in items if groups.get(item) not in taken]
     return items
 
 
 def draw(study: Study, partition: str, secret: str) -> list[str]:
-    declared = study.declaration.partitions[partition]
-    items = ranked(secret, undrawn(study, partition))
-    if declared.exposed == "first":
-        items.sort(key=lambda item: item not in study.exposed_before)
+    declared, items = study.declaration.partitions[partition], undrawn(study, partition)
+    first = study.exposed_before if declared.exposed == "first" else frozenset()
+    if groups := study.groups:
+        # A group is ranked as its lowest id, so that its size has no bearing on its place.
+        units = by_group(items, [groups.get(item) or (item,) for item in items])
+        members = {unit[0]: unit for unit in units}
+        order = sorted(ranked(secret, members), key=lambda at: first.isdisjoint(members[at]))
+        items = [item for lowest in order for item in ranked(secret, members[lowest])]
+    else:
+        items = ranked(secret, items)
+        if first:
+            items.sort(key=lambda item: item not in first)
     return items if declared.size == "all" else items[: declared.size]

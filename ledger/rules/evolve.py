@@ -8,6 +8,7 @@ from ledger.format.citations import Parts
 from ledger.format.events import Entry
 from ledger.rules import draws
 from ledger.rules.deferred import pack_flags, pack_numbers, unpack_numbers
+from ledger.rules.design import group_of
 from ledger.rules.exposure import column_digest
 from ledger.rules.state import Draw, Request, State, Study
 
@@ -146,9 +147,17 @@ def _open(state: State, study: Study, entry: Entry[bodies.Opened]) -> None:
         # Others may have run on its items since it was registered.
         _note_earlier(state, study)
     _note_lookalikes(state, study)
+    draw.related = _related(state, study, draw)
     before = state.exposure.draw(study.catalogue, draw.positions, entry.seq, study.number)
     draw.reused, draw.most_reuses = len(before) - before.count(0), max(before)
     study.add_sheets(sheets, partition)
+
+
+def _related(state: State, study: Study, draw: Draw) -> int:
+    groups = study.groups or group_of(study.declaration, study.catalogue)
+    exposed = state.exposure.among(study.catalogue["id"]) if groups else {}
+    seen = {groups[item] for item in exposed if item in groups}
+    return sum(groups.get(item) in seen and item not in exposed for item in draw.items if seen)
 
 
 def _answered(study: Study, entry: Entry[Body]) -> None:

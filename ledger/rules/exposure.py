@@ -13,7 +13,10 @@ import orjson
 from ledger.format.evidence import BATCH_ROWS, Table
 from ledger.rules.deferred import Deferred
 
-LOOKALIKE_COLUMNS = ("name",)
+LOOKALIKE_COLUMNS = (
+    "name",
+    "group",
+)
 """Catalogue columns in which an equal value suggests the same item under another id."""
 
 UNKNOWN = 0

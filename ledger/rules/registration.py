@@ -8,6 +8,7 @@ from ledger.errors import BadInput, TooFewItems, Violation
 from ledger.format.bodies import Registered
 from ledger.format.declaration import Declaration, phase
 from ledger.format.evidence import Table
+from ledger.rules import design
 from ledger.rules.declarations import check_declaration
 from ledger.rules.eligibility import eligible_items
 from ledger.rules.results import MAX_RESULTS
@@ -32,14 +33,20 @@ def check_registration(state: State, body: Registered, catalogue: Table) -> None
         raise BadInput(f"The study {body.study!r} has the declaration of {declaration.name!r}.")
     check_declaration(declaration)
     check_ids(catalogue)
+    groups = {}
+    if state.format > 1:
+        design.check_columns_and_splits(declaration, catalogue)
+        groups = design.group_of(declaration, catalogue)
+    elif any(getattr(gate, "of", "sum") not in ("sum", "mean") for gate in declaration.gates):
+        raise BadInput("Format 1 has no figure but the sum and the mean.")
     exposed = state.exposure.among(catalogue["id"])
     eligible = eligible_items(declaration, catalogue, exposed)
     for items in eligible.values():
         check_unreserved(state, items, shared=shares_items(declaration, state.format))
     if body.parent and state.study(body.parent.study).as_parent() != body.parent:
         raise BadInput(f"The study misquotes how its parent {body.parent.study!r} ended.")
-    if shortage := _shortage(declaration, eligible, exposed):
-        if _shortage(declaration, eligible_items(declaration, catalogue, {}), {}):
+    if shortage := _shortage(declaration, eligible, exposed, groups):
+        if _shortage(declaration, eligible_items(declaration, catalogue, {}), {}, groups):
             raise TooFewItems(f"{shortage}. {_MORE_ITEMS}")
         raise Violation(
             6,
@@ -51,6 +58,8 @@ def check_registration(state: State, body: Registered, catalogue: Table) -> None
         size = len(eligible[name]) if partition.size == "all" else partition.size
         if size * sum(declaration.arms[arm].repeats for arm in partition.arms) > MAX_RESULTS:
             raise BadInput(f"Partition {name!r} would pass the limit of {MAX_RESULTS:,} results.")
+    if state.format > 1:
+        design.check_gates(declaration, catalogue, eligible)
 
 
 def check_ids(table: Table) -> None:
@@ -87,24 +96,33 @@ def check_unreserved(state: State, items: Sequence[str], *, shared: bool = False
 
 
 def _shortage(
-    declaration: Declaration, eligible: Mapping[str, list[str]], exposure: Mapping[str, object]
+    declaration: Declaration,
+    eligible: Mapping[str, list[str]],
+    exposure: Mapping[str, object],
+    groups: Mapping[str, str],
 ) -> str | None:
     """The worst case in which a partition finds too few items left by those that open before it."""
     worst = None
     for name in declaration.partition_order():
         size = declaration.partitions[name].size
         needed = 1 if size == "all" else size
-        own = eligible[name]
+        own, stranded = eligible[name], 0
         for other in declaration.partitions:
             if other != name and phase(other) <= phase(name):
-                needed += _most_taken(declaration, other, eligible[other], set(own), exposure)
+                theirs, ours, most = eligible[other], set(own), declaration.partitions[other].size
+                # Groups are drawn whole, so exposed items spare no fresh ones for certain.
+                needed += _most_taken(declaration, other, theirs, ours, {} if groups else exposure)
+                stranded += design.most_stranded(groups, most, theirs, ours) if groups else 0
+        needed += stranded
         if needed > len(own) and (worst is None or needed - len(own) > worst[0]):
             splits = declaration.partitions[name].splits
             where = f" in {', '.join(splits)}" if splits else ""
             worst = (
                 needed - len(own),
                 f"Too few eligible items{where}: {name!r} and the partitions before it"
-                f" need {needed}, and {len(own)} were found",
+                f" need {needed}, and {len(own)} were found"
+                + f" (up to {stranded} stay behind in groups that others take)"
+                * bool(stranded),
             )
     return worst[1] if worst else None
 

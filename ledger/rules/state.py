@@ -38,6 +38,7 @@ from ledger.format.events import FORMAT, Entry
 from ledger.format.evidence import Table
 from ledger.rules.declarations import hint
 from ledger.rules.deferred import Deferred, unpack_flags, unpack_numbers
+from ledger.rules.design import group_of
 from ledger.rules.eligibility import eligible_items
 from ledger.rules.exposure import Exposure
 from ledger.rules.results import Sheet
@@ -81,6 +82,8 @@ class Draw(Cached):
     reused: int = 0
     """How many of its items had been exposed before."""
     most_reuses: int = 0
+    related: int = 0
+    """How many of its items share a group with another item that had been exposed."""
 
     @property
     def seq(self) -> int:
@@ -182,6 +185,16 @@ class Study(Cached):
     def catalogue(self) -> Table:
         self.studies.make_room(self)
         return self.registered.tables["catalogue"]
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """Each item's group, if it has one. Draws and gates of format 1 know none."""
+        return group_of(self.declaration, self.catalogue) if self.format > 1 else {}
+
+    @cached_property
+    def drawn_columns(self) -> dict[str, Table]:
+        """By partition, what gates need to know of its items; `judging.scores_of` fills it."""
+        return {}
 
     @cached_property
     def exposed_before(self) -> frozenset[str]:

@@ -8,7 +8,7 @@ from ledger.format import bodies
 from ledger.format.declaration import Declaration
 from ledger.format.events import Draft, citing
 from ledger.format.evidence import Table
-from ledger.rules import draws, gates
+from ledger.rules import draws, judging
 from ledger.rules.state import State, Study
 
 
@@ -59,6 +59,6 @@ def judgements(study: Study) -> list[Draft]:
     partition = study.undecided
     if partition is None or study.abandoned or study.missing(partition):
         return []
-    if due := gates.gates_due(study, partition):
-        return [Draft(gates.judge(study, gate)) for gate in due]
-    return [Draft(gates.decide(study, partition))]
+    if due := judging.gates_due(study, partition):
+        return [Draft(judging.judge(study, gate)) for gate in due]
+    return [Draft(judging.decide(study, partition))]

@@ -10,7 +10,7 @@ from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declara
 from ledger.format.events import Draft
 from ledger.format.evidence import Table
 from ledger.rules import steps
-from ledger.rules.gates import gates_due
+from ledger.rules.judging import gates_due
 from ledger.rules.state import State, Study
 from ledger.store.writer import Writer
 

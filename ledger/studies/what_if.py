@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ledger.errors import BadInput
 from ledger.format.declaration import FigureGate
-from ledger.rules import gates
+from ledger.rules.judging import judge
 from ledger.rules.state import Study
 from ledger.toml import convert
 from ledger.views.gates import gate_view
@@ -17,7 +17,7 @@ def what_if_text(study: Study, name: str, limit: str, value: int | str) -> str:
         raise BadInput(f"The gate {name!r} has no figure yet.")
     parsed = convert({"name": "x", "arm": "x", limit: value}, FigureGate)
     gate = replace(registered, **{limit: getattr(parsed, limit)})
-    would, did = (gate_view(each, gates.judge(study, each)) for each in (gate, registered))
+    would, did = (gate_view(each, judge(study, each)) for each in (gate, registered))
     others = [
         other
         for other, entry in study.gates.items()

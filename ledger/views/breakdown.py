@@ -1,25 +1,27 @@
 """A study's results by kind of item, with intervals that allow for related items."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from math import fsum, sqrt
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import sqrt
 from statistics import NormalDist
 
-from ledger.errors import BadInput
-from ledger.rules.declarations import hint
+import msgspec
+
+from ledger.rules.gates import Scores
+from ledger.rules.gates.scores import columns_of
+from ledger.rules.judging import scores_of
 from ledger.rules.state import Study
+from ledger.views.estimates import mean_and_interval, plotted, unit_name
 
 EVERYTHING = "all"
 
-_CLUSTERINGS = ("task", "group")
-_TELLING_CLUSTERS = 5
+_MOST_KINDS = 12
 _Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean and its 95% interval, which one cluster alone cannot give."""
+    """A mean and its 95% interval."""
 
     mean: float
     low: float | None
@@ -68,61 +70,31 @@ class Breakdown:
         return ["Arm", *headers], rows
 
 
-def breakdowns(study: Study, by: str = "task_type") -> list[Breakdown]:
-    """One for each partition with a finished arm, if the catalogue has several such kinds."""
-    if len(set(study.registered.tables["catalogue"].get(by, ()))) < 2:
-        return []
-    return [
-        breakdown(study, partition, by)
-        for partition, sheets in study.sheets.items()
-        if not all(sheet.missing for sheet in sheets.values())
-    ]
+def breakdowns(study: Study, by: Sequence[str] = (), cluster: str | None = None) -> list[Breakdown]:
+    """For each partition with a finished arm, one for each column that has a few kinds of item.
 
-
-def breakdown(study: Study, partition: str, by: str = "task_type") -> Breakdown:
-    """The figures of an open held-out partition, grouped by a column of the catalogue."""
-    catalogue = study.registered.tables["catalogue"]
-    if by not in catalogue:
-        raise BadInput(f"The items of {study.name!r} have no {by!r}. {hint(by, catalogue)}")
-    cluster = next((name for name in _CLUSTERINGS if name in catalogue), None)
-    positions = study.draws[partition].positions
-    kinds: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    columns = catalogue["id"], catalogue[by], catalogue[cluster or "id"]
-    for item, kind, related in zip(*columns, strict=True):
-        if item in positions:
-            kinds[kind].append((positions[item], related))
-    everything = [member for members in kinds.values() for member in members]
-    groups = [
-        _group(study, partition, name, members)
-        for name, members in [*sorted(kinds.items()), (EVERYTHING, everything)]
-    ]
-    return Breakdown(partition, by, cluster or "item", groups)
-
-
-def estimate(values: Sequence[float], clusters: Sequence[Hashable], share: bool) -> Estimate:
-    """The mean, with an interval from its cluster-robust variance and Student's t.
-
-    A share gets Wilson's interval at the number of independent items that would be as precise
-    (Korn and Graubard). Where the rarer outcome is in too few clusters to show how it clusters,
-    each cluster counts as one item at most, so that a near-perfect score is not shown as certain.
+    The columns are `by` and those that a gate's `where` names. `cluster` relates the items of a
+    study that has no groups of its own.
     """
-    count, mean = len(values), fsum(values) / len(values)
-    residuals: dict[Hashable, list[float]] = defaultdict(list)
-    for value, cluster in zip(values, clusters, strict=True):
-        residuals[cluster].append(value - mean)
-    freedom = len(residuals) - 1
-    if not freedom:
-        return Estimate(mean, None, None)
-    variance = fsum(fsum(own) ** 2 for own in residuals.values()) * (1 + 1 / freedom) / count**2
-    if not share:
-        margin = _student(freedom) * sqrt(variance)
-        return Estimate(mean, mean - margin, mean + margin)
-    independent = min(count, mean * (1 - mean) / variance) if variance else count
-    independent *= (_Z / _student(freedom)) ** 2
-    rarer = {c for value, c in zip(values, clusters, strict=True) if value != round(mean)}
-    if len(rarer) < _TELLING_CLUSTERS:
-        independent = min(independent, len(residuals)) if variance else len(residuals)
-    return wilson(mean, independent)
+    catalogue, declaration = study.registered.tables["catalogue"], study.declaration
+    subgroups = (name for gate in declaration.gates for name in getattr(gate, "where", ()))
+    columns = [
+        name
+        for name in dict.fromkeys([*by, *subgroups])
+        if 2 <= len(set(catalogue.get(name, ()))) <= _MOST_KINDS
+    ]
+    if declaration.group_column not in catalogue:
+        declaration = msgspec.structs.replace(declaration, cluster=cluster)
+    found = []
+    for partition in study.sheets if columns else ():
+        items = study.draws[partition].items
+        known = columns_of(catalogue, [declaration.group_column, *columns], items)
+        scores = replace(scores_of(study, partition), declaration=declaration, columns=known)
+        for name in columns if scores.arms else ():
+            kinds = [_group(kind, scores.where({name: kind})) for kind in sorted(set(known[name]))]
+            kinds.append(_group(EVERYTHING, scores))
+            found.append(Breakdown(partition, name, unit_name(scores), kinds))
+    return found
 
 
 def wilson(share: float, trials: float) -> Estimate:
@@ -142,29 +114,11 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 
-def _group(study: Study, partition: str, name: str, members: list[tuple[int, str]]) -> Group:
-    positions, clusters = zip(*members, strict=True)
-    arms = {
-        arm: {
-            metric: estimate(
-                [float(sheet.values(metric)[at]) for at in positions], clusters, kind == "truth"
-            )
-            for metric, kind in sheet.metrics.items()
-        }
-        for arm, sheet in study.sheets[partition].items()
-        if not sheet.missing
-    }
-    return Group(name, len(members), len(set(clusters)), arms)
+def _group(name: str, scores: Scores) -> Group:
+    def estimate(arm: str, metric: str) -> Estimate:
+        mean, *ends = mean_and_interval(scores, metric, (arm,))
+        return Estimate(plotted(mean), *(None if at is None else plotted(at) for at in ends))
 
-
-def _student(freedom: int) -> float:
-    """The 97.5% point of Student's t, to 0.01, by Abramowitz and Stegun 26.7.5."""
-    if freedom <= 2:
-        return (12.7062, 4.3027)[freedom - 1]
-    terms = (
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
-    )
-    return _Z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+    metrics = scores.declaration.metrics
+    arms = {arm: {metric: estimate(arm, metric) for metric in metrics} for arm in scores.arms}
+    return Group(name, scores.size, scores.units, arms)

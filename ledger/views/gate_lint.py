@@ -1,51 +1,37 @@
 """Gates that cannot fail or cannot pass, told from the declaration alone."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import combinations
 from math import ceil, inf
+from typing import Any
 
-from ledger.format.declaration import (
-    HELD_OUT,
-    AgreementGate,
-    BoundGate,
-    Declaration,
-    FigureGate,
-    MarginGate,
-    PairedGate,
-    SignTestGate,
-    arms_of,
-    phase,
-)
-from ledger.rules.gates import sign_test
+from ledger.format.declaration import HELD_OUT, Declaration
+from ledger.rules.design import drawn_at_least
+from ledger.rules.gates import Rule, rule_of
+from ledger.rules.gates.rule import KnownRanges
 from ledger.rules.registration import MAX_ITEMS
 from ledger.views.gates import gate_view, number
 
-Measured = BoundGate | PairedGate | SignTestGate | AgreementGate
-Range = tuple[Fraction | float, Fraction | float]
-"""Exact at both ends, unless an end is infinite."""
-Ranges = Callable[[str, str], Range | None]
-"""The least and most that an arm can score on a metric on one item, if that is known."""
 Eligible = Mapping[str, list[str]]
 """Each partition's eligible items; empty where the items are not known yet."""
 
 
 def gate_warnings(
-    declaration: Declaration, eligible: Eligible, known: Ranges = lambda arm, metric: None
+    declaration: Declaration, eligible: Eligible, known: KnownRanges = lambda arm, metric: None
 ) -> Iterator[str]:
     """A sentence for each such gate."""
     for partition in HELD_OUT:
-        gates = [gate for gate in declaration.gates_of(partition) if isinstance(gate, FigureGate)]
-        sizes = _sizes(declaration, partition, eligible) if gates else ()
-        for gate in gates:
-            found = [_fault(declaration, gate, size, known) or "" for size in sizes]
+        rules = [rule for rule in map(rule_of, declaration.gates_of(partition)) if rule.thresholds]
+        sizes = _sizes(declaration, partition, eligible) if rules else ()
+        for rule in rules:
+            found = [_fault(declaration, rule, size, known) or "" for size in sizes]
             if all(found) and len({fault.partition(":")[0] for fault in found}) == 1:
-                yield f"The gate {gate.name!r} {found[-1]}."
-        for first, second in combinations(gates, 2):
-            (low, high), (other_low, other_high) = _needed(first), _needed(second)
-            same = gate_view(first).measure == gate_view(second).measure
-            if same and (low > other_high or other_low > high):
-                yield f"The gates {first.name!r} and {second.name!r} cannot both pass."
+                yield f"The gate {rule.gate.name!r} {found[-1]}."
+        for first, second in combinations(rules, 2):
+            (low, high), (other_low, other_high) = first.needed, second.needed
+            if first.describe() == second.describe() and (low > other_high or other_low > high):
+                yield f"The gates {first.gate.name!r} and {second.gate.name!r} cannot both pass."
 
 
 def _sizes(declaration: Declaration, name: str, eligible: Eligible) -> list[int]:
@@ -54,17 +40,12 @@ def _sizes(declaration: Declaration, name: str, eligible: Eligible) -> list[int]
         return [size]
     if not eligible:
         return [1, MAX_ITEMS]
-    own, taken = set(eligible[name]), 0
-    for other, declared in declaration.partitions.items():
-        if phase(other) < phase(name):
-            shared = len(own.intersection(eligible[other]))
-            taken += shared if declared.size == "all" else min(shared, declared.size)
-    return [max(1, len(own) - taken), len(own)]
+    return [drawn_at_least(declaration, name, eligible), len(eligible[name])]
 
 
-def _fault(declaration: Declaration, gate: Measured, size: int, known: Ranges) -> str | None:
-    (low, high), (least, most) = _possible(declaration, gate, size, known), _needed(gate)
-    needs = gate_view(gate).threshold
+def _fault(declaration: Declaration, rule: Rule[Any], size: int, known: KnownRanges) -> str | None:
+    (low, high), (least, most) = rule.range(declaration, size, known), rule.needed
+    needs = gate_view(rule.gate).threshold
     span = (
         f"is always {_words(low)}" if low == high else f"runs from {_words(low)} to {_words(high)}"
     )
@@ -75,42 +56,10 @@ def _fault(declaration: Declaration, gate: Measured, size: int, known: Ranges) -
         return f"cannot fail: {why}"
     if high < least or most < low:
         return f"cannot pass: {why}"
-    step = _step(declaration, gate, size)
+    step = None if rule.confidence else rule.step(declaration, size)
     if step and least != -inf and ceil(least / step) * step > most:
         return f"cannot pass: it needs {needs}, and its figure moves in steps of {step}"
     return None
-
-
-def _possible(declaration: Declaration, gate: FigureGate, size: int, known: Ranges) -> Range:
-    itself = getattr(gate, "over", None) == gate.arm
-    if isinstance(gate, BoundGate):
-        widest = (0, 1) if declaration.metrics[gate.metric] == "truth" else (-inf, inf)
-        low, high = known(gate.arm, gate.metric) or widest
-        if isinstance(gate, MarginGate):
-            other_low, other_high = known(gate.over, gate.metric) or widest
-            low, high = (0, 0) if itself else (low - other_high, high - other_low)
-        return (low, high) if gate.of == "mean" else (low * size, high * size)
-    differing = 0 if itself else size
-    if isinstance(gate, PairedGate):
-        return -differing, differing
-    return (0, differing) if isinstance(gate, AgreementGate) else (sign_test(differing, 0), 1)
-
-
-def _step(declaration: Declaration, gate: FigureGate, size: int) -> Fraction | None:
-    """What every possible figure is a multiple of, if there is such a thing."""
-    if not isinstance(gate, BoundGate):
-        return Fraction(1) if isinstance(gate, PairedGate | AgreementGate) else None
-    repeated = any(declaration.arms[arm].repeats > 1 for arm in arms_of(gate))
-    if repeated or declaration.metrics[gate.metric] == "decimal":
-        return None
-    return Fraction(1, size if gate.of == "mean" else 1)
-
-
-def _needed(gate: FigureGate) -> Range:
-    return (
-        -inf if gate.at_least is None else Fraction(gate.at_least),
-        inf if gate.at_most is None else Fraction(gate.at_most),
-    )
 
 
 def _words(end: Fraction | float) -> str:

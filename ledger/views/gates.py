@@ -1,11 +1,20 @@
 """A gate in words: what it measures, its threshold, and its figure once it has one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from ledger.format.bodies import GateOutcome
-from ledger.format.declaration import BoundGate, FactGate, Gate, MarginGate
-from ledger.rules.gates import Paired, sign_test
+from ledger.format.declaration import Gate
+from ledger.rules.gates import Paired, rule_of
+from ledger.views.gauge import Gauge, gauge
+
+_REASONS = {
+    "no items": "no drawn item is in its subgroup",
+    "one class": "the drawn items are all of one class",
+    "too few units": "too few independent units were drawn for a bound at this confidence",
+    "no variation": "the scores do not vary, and with no `range` nothing bounds an unseen one",
+    "out of range": "a score lies outside its range",
+}
 
 
 @dataclass(frozen=True)
@@ -15,54 +24,80 @@ class GateView:
     partition: str
     measure: str
     threshold: str
+    needs: str
+    """The threshold in symbols."""
     at_least: str | None
     at_most: str | None
+    confidence: float | None
+    gauge: Gauge | None
     passed: bool | None = None
     figure: str = ""
     exact: str | None = None
+    low: str | None = None
+    high: str | None = None
+    """The one-sided confidence bounds."""
     paired: Paired | None = None
     sign_test: float | None = None
+    reason: str = ""
+    """Why it could not be computed."""
+    comparison: str = ""
+    """What the outcome rests on: the bounds, the wins and losses, or the reason."""
 
     @property
     def word(self) -> str:
         return "pending" if self.passed is None else "passed" if self.passed else "failed"
 
-    @property
-    def comparison(self) -> str:
-        if self.paired is None:
-            return ""
-        wins, losses, ties = self.paired
-        return f"{wins} won, {losses} lost, {ties} tied; sign test p = {self.sign_test:.3g}"
-
 
 def gate_view(gate: Gate, outcome: GateOutcome | None = None) -> GateView:
-    limits = (None, None) if isinstance(gate, FactGate) else (gate.at_least, gate.at_most)
-    at_least, at_most = (None if limit is None else str(limit) for limit in limits)
-    words = [f"{word} {at}" for word, at in (("at least", at_least), ("at most", at_most)) if at]
-    threshold = " and ".join(words) or "holds"
-    declared = gate.name, gate.about, gate.partition, measure(gate), threshold, at_least, at_most
+    rule = rule_of(gate)
+    written = [getattr(gate, key, None) for key in ("at_least", "at_most")]
+    at_least, at_most = limits = [None if at is None else str(at) for at in written]
+    level = f"{float(100 * rule.confidence):g}%" if rule.confidence else ""
+    words, signs = (("above", "below"), "><") if level else (("at least", "at most"), "≥≤")
+    threshold = " and ".join(f"{word} {at}" for word, at in zip(words, limits, strict=True) if at)
+    needs = " ".join(f"{sign}{at}" for sign, at in zip(signs, limits, strict=True) if at)
+    view = GateView(
+        name=gate.name,
+        about=gate.about,
+        partition=gate.partition,
+        measure=rule.describe(),
+        threshold=f"{threshold}, with {level} confidence" if level else threshold or "holds",
+        needs=f"{needs} at {level}" if level else needs,
+        at_least=at_least,
+        at_most=at_most,
+        confidence=float(rule.confidence) if rule.confidence else None,
+        gauge=gauge(None, None, None, rule.thresholds) if rule.thresholds else None,
+    )
     if outcome is None:
-        return GateView(*declared)
-    if isinstance(gate, FactGate):
-        figure = "holds" if outcome.passed else "does not hold"
-    elif outcome.figure is None:
-        figure = "no such arm"
-    else:
-        figure = number(
-            Fraction(outcome.figure), [Fraction(at) for at in (at_least, at_most) if at]
-        )
+        return view
+    view = replace(view, passed=outcome.passed, exact=outcome.figure)
+    if not rule.thresholds:
+        return replace(view, figure="holds" if outcome.passed else "does not hold")
+    exact = [
+        None if at is None else Fraction(at) for at in (outcome.figure, outcome.low, outcome.high)
+    ]
+    figure, low, high = (None if at is None else number(at, rule.thresholds) for at in exact)
     paired = Paired(*outcome.paired) if outcome.paired else None
-    chance = float(sign_test(paired.wins, paired.losses)) if paired else None
-    return GateView(*declared, outcome.passed, figure, outcome.figure, paired, chance)
-
-
-def measure(gate: Gate) -> str:
-    if isinstance(gate, FactGate):
-        return f"the fact {gate.fact}"
-    if isinstance(gate, BoundGate):
-        over = f" minus {gate.over}" if isinstance(gate, MarginGate) else ""
-        return f"{gate.of} of {gate.metric}, {gate.arm}{over}"
-    return f"{gate.figure_name}, {gate.arm} against {gate.over} by {gate.utility}"
+    reason = _REASONS.get(outcome.reason or "", "")
+    if paired:
+        comparison = f"{paired.wins} won, {paired.losses} lost, {paired.ties} tied"
+    elif reason:
+        comparison = f"not computable: {reason}"
+    else:
+        sides = ("lower", low, at_least), ("upper", high, at_most)
+        bounds = [f"{side} bound {bound}" for side, bound, limit in sides if bound and limit]
+        comparison = f"one-sided {level} {' and '.join(bounds)}" if bounds else ""
+    return replace(
+        view,
+        gauge=gauge(exact[0], exact[1], exact[2], rule.thresholds),
+        figure=figure or ("none" if reason else "no such arm"),
+        low=low,
+        high=high,
+        paired=paired,
+        sign_test=float(exact[0]) if rule.tests_signs and exact[0] is not None else None,
+        reason=reason,
+        comparison=comparison,
+    )
 
 
 def number(value: Fraction, apart_from: list[Fraction] | None = None) -> str:

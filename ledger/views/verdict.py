@@ -1,7 +1,7 @@
 """A study as a reader should see it. A verdict never stands without its context."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, islice
 from typing import Any
 
@@ -9,13 +9,17 @@ from ledger.format.bodies import Gap, Parent
 from ledger.format.canonical import digest_of
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from ledger.rules import draws
+from ledger.rules.gates.scores import columns_of
+from ledger.rules.judging import scores_of
 from ledger.rules.results import Sheet
 from ledger.rules.state import Confirmation, Decision, Draw, Study, Summary
-from ledger.views import notebook
+from ledger.views import estimates, notebook
+from ledger.views.estimates import Interval
 from ledger.views.gates import GateView, gate_view, number
+from ledger.views.inference import inference_context
 from ledger.wording import counted, quoted
 
-_GROUPINGS = ("task", "room", "group")
+_NOT_GROUPINGS = ("id", "name", "split")
 _MISSING_SHOWN = 20
 _EARLIER_NAMED = 5
 
@@ -30,6 +34,7 @@ class ArmView:
     means: dict[str, str]
     first_missing: list[str]
     unfinished_attempts: int
+    repeats: int
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,13 @@ class PartitionView:
     reused: int = 0
     most_reuses: int = 0
     arms: tuple[ArmView, ...] = ()
+    units: int = 0
+    unit: str = "item"
+    """What its intervals count as independent."""
+    estimates: tuple[Interval, ...] = ()
+    differences: tuple[Interval, ...] = ()
+    method: str = ""
+    """The caption of those intervals."""
 
     @property
     def words(self) -> str:
@@ -112,9 +124,10 @@ class Verdict:
         return f"{quoted(self.name)}: {self.outcome}.", self.claim, gates, self.context
 
 
-def verdict(study: Study) -> Verdict:
+def verdict(study: Study, *, intervals: bool = True) -> Verdict:
+    """Without `intervals` it is quicker, and its partitions have no estimates or differences."""
     declaration, body = study.declaration, study.registered.body
-    partitions = [_partition(study, name) for name in declaration.partition_order()]
+    partitions = [_partition(study, name, intervals) for name in declaration.partition_order()]
     gates = [
         gate_view(gate, study.gates[gate.name].body if gate.name in study.gates else None)
         for gate in declaration.gates
@@ -189,6 +202,7 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
         if view.name in HELD_OUT and view.drawn:
             context.append(f"{view.name.capitalize()}: {view.draw_words}.")
     context += _earlier_studies(study)
+    context += inference_context(study)
     if not study.declaration.runner:
         context.append("Its results come from outside, on the author's word.")
     if study.abandoned and isinstance(study.abandoned.body, Gap):
@@ -268,7 +282,7 @@ def _reached(study: Study) -> str:
     return "during selection" if study.asked else "before any item was drawn"
 
 
-def _partition(study: Study, name: str) -> PartitionView:
+def _partition(study: Study, name: str, intervals: bool) -> PartitionView:
     size, seal = (
         study.declaration.partitions[name].size,
         study.seals.get(draws.partition_purpose(name)),
@@ -278,28 +292,44 @@ def _partition(study: Study, name: str) -> PartitionView:
     if draw is None:
         state = "asked" if name in study.asked else "sealed" if seal else "unsealed"
         return PartitionView(name, state, size, len(draws.undrawn(study, name)), commitment)
-    catalogue = study.catalogue
-    distinct = tuple(
-        (
-            name,
-            len(set(compress(catalogue[name], map(draw.positions.__contains__, catalogue["id"])))),
-        )
-        for name in _GROUPINGS
-        if name in catalogue
-    )
     sheets = study.sheets.get(name, {})
     arms = tuple(_arm(arm, sheet, study, draw) for arm, sheet in sheets.items())
-    return PartitionView(
+    view = PartitionView(
         name,
         "open",
         size,
         draw.eligible,
         commitment,
         len(draw.items),
-        distinct,
+        _distinct(study, draw),
         draw.reused,
         draw.most_reuses,
         arms,
+    )
+    if not intervals or all(arm.missing for arm in arms):
+        return view
+    scores, metrics = scores_of(study, name), metric_order(study.declaration)
+    if study.format == 1:
+        # Its gates ignored groups, but an interval that is shown today need not.
+        scores = replace(scores, columns=columns_of(study.catalogue, ["group"], draw.items))
+    return replace(
+        view,
+        units=scores.units,
+        unit=estimates.unit_name(scores),
+        estimates=estimates.estimates(scores, name, metrics),
+        differences=estimates.differences(scores, name, metrics),
+        method=estimates.method(scores),
+    )
+
+
+def _distinct(study: Study, draw: Draw) -> tuple[tuple[str, int], ...]:
+    """The columns in which drawn items differ, and always the groups, with their counts."""
+    catalogue, unit = study.catalogue, study.declaration.group_column
+    names = [name for name in catalogue if name not in _NOT_GROUPINGS and name[0] not in "#("]
+    drawn = bytes(map(draw.positions.__contains__, catalogue["id"] if names else ()))
+    counts = Counter({name: len(set(compress(catalogue[name], drawn))) for name in names})
+    return tuple(
+        (n.replace("_", " "), count) for n, count in counts.most_common() if count > 1 or n == unit
     )
 
 
@@ -317,4 +347,5 @@ def _arm(name: str, sheet: Sheet, study: Study, draw: Draw) -> ArmView:
         {metric: number(total / len(sheet.positions)) for metric, total in totals.items()},
         first_missing,
         sheet.unfinished_attempts,
+        sheet.repeats,
     )

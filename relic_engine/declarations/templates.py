@@ -1,14 +1,15 @@
 """Commented declarations to edit: a blank, a shipped study's copy, or any study's successor."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+import tomlkit
+from tomlkit.items import Float, Trivia
 
-from ledger.format.declaration import Declaration
 from ledger.rules.state import Study
-from ledger.toml import toml_key, toml_value
+from ledger.toml import toml_value, with_floats
 from ledger.views.gates import gate_view
 from relic_engine.declarations import shipped
 
@@ -46,7 +47,8 @@ about = "What you hope is better."
 [arms.baseline]
 about = "What it has to beat."
 
-# Drawn at random from your items, once the arms are frozen.
+# Drawn at random from your items, once the arms are frozen. Give related items one value in a
+# `group` column: they are then drawn together, and count as one in every test.
 [partitions.admission]
 size = 100   # or "all"
 # splits = ["test"]   # draw only from items whose `split` column says so
@@ -60,20 +62,13 @@ arms = ["candidate"]
 # {gates} Kinds: bound, margin, paired, sign_test, agreement.
 [[gates]]
 name = "beats the baseline"
-kind = "margin"   # the arm's figure minus that of `over`
+kind = "margin"   # the arm's figure minus that of `over`, paired by item
 arm = "candidate"
 over = "baseline"
 metric = "correct"
 of = "mean"
-at_least = 0.02
-
-[[gates]]
-name = "not by chance"
-kind = "sign_test"   # exact and one-sided, over the items on which the two differ
-arm = "candidate"
-over = "baseline"
-utility = "accuracy"
-at_most = 0.05
+at_least = 0   # 0.02 claims two points more, and -0.02 no more than two points less
+confidence = 0.95   # the one-sided confidence bound must clear the threshold
 
 [[gates]]
 name = "holds up"
@@ -82,7 +77,8 @@ partition = "confirmation"
 arm = "candidate"
 metric = "correct"
 of = "mean"
-at_least = 0.8
+at_least = 0.7
+confidence = 0.95
 """
 
 
@@ -109,42 +105,37 @@ def successor_text(study: Study, name: str | None = None) -> str:
     )
     remarks = {view.name: f"In the parent this {view.word}: {view.figure}." for view in views}
     opening = [f"# Follows {toml_value(study.name)}: {study.outcome}.", f"# {_CHECK}"]
-    return "\n".join([*opening, *_lines(declaration, remarks)]) + "\n"
-
-
-def _lines(declaration: Declaration, remarks: Mapping[str, str]) -> Iterator[str]:
-    fields = msgspec.to_builtins(declaration)
-    yield from _pairs({k: v for k, v in fields.items() if k not in (*_ABOUT, "lesson")})
-    yield _LESSON
-    order = declaration.partition_order()
+    fields, order = msgspec.to_builtins(declaration), declaration.partition_order()
     arms = [arm for name in order for arm in declaration.partitions[name].arms]
-    for section, about in _ABOUT.items():
-        if not fields.get(section):
-            continue
-        yield f"\n# {about}"
-        if section == "gates":
-            tables = [("[[gates]]", gate) for gate in fields[section]]
-        elif section in ("partitions", "arms"):
-            names = dict.fromkeys(order if section == "partitions" else arms)
-            tables = [(f"[{section}.{toml_key(name)}]", fields[section][name]) for name in names]
-        else:
-            tables = list(_with_lists_of_tables(section, fields[section]))
-        for position, (header, table) in enumerate(tables):
-            remark = remarks.get(table["name"]) if section == "gates" else None
-            yield "\n" * bool(position) + header + (f"   # {remark}" if remark else "")
-            yield from _pairs(table)
+    top = {key: value for key, value in fields.items() if key not in (*_ABOUT, "lesson")}
+    fields["partitions"] = {name: fields["partitions"][name] for name in order}
+    fields["arms"] = {name: fields["arms"][name] for name in arms}
+    fields["gates"] = [_gate_table(gate, remarks.get(gate["name"])) for gate in fields["gates"]]
+    sections = (
+        f"# {about}\n{tomlkit.dumps({section: _items(fields[section])})}"
+        for section, about in _ABOUT.items()
+        if fields.get(section)
+    )
+    return "\n".join([*opening, tomlkit.dumps(top) + _LESSON + "\n", *sections])
 
 
-def _with_lists_of_tables(section: str, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    lists = {k: v for k, v in table.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
-    yield f"[{section}]", {key: value for key, value in table.items() if key not in lists}
-    for key, tables in lists.items():
-        yield from ((f"[[{section}.{toml_key(key)}]]", each) for each in tables)
+def _gate_table(gate: Mapping[str, Any], remark: str | None) -> Any:
+    table = tomlkit.table()
+    table.update(
+        {"name": gate["name"], **gate} | ({"of": gate.get("of", "sum")} if "metric" in gate else {})
+    )
+    for key in ("at_least", "at_most", "confidence", "quantile"):
+        if "." in str(gate.get(key)):
+            table[key] = _items({"decimal": gate[key]})
+    return table.comment(remark) if remark else table
 
 
-def _pairs(table: Mapping[str, Any]) -> Iterator[str]:
-    for key in sorted(table, key=lambda key: key != "name"):
-        value = table[key]
-        if key in ("at_least", "at_most") and "." in str(value):
-            value = {"decimal": value}
-        yield f"{toml_key(key)} = {toml_value(value)}"
+def _items(value: Any) -> Any:
+    """Signed data for tomlkit, with each decimal as a number that keeps all its digits."""
+    if type(value) is list or type(value) is tuple:
+        return list(map(_items, value))
+    if type(value) is not dict:
+        return value
+    if isinstance(number := with_floats(value), float):
+        return Float(number, Trivia(), value["decimal"])
+    return {key: _items(inner) for key, inner in value.items()}

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 from typing import Any
 
 from ledger.format import canonical
 from ledger.format.declaration import ADMISSION
+from ledger.rules.gates import Columns, failed_gates, rule_of
+from ledger.rules.gates.scores import Resampler, columns_of
+from ledger.rules.judging import scores_of
 from ledger.rules.state import Study
 from ledger.toml import convert
 from ledger.views.breakdown import wilson
 from relic_engine.playing.arms import AttemptedArm, FrozenArm
 from relic_engine.playing.context import RunContext
-from relic_engine.rehearsal.counterfactuals import Scores, admission_scores, failed_gates, scaled
+from relic_engine.rehearsal.counterfactuals import ByMetric, admission_scores
 from relic_engine.rehearsal.forecast import Size
 from relic_engine.studies.plan import plan_of
 from relic_engine.studies.selection import conditions_of
@@ -52,21 +56,23 @@ class PowerCurve:
 
     def sizes(self, context: RunContext, tick: Callable[[], None]) -> Iterator[Size]:
         first, scores = self._frozen[self._draws[0]], self._scores(context)
-        declared, games = len(first.draws[ADMISSION].items), range(len(self._games))
+        drawn, games = scores_of(first, ADMISSION), sorted(self._games)
+        columns = columns_of(first.registered.tables["catalogue"], list(drawn.columns), games)
+        declared, resampler = (
+            drawn.size,
+            Resampler(replace(drawn, size=len(games), columns=columns)),
+        )
         sizes = {max(1, round(declared * factor)) for factor in FACTORS}
         for size in sorted(n for n in sizes if n <= max(MAX_GAMES, declared)):
             gates = [
-                scaled(gate, Fraction(size, declared))
+                rule_of(gate).scaled(Fraction(size, declared))
                 for gate in first.declaration.gates_of(ADMISSION)
             ]
             chance, admitted, failures = Random(f"{first.name} {size}"), 0, Counter[str]()
             for trial in range(TRIALS):
-                key, picks = self._draws[trial % len(self._draws)], chance.choices(games, k=size)
-                picked = {
-                    arm: {m: list(map(values.__getitem__, picks)) for m, values in own.items()}
-                    for arm, own in scores[key].items()
-                }
-                failed = failed_gates(self._frozen[key], gates, picked)
+                frozen = scores[self._draws[trial % len(self._draws)]]
+                arms = {arm: Columns(own) for arm, own in frozen.items()}
+                failed = failed_gates(gates, resampler.draw(size, chance, arms))
                 admitted += not failed
                 failures.update(failed)
             failing = {name: count / TRIALS for name, count in failures.most_common()}
@@ -74,7 +80,7 @@ class PowerCurve:
             yield Size(size, wilson(admitted / TRIALS, len(self._draws)), failing)
             tick()
 
-    def _scores(self, context: RunContext) -> dict[str, dict[str, Scores]]:
+    def _scores(self, context: RunContext) -> dict[str, dict[str, ByMetric]]:
         """For each freeze, what its arms score on every game."""
         first, games = self._frozen[self._draws[0]], sorted(self._games)
         metrics, conditions = (
@@ -92,7 +98,7 @@ class PowerCurve:
             if not isinstance(arm, AttemptedArm)
         }
         episodes = context.each_arm(first, games, conditions, list(playable.values()))
-        played: dict[str, Scores] = {
+        played: dict[str, ByMetric] = {
             label: {metric: [getattr(episode, metric) for episode in own] for metric in metrics}
             for label, own in zip(playable, episodes, strict=True)
         }

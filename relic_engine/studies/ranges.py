@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ledger.format.declaration import Declaration, FactGate
-from ledger.views.gate_lint import Eligible, Range, gate_warnings
+from ledger.format.declaration import Declaration
+from ledger.rules.gates.rule import Range
+from ledger.views.gate_lint import Eligible, gate_warnings
 from relic_engine.playing import arms
 from relic_engine.policy.stages import obstruction
 from relic_engine.studies.plan import METRICS, plan_of
@@ -24,8 +25,7 @@ def game_gate_warnings(declaration: Declaration, eligible: Eligible) -> Iterator
         return 0, most
 
     yield from gate_warnings(declaration, eligible, known)
-    for gate in declaration.gates:
-        if isinstance(gate, FactGate):
-            kinds = (k for k in settings.task_types if obstruction(k, settings.withheld).realizable)
-            if kind := next(kinds, None):
-                yield f"The gate {gate.name!r} cannot pass: the stages that remain can do {kind}."
+    for name in declaration.facts_needed():
+        kinds = (k for k in settings.task_types if obstruction(k, settings.withheld).realizable)
+        if kind := next(kinds, None):
+            yield f"The gate {name!r} cannot pass: the stages that remain can do {kind}."

@@ -9,7 +9,7 @@ from ledger.views.gates import GateView
 from ledger.views.verdict import PartitionView, Verdict
 from ledger.wording import quoted
 from tui.cli.output import say, table
-from tui.tables import arm_rows
+from tui.tables import arm_rows, interval_rows
 
 
 def print_briefly(verdicts: Iterable[Verdict]) -> None:
@@ -63,7 +63,10 @@ def print_gates(gates: Sequence[GateView]) -> None:
     if all(gate.passed is None for gate in gates):
         table(["Gate", "Measures", "Needs"], [(g.name, g.measure, g.threshold) for g in gates])
         return
-    rows = [(g.name, g.figure, g.threshold, g.word, g.comparison) for g in gates]
+    rows = [
+        (g.name, g.figure, g.needs if g.confidence else g.threshold, g.word, g.comparison)
+        for g in gates
+    ]
     table(["Gate", "Figure", "Needs", "Outcome", ""], rows)
 
 
@@ -71,6 +74,10 @@ def _print_arms(verdict: Verdict, partition: PartitionView) -> None:
     if rows := arm_rows(verdict, partition):
         say()
         table(["Arm", *verdict.metrics], rows, numbers_from=1)
+    if rows := interval_rows(partition):
+        say()
+        say(partition.method, indent=4)
+        table(["Metric", "Arm", "Mean (interval)"], rows)
     for arm in partition.arms:
         if arm.missing:
             more = ", ..." if arm.missing > len(arm.first_missing) else ""
@@ -84,5 +91,9 @@ def _print_context(verdict: Verdict) -> None:
 
 
 def _failed(gates: Sequence[GateView]) -> str:
-    failed = [f"{g.name} ({g.figure}, needs {g.threshold})" for g in gates if g.passed is False]
+    failed = [
+        f"{g.name} ({g.reason or f'{g.figure}, needs {g.threshold}'})"
+        for g in gates
+        if g.passed is False
+    ]
     return f", because it failed: {'; '.join(failed)}" if failed else ""

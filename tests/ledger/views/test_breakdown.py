@@ -1,10 +1,9 @@
 from pathlib import Path
-from random import Random
 
 import pytest
 from tiny_worlds import tiny_world, write_game
 
-from ledger.views.breakdown import estimate, percent, wilson
+from ledger.views.breakdown import percent, wilson
 from relic_engine.declarations import load_declaration
 from relic_engine.episodes import play_programs
 from relic_engine.games.catalogue import practice_catalogue
@@ -29,32 +28,6 @@ def test_wilsons_interval_is_the_published_one():
     # Newcombe (1998), 81 of 263.
     found = wilson(81 / 263, 263)
     assert (found.low, found.high) == pytest.approx((0.2553, 0.3662), abs=1e-4)
-
-
-@pytest.mark.parametrize(("count", "t"), [(2, 12.706), (3, 4.303), (4, 3.182), (11, 2.228)])
-def test_unrelated_items_get_students_interval(count, t):
-    found = estimate([count, *[0] * (count - 1)], range(count), share=False)
-    assert (found.mean, found.high - 1) == (1, pytest.approx(t, abs=0.01))
-
-
-def test_copies_of_an_item_add_no_certainty():
-    values, clusters = [1, 0, 1, 1, 0, 1] * 5, list(range(30))
-    for share in (True, False):
-        once, often = estimate(values, clusters, share), estimate(values * 9, clusters * 9, share)
-        assert often.high - often.low >= 0.9 * (once.high - once.low)
-    assert estimate([1] * 24, list("abcdefgh") * 3, True).low == wilson(1, 8).low
-    assert estimate([0] + [1] * 23, list("abcdefgh") * 3, True).low < wilson(1, 8).low
-    assert estimate([1, 0], "aa", True).low is None
-
-
-def test_intervals_cover_the_truth_when_related_items_fall_together():
-    chance, covered = Random(0), 0
-    for _ in range(400):
-        rates = [chance.betavariate(1.6, 0.4) for _ in range(12)]
-        tasks = [task for task in range(12) for _ in range(3)]
-        found = estimate([chance.random() < rates[task] for task in tasks], tasks, True)
-        covered += found.low <= 0.8 <= found.high
-    assert covered >= 0.93 * 400
 
 
 def test_a_rare_event_is_not_rounded_to_never():
@@ -82,7 +55,7 @@ def test_status_gives_each_task_type_its_own_figures(relic):
         ("all", 4, 3, 0.5),
     ]
     said = relic("status", "kinds").out
-    assert "clustered by task" in said and "100% (34% to 100%)" in said
+    assert "clustered by task" in said and "100% (16% to 100%)" in said
 
 
 def test_the_benchmark_freezes_one_member_of_every_class():

@@ -107,7 +107,7 @@ def test_a_gate_without_teeth_is_pointed_out(gate, verdict):
     fields["metrics"]["loss"] = "decimal"
     figure = gate["kind"] in ("bound", "margin")
     needs = {"metric": "correct"} if figure else {"over": "baseline", "utility": "accuracy"}
-    fields["gates"][:2] = [{"name": "g", "arm": "candidate", **needs, **gate}]
+    fields["gates"][:1] = [{"name": "g", "arm": "candidate", **needs, **gate}]
     found = [said.partition(":")[0] for said in gate_warnings(declaration_of(fields, ""), {})]
     assert found == ([f"The gate 'g' {verdict}"] if verdict else [])
 

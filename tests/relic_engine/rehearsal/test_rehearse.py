@@ -12,10 +12,10 @@ import pytest
 from tiny_worlds import tiny_world, write_game
 
 from ledger.format.declaration import BoundGate, PairedGate, SignTestGate
+from ledger.rules.gates import rule_of
 from ledger.store.reader import Reader
 from relic_engine.declarations import LADDER, load_declaration
 from relic_engine.playing.context import RunContext
-from relic_engine.rehearsal.counterfactuals import scaled
 from relic_engine.rehearsal.in_memory import Rehearsal
 
 DOOR = {"cabinet 1": [], "desk 1": ["mug 1"]}
@@ -109,6 +109,9 @@ def test_it_finds_the_size_that_gives_a_sign_test_its_power(paper, relic):
 
 
 def test_only_thresholds_on_counts_scale():
+    def scaled(gate, factor):
+        return rule_of(gate).scaled(factor)
+
     total = BoundGate(name="g", arm="a", metric="m", at_least=11, at_most="11.5")
     assert (lambda g: (g.at_least, g.at_most))(scaled(total, Fraction(1, 2))) == ("11/2", "23/4")
     net = PairedGate(name="g", arm="a", over="b", utility="u", at_least=2)

@@ -5,9 +5,9 @@ import click
 from ledger.errors import CheckFailed
 from ledger.store.reader import Reader
 from ledger.trust.owed import instructions
-from ledger.views.breakdown import breakdowns
 from ledger.views.verdict import verdict
 from ledger.wording import command_line, counted
+from relic_engine.breakdowns import breakdowns
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full
@@ -40,7 +40,7 @@ def status(study: str | None, require: str | None, path: Path, as_json: bool) ->
 
 def print_status(record: Reader, path: Path, name: str | None, as_json: bool) -> None:
     studies = [record.state.study(name)] if name else list(record.state.studies.values())
-    verdicts = [verdict(study) for study in studies]
+    verdicts = [verdict(study, intervals=bool(name or as_json)) for study in studies]
     by_kind = breakdowns(studies[0]) if name else []
     if as_json:
         found = {"ledger": record.chain.ledger_id, "events": record.state.size, "studies": verdicts}

@@ -1,0 +1,358 @@
+"""How often the gates admit a candidate at its null boundary, and their power.
+
+    python benchmarks/validity.py [TRIALS] [WORD]
+
+Prints the table of docs/statistics.md, or its rows that hold WORD. Each design goes through the
+checks of registration and the real gates. The standard test is exact McNemar or binomial on single
+truth values (Wald for a margin other than 0), and otherwise a t-test with clustered errors.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+from zlib import crc32
+
+import numpy as np
+from scipy import stats
+
+from ledger.errors import BadInput
+from ledger.rules.gates import Columns, Scores, rule_of
+from ledger.toml import declaration_of
+
+
+@dataclass
+class Design:
+    name: str
+    sizes: list[int]
+    """Of the groups; all 1 for independent items."""
+    draw: Callable
+    """From a generator, each item's group and an effect: the arms' scores, and any labels."""
+    gate: dict
+    effect: float = 0
+    """The true gain at which power is measured, if it is."""
+    metric: str = "truth"
+    repeats: tuple[int, int] = (1, 1)
+    groups: np.ndarray = field(init=False)
+
+    def __post_init__(self):
+        self.groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        arms = ["new", "old"]
+        self.declaration = declaration_of(
+            {
+                "name": "simulated",
+                "metrics": {"m": self.metric},
+                "utilities": {"u": ["m"]},
+                "arms": {arm: {"repeats": n} for arm, n in zip(arms, self.repeats, strict=True)},
+                "partitions": {"admission": {"size": "all", "arms": arms}},
+                "gates": [{"name": "g", "arm": "new", **self.gate}],
+            },
+            self.name,
+        )
+        self.rule = rule_of(self.declaration.gates[0])
+
+    def scores(self, drawn):
+        arms = {}
+        for arm, values, n in zip(("new", "old"), drawn, self.repeats, strict=False):
+            if self.metric == "decimal":
+                arms[arm] = Columns({"m": list(map(Decimal, values.tolist()))})
+            else:
+                exact = {k: Fraction(k, n) if n > 1 else k for k in set(values.tolist())}
+                arms[arm] = Columns({"m": list(map(exact.get, values.tolist()))})
+        columns = {"group": (self.groups + 1).tolist()}
+        if len(drawn) > 2:
+            columns["y"] = list(map(str, drawn[2].tolist()))
+        return Scores(self.declaration, len(self.groups), arms, columns)
+
+    def standard_passes(self, drawn):
+        side, limit = (
+            (1, self.rule.at_least) if self.rule.at_most is None else (-1, self.rule.at_most)
+        )
+        values = drawn[0] / self.repeats[0]
+        if len(self.rule.arms) == 2:
+            values = values - drawn[1] / self.repeats[1]
+        units, limit = len(self.sizes), float(limit)
+        if self.metric == "truth" and units == len(values) and self.repeats == (1, 1):
+            if len(self.rule.arms) == 1:
+                return stats.binom.sf(values.sum() - 1, units, limit) <= 0.05
+            if limit == 0:
+                return stats.binom.sf((values > 0).sum() - 1, (values != 0).sum(), 0.5) <= 0.05
+        residuals = np.bincount(self.groups, values - values.mean())
+        error = np.sqrt((residuals**2).sum() * units / (units - 1)) / len(values)
+        return side * (values.mean() - limit) > stats.t.ppf(0.95, units - 1) * error
+
+    def rates(self, trials, effect=0):
+        """How often the gate and the standard test pass; None if registration refuses."""
+        chance, ours, theirs = np.random.default_rng(crc32(self.name.encode())), 0, 0
+        try:
+            self.rule.check_design(self.scores(self.draw(chance, self.groups, 0)), Fraction(1))
+        except BadInput:
+            return None
+        comparable = self.gate.get("of") == "mean"
+        for _ in range(trials):
+            drawn = self.draw(chance, self.groups, effect)
+            ours += self.rule.passes(self.scores(drawn))
+            theirs += comparable and self.standard_passes(drawn)
+        return ours / trials, theirs / trials if comparable else None
+
+
+def bound(of="mean", **keys):
+    return {"kind": "bound", "metric": "m", "of": of, "confidence": "0.95", **keys}
+
+
+def margin(of="mean", at_least=0, **keys):
+    return bound(of, kind="margin", over="old", at_least=at_least, **keys)
+
+
+def accuracies(new, old, related=0.0, repeats=(1, 1)):
+    """Each arm has its own accuracy in each group, with this intraclass correlation."""
+
+    def draw(chance, groups, effect):
+        def arm(accuracy, n):
+            weight = 1 / related - 1 if related else 1e9
+            rates = chance.beta(accuracy * weight, (1 - accuracy) * weight, groups[-1] + 1)
+            return chance.binomial(n, rates[groups])
+
+        return arm(new, repeats[0]), arm(old - effect, repeats[1])
+
+    return draw
+
+
+def one_accuracy(accuracy, related=0.0):
+    return lambda chance, groups, effect: accuracies(accuracy + effect, 0.5, related)(
+        chance, groups, 0
+    )
+
+
+def only_losses(chance, groups, effect):
+    """The baseline is always right, and the candidate fails 2% of the groups outright."""
+    return (chance.random(groups[-1] + 1) > 0.02)[groups].astype(int), np.ones_like(groups)
+
+
+def numbers(new, old=None, related=0.0):
+    def draw(chance, groups, effect):
+        def arm(shape):
+            return shape(chance, len(groups)) + related * chance.normal(size=groups[-1] + 1)[groups]
+
+        return arm(new) + effect, arm(old or new)
+
+    return draw
+
+
+def normal(chance, size):
+    return chance.normal(size=size)
+
+
+def heavy(chance, size):
+    return chance.standard_t(3, size)
+
+
+def lognormal(sigma):
+    """With mean 1."""
+    return lambda chance, size: chance.lognormal(-(sigma**2) / 2, sigma, size)
+
+
+def pareto(chance, size):
+    return 1.5 * chance.pareto(2.5, size)
+
+
+def rare_costs(chance, size):
+    return 20 * (chance.random(size) < 0.05) * lognormal(1)(chance, size)
+
+
+def latencies(chance, groups, effect):
+    shared = chance.normal(size=groups[-1] + 1)[groups]
+    new, old = (np.exp(0.8 * shared + 0.6 * normal(chance, len(groups))) for _ in range(2))
+    return new * (1 + effect), old
+
+
+def tokens(chance, groups, effect):
+    """Whole numbers whose median is 3 by a hair."""
+    shared = chance.poisson(3, len(groups))
+    return tuple(shared + chance.poisson(0.66, len(groups)) for _ in range(2))
+
+
+def ranking(area, positives):
+    def draw(chance, groups, effect):
+        labels = (chance.random(len(groups)) < positives).astype(int)
+        shared = chance.normal(size=groups[-1] + 1)[groups] * (2 * labels - 1)
+        new, old = (
+            labels * 2**0.5 * stats.norm.ppf(each)
+            + 0.6 * shared
+            + 0.8 * normal(chance, len(groups))
+            for each in (area + effect, area)
+        )
+        return new, old, labels
+
+    return draw
+
+
+def classes(shares, accuracy):
+    """A wrong prediction is a class drawn as the labels are, and so is sometimes right."""
+
+    def draw(chance, groups, effect):
+        labels = chance.choice(len(shares), len(groups), p=shares)
+        new, old = (
+            np.where(chance.random(len(groups)) < each, labels, chance.permutation(labels))
+            for each in (accuracy + effect, accuracy)
+        )
+        return new, old, labels
+
+    f1 = np.mean([accuracy + (1 - accuracy) * share for share in shares])
+    return draw, f"{f1:.6f}"
+
+
+UNEVEN = [1, 2, 3, 5, 8, 13, 25, 50]
+LAYOUTS = {
+    "20 items": [1] * 20,
+    "100 items": [1] * 100,
+    "400 items": [1] * 400,
+    "2,000 items": [1] * 2000,
+    "8 groups of 50": [50] * 8,
+    "8 groups of 1 to 50": UNEVEN,
+    "40 groups of 10": [10] * 40,
+    "100 groups of 10": [10] * 100,
+    "104 groups of 1 to 50": UNEVEN * 13,
+    "10 groups of 50, 90 of 1": [50] * 10 + [1] * 90,
+}
+FEW, SOME, MORE, MANY, EIGHT, RAGGED, FORTY, HUNDRED, MIXED, LOPSIDED = LAYOUTS
+
+
+def designs():
+    def each(what, effects, draw, gate, **options):
+        for layout, effect in effects.items():
+            yield Design(f"{what} | {layout}", LAYOUTS[layout], draw, gate, effect, **options)
+
+    grouped = dict.fromkeys([EIGHT, RAGGED, FORTY, HUNDRED, MIXED, LOPSIDED], 0)
+    single = dict.fromkeys([FEW, SOME, MORE, MANY], 0)
+    signs = {"kind": "sign_test", "over": "old", "utility": "u", "at_most": "0.05"}
+    yield from each("Accuracy 50%", {FEW: 0, SOME: 0.12}, one_accuracy(0.5), bound(at_least="0.5"))
+    yield from each(
+        "Accuracy 99%", {MORE: 0, MANY: 0.005}, one_accuracy(0.99), bound(at_least="0.99")
+    )
+    powered = grouped | {HUNDRED: 0.05, MIXED: 0.06}
+    yield from each("Accuracy 70%", powered, one_accuracy(0.7, 0.2), bound(at_least="0.7"))
+    yield from each(
+        "Accuracy 95%", {HUNDRED: 0, MIXED: 0}, one_accuracy(0.95, 0.3), bound(at_least="0.95")
+    )
+    yield from each(
+        "Margin at 70%", single | {SOME: 0.17, MANY: 0.035}, accuracies(0.7, 0.7), margin()
+    )
+    powered = grouped | {FORTY: 0.17, HUNDRED: 0.085, MIXED: 0.1}
+    yield from each("Margin at 70%", powered, accuracies(0.7, 0.7, 0.2), margin())
+    yield from each("Margin at 99%", {SOME: 0.08, MANY: 0.01}, accuracies(0.99, 0.99), margin())
+    powered = {EIGHT: 0, HUNDRED: 0.03, MIXED: 0.04}
+    yield from each("Margin at 99%", powered, accuracies(0.99, 0.99, 0.2), margin())
+    for accuracy, repeats, effect in (
+        (0.7, (5, 5), 0.07),
+        (0.7, (1, 5), 0.12),
+        (0.99, (5, 5), 0.025),
+        (0.99, (1, 5), 0),
+        (0.95, (1, 50), 0),
+    ):
+        what = f"Margin at {accuracy:.0%}, {repeats[0]} against {repeats[1]} repeats"
+        draw = accuracies(accuracy, accuracy, repeats=repeats)
+        yield from each(what, {FEW: 0, SOME: effect, MORE: 0}, draw, margin(), repeats=repeats)
+    worse = margin(at_least="-0.05")
+    yield from each(
+        "85% against 90%, margin -5", {SOME: 0.11, MORE: 0.06}, accuracies(0.85, 0.9), worse
+    )
+    yield from each(
+        "94% against 99%, margin -5",
+        {SOME: 0, HUNDRED: 0, MIXED: 0},
+        accuracies(0.94, 0.99, 0.3),
+        worse,
+    )
+    yield from each(
+        "98% against 100%, margin -2",
+        {MORE: 0, HUNDRED: 0, MIXED: 0},
+        only_losses,
+        margin(at_least="-0.02"),
+    )
+    yield from each("Sign test at 70%", {EIGHT: 0, FORTY: 0}, accuracies(0.7, 0.7, 0.2), signs)
+    yield from each(
+        "Sign test, 1 against 5 repeats",
+        {SOME: 0},
+        accuracies(0.9, 0.9, repeats=(1, 5)),
+        signs,
+        repeats=(1, 5),
+    )
+    draw = accuracies(0.5, 0.5, 1 / 3, (5, 5))
+    yield from each(
+        "pass@2 of 5",
+        {FEW: 0, SOME: 0, MORE: 0},
+        draw,
+        bound("pass@k", k=2, at_least="2/3"),
+        repeats=(5, 5),
+    )
+
+    decimal = {"metric": "decimal"}
+    powered = {FEW: 0, SOME: 0.39, EIGHT: 0, FORTY: 0, HUNDRED: 0.2, MIXED: 0.26, LOPSIDED: 0}
+    yield from each("Normal, margin", powered, numbers(normal, related=0.5), margin(), **decimal)
+    yield from each("t(3), margin", {FEW: 0, SOME: 0.55}, numbers(heavy), margin(), **decimal)
+    yield from each(
+        "Log-normal 1, margin", {FEW: 0, SOME: 0.42}, numbers(lognormal(1)), margin(), **decimal
+    )
+    draw = numbers(lognormal(0.5), lognormal(1))
+    yield from each("Log-normal 0.5 against 1, margin", single, draw, margin(), **decimal)
+    for what, shape in (
+        ("Log-normal 1", lognormal(1)),
+        ("Log-normal 2", lognormal(2)),
+        ("Pareto 2.5", pareto),
+        ("95% zeros", rare_costs),
+    ):
+        yield from each(f"{what}, upper bound", single, numbers(shape), bound(at_most=1), **decimal)
+
+    layouts = {FEW: 0, SOME: 0, MORE: 0, FORTY: 0, MIXED: 0}
+    yield from each("Median", layouts, latencies, bound("median", at_most=1), **decimal)
+    yield from each("Median, margin", layouts, latencies, margin("median"), **decimal)
+    yield from each(
+        "Median of counts, margin", {SOME: 0, MORE: 0}, tokens, margin("median"), metric="whole"
+    )
+    gate = bound("quantile", quantile="0.95", at_most="5.180252")
+    yield from each(
+        "0.95 quantile", {FEW: 0, SOME: 0, MORE: 0, HUNDRED: 0}, latencies, gate, **decimal
+    )
+    yield from each(
+        "0.95 quantile, margin",
+        {SOME: 0, MORE: 0},
+        latencies,
+        margin("quantile", quantile="0.95"),
+        **decimal,
+    )
+    for area, positives in ((0.8, 0.5), (0.95, 0.1)):
+        what, draw = f"AUC {area}, {positives:.0%} positive", ranking(area, positives)
+        layouts = {SOME: 0, MORE: 0, MANY: 0, FORTY: 0}
+        yield from each(what, layouts, draw, bound("auc", label="y", at_least=str(area)), **decimal)
+        yield from each(
+            f"{what}, margin", {MORE: 0, FORTY: 0}, draw, margin("auc", label="y"), **decimal
+        )
+    for shares, accuracy in (([0.7, 0.2, 0.1], 0.7), ([0.7, 0.2, 0.1], 0.95), ([0.05] * 20, 0.7)):
+        (draw, f1), what = classes(shares, accuracy), f"Macro-F1 of {len(shares)} classes"
+        what, layouts = f"{what}, {float(f1):.2f}", {MORE: 0, MANY: 0}
+        yield from each(
+            what, layouts, draw, bound("macro_f1", label="y", at_least=f1), metric="whole"
+        )
+        yield from each(
+            f"{what}, margin", {MORE: 0}, draw, margin("macro_f1", label="y"), metric="whole"
+        )
+
+
+def main(trials="2000", word=""):
+    print("| Figure | Units | False admissions | Standard test | Power | Standard test |")
+    print("|---|---|--:|--:|--:|--:|")
+    for design in designs():
+        if word in design.name:
+            null = design.rates(int(trials))
+            power = null and design.effect and design.rates(int(trials), design.effect)
+            cells = ["" if rate is None else f"{rate:.1%}" for rate in null or ()] or [
+                "refused",
+                "",
+            ]
+            cells += [f"{rate:.0%}" for rate in power] if power else ["", ""]
+            print(f"| {design.name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,251 @@
+"""The `bound` gate: a figure of one arm, or its confidence bound, against thresholds."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal, localcontext
+from fractions import Fraction
+from math import ceil, floor, inf
+from typing import TypeVar
+
+from ledger.format.declaration import BoundGate, Declaration
+from ledger.rules.gates import figures
+from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS
+from ledger.rules.gates.figures import LEAST_IN_CLASS, Figure, NotComputable
+from ledger.rules.gates.rule import FigureRule, KnownRanges, Measured, Range
+from ledger.rules.gates.scores import Number, Scores
+from ledger.wording import counted
+
+B = TypeVar("B", bound=BoundGate)
+
+_CLASSIFIERS = {"auc": figures.auc, "macro_f1": figures.macro_f1}
+_NEEDS = {"quantile": ("quantile",), "k": ("pass@k",), "label": tuple(_CLASSIFIERS)}
+"""The keys that belong to certain figures."""
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+class BoundRule(FigureRule[B]):
+    def __init__(self, gate: B) -> None:
+        super().__init__(gate)
+        if gate.confidence is not None:
+            self.confidence = Fraction(gate.confidence)
+            self.error_rate = 1 - self.confidence
+
+    def describe(self) -> str:
+        gate = self.gate
+        figure = {
+            "quantile": f"{gate.quantile} quantile",
+            "pass@k": f"pass@{gate.k}",
+            "auc": "AUC",
+            "macro_f1": "macro-F1",
+        }.get(gate.of, gate.of)
+        against = f" against {gate.label}" if gate.label else ""
+        where = " and ".join(f"{name} is {value}" for name, value in sorted(gate.where.items()))
+        where = f", where {where}" if where else ""
+        return f"{figure} of {gate.metric}{against}, {' minus '.join(self.arms)}{where}"
+
+    def measure(self, scores: Scores) -> Measured:
+        value = None
+        try:
+            figure = self.figure(scores)
+            value = figure.value
+            if self.confidence is None:
+                return Measured(self.meets(value), value)
+            figure.require_enough()
+            low, high = (figure.bound(side, self.confidence) for side in (1, -1))
+        except NotComputable as problem:
+            return Measured(False, value, reason=problem.reason)
+        margins = [
+            None if bound is None else side * (bound - limit)
+            for side, limit, bound in ((1, self.at_least, low), (-1, self.at_most, high))
+            if limit is not None
+        ]
+        passed = all(margin is not None and margin > 0 for margin in margins)
+        return Measured(
+            passed, value, None, low, high, "too few units" if None in margins else None
+        )
+
+    def passes(self, scores: Scores) -> bool:
+        if self.confidence is None:
+            return self.measure(scores).passed
+        try:
+            figure = self.figure(scores)
+            figure.require_enough()
+            return all(
+                figure.beyond(side, limit, self.confidence)
+                for side, limit in ((1, self.at_least), (-1, self.at_most))
+                if limit is not None
+            )
+        except NotComputable:
+            return False
+
+    def figure(self, scores: Scores) -> Figure:
+        gate, scores = self.gate, scores.where(self.gate.where)
+        if not scores.size:
+            raise NotComputable("no items")
+        ours, *others = (self._values(scores, arm) for arm in self.arms)
+        theirs = others[0] if others else None
+        if gate.label:
+            labels = list(map(int, scores.columns[gate.label]))
+            return figures.ClassifierFigure(
+                _CLASSIFIERS[gate.of], ours, theirs, labels, scores.groups
+            )
+        if level := self._level:
+            own = figures.Quantile(ours, level, scores.groups)
+            if theirs is None:
+                return own
+            return figures.QuantileMargin(own, figures.Quantile(theirs, level, scores.groups))
+        scale = scores.size if gate.of == "sum" else 1
+        return figures.Mean(ours, theirs, scores.groups, self._limits(scores.declaration), scale)
+
+    def range(self, declaration: Declaration, size: int, known: KnownRanges) -> Range:
+        low, high = self._range_on_item(declaration, known)
+        if self.gate.of != "sum":
+            return low, high
+        low, high = low * size, high * size
+        return (min(0, low), max(0, high)) if self.gate.where else (low, high)
+
+    def step(self, declaration: Declaration, size: int) -> Fraction | None:
+        gate = self.gate
+        repeated = any(declaration.arms[arm].repeats > 1 for arm in self.arms)
+        if repeated or declaration.metrics[gate.metric] == "decimal" or gate.where:
+            return None
+        return {"sum": Fraction(1), "mean": Fraction(1, size)}.get(gate.of)
+
+    def scaled(self, factor: Fraction) -> B:
+        return super().scaled(factor) if self.gate.of == "sum" else self.gate
+
+    def on_mean(self, metric: str, size: int) -> list[Fraction]:
+        gate = self.gate
+        if gate.metric != metric or gate.where or gate.of not in ("sum", "mean"):
+            return []
+        return [limit / (size if gate.of == "sum" else 1) for limit in self.thresholds]
+
+    def names(self) -> Iterator[tuple[str, str]]:
+        yield self.gate.metric, "metric"
+
+    def check(self, declaration: Declaration) -> None:
+        super().check(declaration)
+        gate, kind = self.gate, declaration.metrics[self.gate.metric]
+        for key, owners in _NEEDS.items():
+            if getattr(gate, key) is None and gate.of in owners:
+                raise self.refusal(f'has of = "{gate.of}", which needs the key `{key}`.')
+            if getattr(gate, key) is not None and gate.of not in owners:
+                raise self.refusal(f'has `{key}`, which goes with of = "{owners[0]}".')
+        repeats = {arm: declaration.arms[arm].repeats for arm in self.arms}
+        if gate.k and kind != "truth":
+            raise self.refusal(f"takes pass@k of {gate.metric!r}, which is not a truth value.")
+        if gate.k and gate.k > min(repeats.values()):
+            arm = min(repeats, key=repeats.__getitem__)
+            has = counted(repeats[arm], "repeat")
+            raise self.refusal(f"takes pass@{gate.k}, but the arm {arm!r} has {has}.")
+        if gate.of == "macro_f1" and (kind == "decimal" or max(repeats.values()) > 1):
+            raise self.refusal(
+                "takes macro-F1, which needs one predicted class for each item:"
+                " a whole or truth metric, and no repeats."
+            )
+        if gate.range and (kind == "truth" or gate.of not in ("sum", "mean")):
+            raise self.refusal("has `range`, which is for the sum or mean of numbers.")
+        if gate.range and Fraction(gate.range[0]) >= Fraction(gate.range[1]):
+            raise self.refusal("has a `range` whose first end is not the lower one.")
+
+    def check_written(self, declaration: Declaration, keys: set[str]) -> None:
+        counts = declaration.metrics[self.gate.metric] != "decimal"
+        if counts and "of" not in keys and self.fractional_threshold():
+            raise self.refusal(
+                f"holds the sum of {self.gate.metric!r}, a count, against a fraction."
+                ' Write of = "mean" for a share or an average, or of = "sum" if you mean that.'
+            )
+
+    def check_design(self, eligible: Scores, share: Fraction) -> None:
+        gate, subgroup = self.gate, eligible.where(self.gate.where)
+        if not subgroup.size:
+            raise self.refusal(f"has an empty subgroup: no eligible item fits {gate.where}.")
+        if gate.label:
+            self._check_classes(subgroup, share)
+        if self.confidence is None:
+            return
+        units = floor(subgroup.units * share)
+        needed, advice = self._least_units(subgroup.declaration, subgroup.size * share)
+        if needed == inf:
+            raise self.refusal("cannot pass: no confidence bound can lie beyond its thresholds.")
+        if units < needed:
+            unit = "item" if subgroup.groups is None else "group"
+            raise self.refusal(
+                f"needs at least {counted(int(needed), unit)} for {gate.confidence} confidence, and"
+                f" {gate.partition} would draw about {units:,}. Draw more{advice}."
+            )
+
+    @property
+    def _level(self) -> Fraction | None:
+        level = "0.5" if self.gate.of == "median" else self.gate.quantile
+        return Fraction(level) if level else None
+
+    def _limits(self, declaration: Declaration) -> tuple[Fraction, Fraction] | None:
+        if self.gate.range:
+            return Fraction(self.gate.range[0]), Fraction(self.gate.range[1])
+        return (
+            figures.SHARE
+            if self.gate.label or declaration.metrics[self.gate.metric] == "truth"
+            else None
+        )
+
+    def _values(self, scores: Scores, arm: str) -> Sequence[Number]:
+        gate, values = self.gate, scores.arms[arm].values(self.gate.metric)
+        if gate.range and not (
+            Fraction(gate.range[0]) <= min(values) and max(values) <= Fraction(gate.range[1])
+        ):
+            raise NotComputable("out of range")
+        if gate.k:
+            return figures.pass_at(gate.k, scores.declaration.arms[arm].repeats, values)
+        return values
+
+    def _range_of_arm(self, declaration: Declaration, known: KnownRanges, arm: str) -> Range:
+        found = None if self.gate.label else known(arm, self.gate.metric)
+        return found or self._limits(declaration) or (-inf, inf)
+
+    def _range_on_item(self, declaration: Declaration, known: KnownRanges) -> Range:
+        return self._range_of_arm(declaration, known, self.gate.arm)
+
+    def _check_classes(self, subgroup: Scores, share: Fraction) -> None:
+        gate, labels = self.gate, subgroup.columns[self.gate.label or ""]
+        classes = set(labels)
+        if unfit := sorted(label for label in classes if not _WHOLE.fullmatch(label)):
+            raise self.refusal(
+                f"needs a class number in each item's {gate.label!r}, and one has {unfit[0]!r}."
+            )
+        if len(classes) < 2:
+            raise self.refusal(
+                f"needs two classes, and every item's {gate.label!r} is {labels[0]}."
+            )
+        if gate.of == "auc" and classes != {"0", "1"}:
+            raise self.refusal(f"takes AUC, so each item's {gate.label!r} must be 0 or 1.")
+        rarest = floor(figures.rarest_class(labels, subgroup.groups) * share)
+        if self.confidence and rarest < LEAST_IN_CLASS:
+            unit = "items" if subgroup.groups is None else "groups"
+            raise self.refusal(
+                f"needs each class in at least {LEAST_IN_CLASS} {unit} for a confidence bound, and"
+                f" {gate.partition} would draw about {rarest} with the rarest. Draw more."
+            )
+
+    def _least_units(self, declaration: Declaration, items: Fraction) -> tuple[float, str]:
+        """The fewest with which the bound is sound, and the best possible results could pass."""
+        if level := self._level:
+            lower = [1 - level] * (self.at_least is not None)
+            upper = [level] * (self.at_most is not None)
+            rest = max(lower + upper) if len(self.arms) == 1 else max(level, 1 - level)
+        else:
+            low, high = self._range_on_item(declaration, lambda arm, metric: None)
+            if high == inf:
+                return LEAST_UNITS, ", or give the `range` of its scores"
+            least, most = (limit / (items if self.gate.of == "sum" else 1) for limit in self.needed)
+            room = min(high, most) - max(low, least)
+            if room <= 0:
+                return inf, ""
+            rest = 1 - Fraction(room) / Fraction(high - low)
+        assert self.error_rate is not None
+        # The least n at which `rest` to the power n is no more than the error rate.
+        with localcontext(DECIMALS):
+            top, bottom = (
+                (Decimal(x.numerator) / x.denominator).ln() for x in (self.error_rate, rest)
+            )
+            return ceil(top / bottom - Decimal("1e-9")) if bottom else inf, ", or ask for less"

@@ -1,0 +1,120 @@
+"""What a gate is computed from: plain columns, with one entry for each item."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Context, Decimal, Inexact, localcontext
+from fractions import Fraction
+from functools import cached_property
+from itertools import compress
+from random import Random
+from typing import Any, Protocol
+
+from ledger.format.declaration import Declaration
+from ledger.format.evidence import Table
+
+Number = int | Decimal | Fraction
+EXACT = Context(prec=1200, traps=[Inexact])
+
+
+class ArmScores(Protocol):
+    def values(self, metric: str) -> Sequence[Number]:
+        """Each item's exact value: the mean over its repeats."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """An arm's scores that come from a simulation instead of a ledger."""
+
+    by_metric: Mapping[str, Sequence[Number]]
+
+    def values(self, metric: str) -> Sequence[Number]:
+        return self.by_metric[metric]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The results on one partition. Before there are any, `arms` is empty."""
+
+    declaration: Declaration
+    size: int
+    arms: Mapping[str, ArmScores] = field(default_factory=dict)
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The items' groups, and what else the declaration names of them."""
+    facts: Mapping[str, bool] = field(default_factory=dict)
+
+    @cached_property
+    def groups(self) -> Sequence[Hashable] | None:
+        """Each item's independent unit; None where no two items share one."""
+        cells = self.columns.get(self.declaration.group_column, ())
+        groups = [cell or row for row, cell in enumerate(cells)]
+        return groups if len(set(groups)) < len(groups) else None
+
+    @cached_property
+    def units(self) -> int:
+        return self.size if self.groups is None else len(set(self.groups))
+
+    def where(self, wanted: Mapping[str, str]) -> "Scores":
+        """The scores of the items that have all these values."""
+        if not wanted:
+            return self
+        values = tuple(wanted.values())
+        rows = zip(*(self.columns[name] for name in wanted), strict=True)
+        kept = list(map(values.__eq__, rows))
+        places = list(compress(range(self.size), kept))
+        arms = {name: _Rows(arm, places) for name, arm in self.arms.items()}
+        columns = {name: list(compress(cells, kept)) for name, cells in self.columns.items()}
+        return Scores(self.declaration, len(places), arms, columns, self.facts)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    whole: ArmScores
+    rows: list[int]
+
+    def values(self, metric: str) -> Sequence[Number]:
+        return list(map(self.whole.values(metric).__getitem__, self.rows))
+
+
+def columns_of(catalogue: Table, names: Sequence[str], items: Sequence[str]) -> Table:
+    """Those of the named columns that the catalogue has, for these items in this order."""
+    names = [name for name in names if name in catalogue]
+    if not names:
+        return {}
+    row_of = dict(zip(catalogue["id"], range(len(catalogue["id"])), strict=True))
+    rows = list(map(row_of.__getitem__, items))
+    return {name: list(map(catalogue[name].__getitem__, rows)) for name in names}
+
+
+def exact_sum(values: Sequence[Any]) -> Fraction:
+    with localcontext(EXACT):
+        return Fraction(sum(values))
+
+
+def by_group(values: Sequence[Any], groups: Sequence[Hashable]) -> list[list[Any]]:
+    members: dict[Hashable, list[Any]] = {group: [] for group in groups}
+    for group, value in zip(groups, values, strict=True):
+        members[group].append(value)
+    return list(members.values())
+
+
+class Resampler:
+    """Draws whole units with replacement, as more items like these would come."""
+
+    def __init__(self, scores: Scores) -> None:
+        self._scores, self._rows = scores, range(scores.size)
+        self._units = scores.groups and by_group(self._rows, scores.groups)
+
+    def draw(
+        self, size: int, chance: Random, arms: Mapping[str, ArmScores] | None = None
+    ) -> Scores:
+        """`size` items, with the scores of `arms` if those are to replace the sample's own."""
+        scores, groups = self._scores, list[str]()
+        rows = [] if self._units else chance.choices(self._rows, k=size)
+        while self._units and len(rows) < size:
+            unit = chance.choice(self._units)[: size - len(rows)]
+            groups += [str(len(rows))] * len(unit)
+            rows += unit
+        columns = {name: [cells[row] for row in rows] for name, cells in scores.columns.items()}
+        columns[scores.declaration.group_column] = groups
+        picked = {name: _Rows(arm, rows) for name, arm in (arms or scores.arms).items()}
+        return Scores(scores.declaration, size, picked, columns, scores.facts)

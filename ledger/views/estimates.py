@@ -1,0 +1,113 @@
+"""Every arm's mean and every difference, with a 95% interval by the gates' own method."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from math import floor, log10
+
+from ledger.rules.gates import Scores, rule_of
+from ledger.rules.gates.figures import SHARE, Mean, NotComputable
+from ledger.views.gauge import Gauge, gauge
+from ledger.wording import counted
+
+_EACH_SIDE = Fraction(39, 40)
+_LEAST_UNITS_SHOWN = 5
+_LARGEST_SHOWN = Fraction(10**300)
+
+
+@dataclass(frozen=True)
+class Interval:
+    arm: str
+    over: str | None
+    """The arm that is subtracted, in a difference."""
+    metric: str
+    share: bool
+    repeats: int
+    estimate: float
+    low: float | None
+    high: float | None
+    words: str
+    thresholds: tuple[float, ...]
+    """Those of the gates on this very figure."""
+    gauge: Gauge
+
+    @property
+    def label(self) -> str:
+        return self.arm if self.over is None else f"{self.arm} - {self.over}"
+
+
+def estimates(scores: Scores, partition: str, metrics: list[str]) -> tuple[Interval, ...]:
+    return tuple(_interval(scores, partition, m, (arm,)) for arm in scores.arms for m in metrics)
+
+
+def differences(scores: Scores, partition: str, metrics: list[str]) -> tuple[Interval, ...]:
+    """Of each pair that a gate compares or, if none does, of the first arm and each other."""
+    declaration = scores.declaration
+    compared = (rule_of(gate).arms for gate in declaration.gates_of(partition))
+    first, *others = declaration.partitions[partition].arms
+    pairs = [arms for arms in compared if len(set(arms)) == 2] or [(first, b) for b in others]
+    pairs = [pair for pair in dict.fromkeys(pairs) if set(pair) <= scores.arms.keys()]
+    return tuple(_interval(scores, partition, m, pair) for pair in pairs for m in metrics)
+
+
+def unit_name(scores: Scores) -> str:
+    return "item" if scores.groups is None else scores.declaration.group_column
+
+
+def method(scores: Scores) -> str:
+    """The caption of a table of intervals."""
+    units = counted(scores.units, unit_name(scores))
+    return f"Means with two-sided 95% intervals, from {units}. Differences are paired."
+
+
+def mean_and_interval(
+    scores: Scores, metric: str, arms: tuple[str, ...]
+) -> tuple[Fraction, Fraction | None, Fraction | None]:
+    """Numbers get no interval from very few units, or where they do not vary."""
+    ours, *others = (scores.arms[arm].values(metric) for arm in arms)
+    share = scores.declaration.metrics[metric] == "truth"
+    limits = SHARE if share else None
+    mean = Mean(ours, others[0] if others else None, scores.groups, limits)
+    if share or scores.units >= _LEAST_UNITS_SHOWN:
+        with suppress(NotComputable):
+            low, high = mean.bound(1, _EACH_SIDE), mean.bound(-1, _EACH_SIDE)
+            if low is not None and high is not None:
+                return mean.value, low, high
+    return mean.value, None, None
+
+
+def plotted(value: Fraction) -> float:
+    return float(max(-_LARGEST_SHOWN, min(_LARGEST_SHOWN, value)))
+
+
+def _interval(scores: Scores, partition: str, metric: str, arms: tuple[str, ...]) -> Interval:
+    declaration, (value, low, high) = scores.declaration, mean_and_interval(scores, metric, arms)
+    rules = (rule for rule in map(rule_of, declaration.gates_of(partition)) if rule.arms == arms)
+    thresholds = [at for rule in rules for at in rule.on_mean(metric, scores.size)]
+    figures = [plotted(at) for at in (value, low, high) if at is not None]
+    share = declaration.metrics[metric] == "truth"
+    return Interval(
+        arm=arms[0],
+        over=arms[1] if arms[1:] else None,
+        metric=metric,
+        share=share,
+        repeats=max(declaration.arms[arm].repeats for arm in arms),
+        estimate=figures[0],
+        low=None if low is None else figures[1],
+        high=None if high is None else figures[2],
+        words=_words(figures, share, len(arms) > 1),
+        thresholds=tuple(map(plotted, thresholds)),
+        gauge=gauge(value, low, high, thresholds),
+    )
+
+
+def _words(figures: list[float], share: bool, signed: bool) -> str:
+    """A figure and its interval, to the second digit of the interval's width."""
+    figures = [100 * figure for figure in figures] if share else figures
+    width = figures[-1] - figures[1] if figures[1:] else 0
+    places = max(int(share), 1 - floor(log10(width))) if width else 0
+    readable = width and places < 9 and abs(figures[0]) < 1e15
+    style = "+" * signed + (f",.{places}f" if readable else ",.6g")
+    value, *ends = (format(at, style) + "%" * (share and not signed) for at in figures)
+    value += " points" * (share and signed)
+    return f"{value} ({' to '.join(ends)})" if ends else value
