@@ -6,6 +6,8 @@ Each template has one macro for each class here, under the same name.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ledger.views.gauge import Gauge
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -52,32 +54,23 @@ class Code:
 
 @dataclass(frozen=True)
 class Point:
-    """A gate's figure, with its interval if it has one, against the range that passes."""
+    """One row of a plot: a figure, with any interval, against its thresholds."""
 
     label: str
     about: str
     shown: str
-    needs: str
-    word: str
-    value: float
-    interval: tuple[float, float] | None
-    at_least: float | None
-    at_most: float | None
-
-    @property
-    def thresholds(self) -> list[float]:
-        return [limit for limit in (self.at_least, self.at_most) if limit is not None]
+    gauge: Gauge
+    ticks: Sequence[str]
+    """The labels of the gauge's thresholds."""
+    note: str = ""
+    word: str = ""
+    passing: tuple[float | None, float | None] | None = None
+    """The range of the gauge in which a gate passes; None is an open end."""
 
     @property
     def zero_is_clear(self) -> bool:
         """Whether zero can be labelled without running into a threshold's label."""
-        return all(abs(self.place(limit) - self.place(0)) > 12 for limit in self.thresholds)
-
-    def place(self, value: float) -> float:
-        """Returns a position from 0 to 100, on an axis that holds zero and all that is drawn."""
-        drawn = [0.0, self.value, *self.thresholds, *(self.interval or ())]
-        low, span = min(drawn), max(drawn) - min(drawn)
-        return round(8 + 84 * (value - low) / span, 1) if span else 50.0
+        return all(abs(limit - self.gauge.zero) > 0.12 for limit in self.gauge.thresholds)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def ledger_page(reader: Reader, trust: Trust) -> Iterator[Block]:
     studies = list(reader.state.studies.values())
     if len(studies) != 1:
         yield Heading(1, f"{counted(len(studies), 'study', 'studies')} in one ledger")
-        rows = [_overview(verdict(study)) for study in studies]
+        rows = [_overview(verdict(study, intervals=False)) for study in studies]
         yield Grid(["Study", "Outcome", "Parent", "Failed gates", "Context"], rows)
     for study in studies:
         yield from study_blocks(reader, study, trust)

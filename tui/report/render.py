@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 import jinja2
 from markupsafe import Markup, escape
 
-from tui.report.blocks import Block, Point
+from ledger.views.gauge import Gauge
+from tui.report.blocks import Block
 from tui.text import plain, plain_lines, tone
 
 MARK = "relic-ledger report"
@@ -63,11 +64,12 @@ def render(page: Iterable[Block], form: str) -> str:
     return environment.get_template(f"report.{form}.j2").render(blocks=blocks, mark=MARK)
 
 
-def _track(point: Point) -> str:
-    """Returns the point's plot in characters."""
-    low, high = (int(point.place(end) / 4) for end in point.interval or (point.value,) * 2)
+def _track(gauge: Gauge) -> str:
+    """Returns the gauge drawn in characters."""
+    low, high = (round(24 * end) for end in gauge.interval or (-1, -1))
     track = ["─" if low <= at <= high else "·" for at in range(25)]
-    for threshold in point.thresholds:
-        track[int(point.place(threshold) / 4)] = "┃"
-    track[int(point.place(point.value) / 4)] = "●"
+    for threshold in gauge.thresholds:
+        track[round(24 * threshold)] = "┃"
+    if gauge.figure is not None:
+        track[round(24 * gauge.figure)] = "●"
     return "".join(track)

@@ -1,17 +1,17 @@
 """The results in a report: the plot of the gates, the tables of figures, and sample episodes."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 from ledger.format.declaration import HELD_OUT
 from ledger.rules.state import Study
-from ledger.views.breakdown import breakdowns
+from ledger.views.estimates import Interval
 from ledger.views.gates import GateView
+from ledger.views.gauge import Gauge
 from ledger.views.verdict import Verdict
+from relic_engine.breakdowns import breakdowns
 from tui.report.blocks import Block, Grid, Heading, Paragraph, Plot, Point
-from tui.tables import arm_rows
+from tui.tables import arm_rows, interval_rows
 
-_LARGEST_PLOTTED = Fraction(10**300)
 _SAMPLE_GAMES = 3
 _SAMPLE_ARMS = 2
 
@@ -21,15 +21,18 @@ def gates_of(verdict: Verdict) -> list[GateView]:
 
 
 def plots(verdict: Verdict) -> Iterator[Block]:
-    for partition in HELD_OUT:
-        gates = [gate for gate in gates_of(verdict) if gate.partition == partition]
-        if points := [_point(gate) for gate in gates if gate.exact is not None]:
-            bars = ", a bar its interval" * any(point.interval for point in points)
-            yield Plot(
-                f"The {partition} gates",
-                f"Each has its own scale. A dot is the figure{bars}, and the shaded range passes.",
-                points,
-            )
+    """Yields, for each held-out partition, the differences between arms and then the gates."""
+    headline = next(iter(verdict.metrics))
+    for partition in verdict.partitions:
+        if shown := [d for d in partition.differences if d.thresholds or d.metric == headline]:
+            caption = f"{partition.method} A dark line is a gate's threshold."
+            title = f"Differences on the {partition.name} items"
+            yield Plot(title, caption, list(map(_difference_point, shown)))
+        gates = [gate for gate in gates_of(verdict) if gate.partition == partition.name]
+        if points := [_gate_point(g, g.gauge) for g in gates if g.gauge and g.exact is not None]:
+            bars = ", a bar its confidence bounds" * any(each.gauge.interval for each in points)
+            caption = f"A dot is the figure{bars}, on its own scale. The shaded range passes."
+            yield Plot(f"The {partition.name} gates", caption, points)
         if failed := [gate.name for gate in gates if gate.exact is None and gate.passed is False]:
             yield Paragraph(", ".join(failed), "Failed, with no figure to plot")
 
@@ -43,15 +46,18 @@ def tables(study: Study, verdict: Verdict) -> Iterator[Block]:
         if rows := arm_rows(verdict, partition):
             caption = f"{where}: {partition.words}."
             yield Grid(["Arm", *verdict.metrics], rows, caption, numbers_from=1, for_paper=True)
+        if rows := interval_rows(partition):
+            headers = ["Metric", "Arm or difference", "Mean (95% interval)"]
+            yield Grid(headers, rows, f"{where}. {partition.method}", for_paper=True)
         for arm in partition.arms:
             if arm.missing:
                 yield Paragraph(f"The arm {arm.name} lacks {arm.missing:,} results.")
         if judged := [
-            (gate.name, gate.word, _figure(gate), gate.threshold, gate.comparison)
+            (gate.name, gate.word, gate.figure, gate.threshold, gate.comparison)
             for gate in gates_of(verdict)
             if gate.partition == partition.name and gate.passed is not None
         ]:
-            headers = ["Gate", "Outcome", "Figure", "Needs", "Item by item"]
+            headers = ["Gate", "Outcome", "Figure", "Needs", "Rests on"]
             yield Grid(headers, judged, f"{where}: the registered gates.", for_paper=True)
         metric, kind = next(iter(verdict.metrics.items()))
         for found in breakdowns(study):
@@ -89,24 +95,17 @@ def episodes(study: Study, verdict: Verdict) -> Iterator[Block]:
         yield Grid(["Arm", *truths, "Commands"], rows, caption)
 
 
-def _figure(gate: GateView) -> str:
-    return gate.figure
+def _difference_point(found: Interval) -> Point:
+    ticks = [f"{100 * at if found.share else at:.4g}" for at in found.thresholds]
+    return Point(found.label, found.metric, found.words, found.gauge, ticks)
 
 
-def _point(gate: GateView) -> Point:
-    at_least, at_most = (_plotted(at) if at else None for at in (gate.at_least, gate.at_most))
-    return Point(
-        label=gate.name,
-        about=gate.measure,
-        shown=_figure(gate),
-        needs=gate.threshold,
-        word=gate.word,
-        value=_plotted(gate.exact or "0"),
-        interval=None,
-        at_least=at_least,
-        at_most=at_most,
+def _gate_point(gate: GateView, gauge: Gauge) -> Point:
+    ticks = [limit for limit in (gate.at_least, gate.at_most) if limit]
+    passing = (
+        gauge.thresholds[0] if gate.at_least else None,
+        gauge.thresholds[-1] if gate.at_most else None,
     )
-
-
-def _plotted(exact: str) -> float:
-    return float(max(-_LARGEST_PLOTTED, min(_LARGEST_PLOTTED, Fraction(exact))))
+    shown = f"{gate.figure} ({gate.comparison})" if gate.comparison else gate.figure
+    note = f"needs {gate.threshold}"
+    return Point(gate.name, gate.measure, shown, gauge, ticks, note, gate.word, passing)

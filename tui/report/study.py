@@ -2,21 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from typing import get_args
 
-from ledger.format.bodies import Note
+from ledger.format.bodies import Body
 from ledger.rules.state import Study
 from ledger.store.reader import Reader
 from ledger.trust.verifier import Trust, witness_of
 from ledger.views.declaration import changed, settings
-from ledger.views.timeline import read_events
+from ledger.views.timeline import matching, read_events, summary
 from ledger.views.verdict import Verdict, verdict
 from tui.report import results
 from tui.report.blocks import Block, Grid, Heading, Outcome, Paragraph
 
+# Notes, and every kind of event in which the author gives a reason.
+_EXPLAINED_KINDS = {"note"} | {
+    kind.__struct_config__.tag for kind in get_args(Body) if "why" in kind.__struct_fields__
+}
 _SHOWN_ELSEWHERE = re.compile(
     r"name|title|question|lesson|claims\..*|metrics\..*|arms\..*\.about"
     r"|partitions\..*\.(size|splits|arms)"
     r"|gates\..*\.(name|about|kind|partition|arm|over|metric|of|utility|fact|at_least|at_most)"
+    r"|gates\..*\.confidence"
 )
 
 
@@ -34,7 +40,7 @@ def study_blocks(reader: Reader, study: Study, trust: Trust) -> Iterator[Block]:
         yield Paragraph(declaration.claims.boundary, "Limits of the claim")
     yield from results.plots(found)
     yield from _dates(reader, study, trust)
-    yield from _after_registration(reader, study, found)
+    yield from _after_registration(reader, study)
     yield from results.tables(study, found)
     yield from _declaration(study, found)
     yield from _digests(study, found)
@@ -66,13 +72,12 @@ def _readable(time: str) -> str:
     return re.sub(r"T([0-9:]{8}).*", r" \1 UTC", time)
 
 
-def _after_registration(reader: Reader, study: Study, found: Verdict) -> Iterator[Block]:
+def _after_registration(reader: Reader, study: Study) -> Iterator[Block]:
     yield Heading(2, "Deviations, retractions and notes")
-    rows = []
-    for event in read_events(reader, study.notes):
-        assert isinstance(event.body, Note)
-        kind = "Exploratory, not a result" if event.body.exploratory else "Note"
-        rows.append((_readable(event.envelope.time), kind, event.body.text))
+    rows = [
+        (_readable(event.envelope.time), event.body.kind.capitalize(), summary(event.body))
+        for event in read_events(reader, matching(reader, study.name, _EXPLAINED_KINDS))
+    ]
     yield Grid(["When", "What", "Text"], rows) if rows else Paragraph("None is on record.")
 
 

@@ -37,13 +37,13 @@ def test_the_page_holds_claim_gates_lineage_and_checkpoint(relic, demo_ledger, n
     for expected in (
         claims.admitted,
         claims.boundary,
-        "sign test p",
+        "0 lost",
         record.state.study("b5.2").result_digest,
     ):
         assert expected in text
     assert "b5.1 (its parent, abstained)" in text
     assert record.chain.checkpoint.note in text
-    assert text.index("Exploratory") < text.index("a lower margin would pass too")
+    assert "(exploratory) a lower margin would pass too" in text
     order = ["Question", "admitted", "beats rival", "Dates", "Deviations", "The declaration"]
     order += ["Digests", "duckdb ", "Sample episodes", "go to ", "Check it yourself"]
     assert sorted(order, key=text.index) == order
@@ -97,6 +97,7 @@ def test_the_page_of_a_ledger_lists_every_study(relic, demo_ledger):
     relic("register", "b5", "--as", "dropped")
     relic("abandon", "dropped", "--why", "second thoughts")
     assert "| dropped | withdrawn unseen |" in relic("report").out
+    assert "| Abandoned | second thoughts |" in relic("report", "dropped").out
     assert "and 4 studies" in relic("report", "b5").out
 
 
@@ -112,4 +113,13 @@ def test_latex_tables_escape_every_special_character(relic):
         r" \textbackslash{}input {-}{-}"
     )
     assert rf"\caption{{{escaped}, admission: the registered gates.}}" in text
-    assert r"Gate & Outcome & Figure & Needs & Item by item \\" in text
+    assert r"Gate & Outcome & Figure & Needs & Rests on \\" in text
+
+
+def test_a_difference_is_plotted_with_its_interval_before_the_dates(relic, demo_ledger):
+    [verdict] = relic("status", "b5.2", "--json").json["studies"]
+    admission = next(each for each in verdict["partitions"] if each["name"] == "admission")
+    relic("report", "b5.2", "--out", "page.html")
+    top = Path("page.html").read_text(encoding="utf-8").partition("<h2>Dates")[0]
+    assert admission["differences"][0]["words"] in top
+    assert 'class="interval"' in top
