@@ -48,16 +48,18 @@ def play(
     fragments: Mapping[str, Fragment] = BUILT_IN,
     stops: Mapping[str, Stop] = STOPS,
     stumble: str = DEFAULT_STUMBLE,
+    controller: type[Controller] = Controller,
 ) -> Episode:
     """Resets the game and plays until it is won, the policy ends, or `horizon` steps are taken."""
     if isinstance(policy, Searcher):
         chosen = {name: named(fragments, name, "fragment") for name in policy.program}
-        run = _StagedRun(game, horizon, named(stops, policy.stop, "stop predicate"), stumble)
+        stop = named(stops, policy.stop, "stop predicate")
+        run = _StagedRun(game, horizon, stop, stumble, controller)
         while run.reach_choice():
             run.search(propose(policy.program, chosen, run.view))
         return run.episode()
     if isinstance(policy, MissingStage):
-        run = _StagedRun(game, horizon, None, stumble)
+        run = _StagedRun(game, horizon, None, stumble, controller)
         run.reach_choice()
         return run.episode()
     return _play_unstaged(game, policy.act, horizon)
@@ -71,6 +73,7 @@ def play_programs(
     stops: Mapping[str, Stop] = STOPS,
     stumble: str = DEFAULT_STUMBLE,
     stop: str = "witness",
+    controller: type[Controller] = Controller,
 ) -> list[Episode]:
     """What `play` gives for each program, at the cost of their distinct behaviours.
 
@@ -78,7 +81,7 @@ def play_programs(
     """
     program_set = ProgramSet(programs, fragments)
     episodes: dict[int, Episode] = {}
-    first = _StagedRun(game, horizon, named(stops, stop, "stop predicate"), stumble)
+    first = _StagedRun(game, horizon, named(stops, stop, "stop predicate"), stumble, controller)
     pending = [(first, program_set.everyone)] if programs else []
     while pending:
         run, group = pending.pop()
@@ -106,13 +109,13 @@ def transcript(game: Game, commands: Iterable[str]) -> list[State]:
 
 
 def _play_unstaged(game: Game, act: Callable[[View], str | None], horizon: int) -> Episode:
-    run = _Run(game, horizon)
+    run = GameRun(game, horizon)
     while not run.over and (command := as_command(act(run.view), "The agent")) is not None:
         run.step(UNSTAGED, command)
-    return run.record(contract=False, violations=0)
+    return run.record()
 
 
-class _Run:
+class GameRun:
     """A game in progress, and its record so far."""
 
     def __init__(self, game: Game, horizon: int) -> None:
@@ -134,7 +137,11 @@ class _Run:
         self.view = next_view(self.view, command, state.observation, state.admissible)
         self._note(state)
 
-    def record(self, contract: bool, violations: int) -> Episode:
+    @property
+    def observations(self) -> tuple[str, ...]:
+        return (*self.view.memory.observations, self.view.observation)
+
+    def record(self, contract: bool = False, violations: int = 0) -> Episode:
         return Episode(
             success=self.won,
             contract=contract,
@@ -153,13 +160,20 @@ class _Run:
         self.over = state.won or len(self.stages) >= self.horizon
 
 
-class _StagedRun(_Run):
+class _StagedRun(GameRun):
     """A run that the controller drives, but for the choices inside the constructed stage."""
 
-    def __init__(self, game: Game, horizon: int, stop: Stop | None, stumble: str) -> None:
+    def __init__(
+        self,
+        game: Game,
+        horizon: int,
+        stop: Stop | None,
+        stumble: str,
+        controller: type[Controller],
+    ) -> None:
         rule = named(STUMBLES, stumble, "stumbling rule")
         super().__init__(game, horizon)
-        self.controller = Controller.start(self.view.task, stop, rule)
+        self.controller = controller.start(self.view.task, stop, rule)
 
     def reach_choice(self) -> bool:
         """Plays on until a program has to choose (True) or the episode ends (False)."""

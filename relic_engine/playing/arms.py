@@ -1,10 +1,11 @@
 """What an arm can be, as it is written in a declaration and bound by a freeze."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from ledger.format.canonical import Digest, Name, Shape
+from ledger.format.declaration import Threshold
 from ledger.toml import toml_value
 
 Ordinal = Annotated[int, msgspec.Meta(ge=1)]
@@ -12,8 +13,9 @@ Ordinal = Annotated[int, msgspec.Meta(ge=1)]
 _WITNESS = "witness"
 
 
-class BaseArm(Shape, tag_field="kind"):
-    pass
+class BaseArm(Shape, tag_field="kind", kw_only=True):
+    sees: tuple[Name, ...] = ()
+    """Filled in by the freeze of a study with agents: what this arm is shown."""
 
 
 class ProgramArm(BaseArm, tag="program"):
@@ -44,7 +46,7 @@ class AttemptedArm(BaseArm, kw_only=True):
 
     timeout_seconds: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
     """For a whole episode."""
-    on_error: dict[Name, bool | int] | None = None
+    on_error: dict[Name, bool | Threshold] | None = None
     """The metrics that an error or a timeout scores. Without it, either stops the run."""
 
 
@@ -57,13 +59,31 @@ class PlannerArm(AttemptedArm, tag="planner"):
 
 
 class AgentArm(AttemptedArm, tag="agent"):
-    """The user's function."""
+    """The user's function or class."""
 
-    function: Name
+    function: Name | None = None
+    class_name: Name | None = msgspec.field(default=None, name="class")
+    setup: Name | None = None
+    """A function that is called once for the arm. Each episode is given what it returns."""
+    keeps_state: bool | None = None
+    """Whether state may pass between its episodes. By default a function's may, a class's not."""
+    withhold: tuple[Literal["admissible", "task"], ...] = ()
+    max_turns: Annotated[int, msgspec.Meta(ge=1, le=100_000)] | None = None
+    """Commands and thoughts together."""
+    reports: tuple[Name, ...] = ()
+    """Filled in by the freeze: the metrics that come from the agent, and not from the game."""
     source: Digest | None = None
     """Filled in by the freeze."""
     asserted: dict[str, Any] = {}
     """What no digest can bind, such as a hosted model's name, prompt and settings."""
+
+    @property
+    def entry_point(self) -> str:
+        return self.class_name or self.function or ""
+
+    @property
+    def state_may_pass(self) -> bool:
+        return self.class_name is None if self.keeps_state is None else self.keeps_state
 
 
 class ProposedArm(BaseArm, tag="proposed"):
@@ -96,7 +116,8 @@ def describe_arm(bound: object) -> str:
             return "no search stage"
         case dict():
             fields = sorted(bound.items(), key=lambda field: field[0] != "kind")
-            return ", ".join(_describe_field(name, value) for name, value in fields)
+            shown = (field for field in fields if field[0] not in ("sees", "reports"))
+            return ", ".join(_describe_field(name, value) for name, value in shown)
     return str(bound)
 
 

@@ -9,10 +9,9 @@ from importlib.metadata import version
 from typing import Any
 
 from ledger.errors import BadInput
-from relic_engine.playing.executors import GO_ON, Workers
-from relic_engine.policy import controller, fragments
+from relic_engine.playing.workers import GO_ON, Workers
 from relic_engine.policy.dqn.network import weights_digest
-from relic_engine.policy.observers import scout
+from relic_engine.policy.revisions import PARTS
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -67,10 +66,8 @@ def cluster_workers(address: str) -> Iterator[Workers]:
 @cache
 def release() -> str:
     """All that must be alike for a worker to play as this process would."""
-    return (
-        f"relic-ledger {version('relic-ledger')} (controller {controller.REVISION}, fragments"
-        f" {fragments.REVISION}, scout {scout.REVISION}, DQN {weights_digest()[:12]})"
-    )
+    parts = ", ".join(f"{name} {'/'.join(revisions)}" for name, revisions in PARTS.items())
+    return f"relic-ledger {version('relic-ledger')} ({parts}, DQN {weights_digest()[:12]})"
 
 
 def _on_same_release(wanted: str, job: Callable[..., Any], *arguments: object) -> Any:

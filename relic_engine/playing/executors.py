@@ -1,58 +1,18 @@
-"""The one seam between the runner and wherever its jobs run.
-
-A job is a function of a game file and a policy. It is handed no ledger and no key.
-"""
+"""Starts the workers that the user asks for: local processes, or a Dask cluster."""
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
-from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from ledger.errors import BadInput
+from relic_engine.playing.workers import GO_ON, Workers
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
-
-Key = TypeVar("Key")
-Result = TypeVar("Result")
-
-GO_ON = "What was recorded is safe: run the command again to go on."
-
-_RECOUNT_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Workers:
-    """With no `submit`, jobs run here, one after another."""
-
-    submit: Callable[..., futures.Future[Any]] | None = None
-    count: Callable[[], int] = lambda: 1
-    """How many jobs can run at once. A cluster's workers come and go."""
-
-    def run(
-        self, job: Callable[..., Result], calls: Iterable[tuple[Key, tuple[Any, ...]]]
-    ) -> Iterator[tuple[Key, Result]]:
-        """Results as they finish. A call is taken from `calls` only once a worker is free."""
-        if self.submit is None:
-            yield from ((key, job(*arguments)) for key, arguments in calls)
-            return
-        waiting, running = iter(calls), dict[futures.Future[Result], Key]()
-        try:
-            while True:
-                for key, arguments in islice(waiting, max(0, self.count() - len(running))):
-                    running[self.submit(job, *arguments)] = key
-                if not running:
-                    return
-                for done in futures.wait(running, _RECOUNT_SECONDS, futures.FIRST_COMPLETED).done:
-                    yield running.pop(done), done.result()
-        finally:
-            for future in running:
-                future.cancel()
 
 
 def open_workers(

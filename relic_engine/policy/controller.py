@@ -9,8 +9,6 @@ from relic_engine.policy.stages import ACQUIRE_TARGET, LOCATE_TARGET, chain
 from relic_engine.policy.task import Task
 from relic_engine.policy.view import View
 
-REVISION = 1
-
 SEARCH = LOCATE_TARGET.name
 
 

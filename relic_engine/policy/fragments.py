@@ -16,8 +16,6 @@ from types import MappingProxyType
 
 from relic_engine.policy.view import View
 
-REVISION = 1
-
 Fragment = Callable[[View], str | None]
 """Proposes a command, or None to leave the step to the program's next fragment."""
 

@@ -1,6 +1,6 @@
 """The part of a declaration that the runner reads: its `[runner]` table and each arm's policy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -8,9 +8,10 @@ import msgspec
 
 from ledger.errors import BadInput
 from ledger.format.canonical import Name, Shape
-from ledger.format.declaration import HELD_OUT, Declaration, FactGate
+from ledger.format.declaration import HELD_OUT, Declaration, FactGate, MetricType
 from ledger.rules.declarations import require_known
 from ledger.toml import convert
+from relic_engine.agents.redaction import Redactor, is_secret
 from relic_engine.games.worlds import SPLITS, TASK_TYPES
 from relic_engine.playing import arms
 from relic_engine.playing.arms import DeclaredArm, Ordinal
@@ -28,6 +29,7 @@ METRICS = {
     "search_steps": "whole",
     "steps": "whole",
 }
+_COLUMNS = ("commands", "stages", "transcript", "failure", "forced", "observations", "turns")
 
 
 class Sample(Shape):
@@ -55,6 +57,8 @@ class Settings(Shape):
     stumble: Name = DEFAULT_STUMBLE
     samples: tuple[Sample, ...] = ()
     proposals: tuple[Proposal, ...] = ()
+    pause_after_errors: Ordinal = 3
+    """So many failed episodes of one agent in a row pause the study, unscored."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,11 @@ class Plan:
         fixed = (arm for arm in self.arms.values() if isinstance(arm, arms.ProgramArm))
         fragments = set(self.settings.fragments).union(*(arm.fragments for arm in fixed))
         return sorted((fragments - BUILT_IN.keys()) | (self.stops() - STOPS.keys()))
+
+
+def reported_metrics(declaration: Declaration) -> dict[str, MetricType]:
+    """The declared metrics that the game does not measure, and agents report themselves."""
+    return {name: kind for name, kind in declaration.metrics.items() if name not in METRICS}
 
 
 def plan_of(declaration: Declaration) -> Plan:
@@ -93,7 +102,9 @@ def check_plan(declaration: Declaration) -> Plan:
     for name, known, who, what in _references(declaration, plan):
         require_known(name, known, who, what)
     for metric, kind in declaration.metrics.items():
-        if METRICS[metric] != kind:
+        if metric in _COLUMNS:
+            raise BadInput(f"An episode's record has a column {metric!r}, so rename that metric.")
+        if METRICS.get(metric, kind) != kind:
             raise BadInput(f"The metric {metric!r} is of type {METRICS[metric]!r}, not {kind!r}.")
     if set(settings.withheld) - {LOCATE_TARGET.name}:
         raise BadInput(
@@ -118,20 +129,51 @@ def check_plan(declaration: Declaration) -> Plan:
     selects = settings.samples or settings.proposals
     count = len(programs(settings.fragments, settings.program_length)) if selects else 0
     for name, policy in plan.arms.items():
-        _check_arm(name, policy, count)
+        _check_arm(name, policy, count, declaration.metrics)
     return plan
 
 
-def _check_arm(name: str, arm: DeclaredArm, programs: int) -> None:
+def _check_arm(
+    name: str, arm: DeclaredArm, programs: int, metrics: Mapping[str, MetricType]
+) -> None:
     if isinstance(arm, arms.ProposedArm) and arm.rank > programs:
         raise BadInput(f"The arm {name!r} takes rank {arm.rank}, of only {programs} programs.")
-    if isinstance(arm, arms.AgentArm) and arm.source:
-        raise BadInput(f"Leave `source` out of the arm {name!r}: the freeze fills it in.")
+    for filled in ("source", "sees", "reports"):
+        if getattr(arm, filled, None):
+            raise BadInput(f"Leave `{filled}` out of the arm {name!r}: the freeze fills it in.")
+    if isinstance(arm, arms.AgentArm):
+        if (arm.function is None) == (arm.class_name is None):
+            raise BadInput(f"The agent {name!r} needs either a `function` or a `class`.")
+        if arm.setup and arm.function:
+            raise BadInput(f"Only a class is given what `setup` returns, so {name!r} needs one.")
     if isinstance(arm, arms.AttemptedArm):
         for metric, value in (arm.on_error or {}).items():
-            if isinstance(value, bool) != (METRICS[metric] == "truth") or value < 0:
-                kind = "true or false" if METRICS[metric] == "truth" else "a count"
+            fits, kind = {
+                "truth": (isinstance(value, bool), "true or false"),
+                "whole": (type(value) is int and value >= 0, "a count"),
+                "decimal": (type(value) is not bool and "/" not in str(value), "a decimal"),
+            }[metrics[metric]]
+            if not fits:
                 raise BadInput(f"In on_error of the arm {name!r}, {metric} must be {kind}.")
+
+
+def refuse_credentials(plan: Plan) -> None:
+    """A declaration is signed as it stands, so a key in it could never be taken out again."""
+    redact = Redactor()
+
+    def secrets(name: str, value: Any) -> Iterator[str]:
+        if isinstance(value, dict | list):
+            inner = value.items() if isinstance(value, dict) else ((name, each) for each in value)
+            yield from (found for pair in inner for found in secrets(*pair))
+        elif isinstance(value, str) and (redact(value) != value or is_secret(name, value)):
+            yield name
+
+    for name, arm in plan.arms.items():
+        for setting in secrets("", getattr(arm, "asserted", {})):
+            raise BadInput(
+                f"The setting {setting!r} of the arm {name!r} looks like a key, and would be signed"
+                " into the ledger. Have the agent read it from the environment."
+            )
 
 
 def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any, str, str]]:
@@ -140,7 +182,8 @@ def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any
     selection = declaration.partitions.keys() - set(HELD_OUT)
     yield from ((name, TASK_TYPES, runner, "task type") for name in settings.task_types)
     yield settings.stumble, STUMBLES, runner, "stumbling rule"
-    yield from ((name, METRICS, runner, "metric") for name in declaration.metrics)
+    if not any(isinstance(arm, arms.AgentArm) for arm in plan.arms.values()):
+        yield from ((name, METRICS, runner, "metric") for name in declaration.metrics)
     for name, partition in declaration.partitions.items():
         yield from ((split, SPLITS, f"Partition {name!r}", "split") for split in partition.splits)
     for sample in settings.samples:

@@ -15,8 +15,6 @@ from relic_engine.policy.fragments import (
 from relic_engine.policy.programs import Program, ProgramSet
 from relic_engine.policy.view import first_view, next_view
 
-REVISION = 1
-
 
 class Sight(NamedTuple):
     observation: str
