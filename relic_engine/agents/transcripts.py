@@ -40,9 +40,11 @@ class RecordedTurn(Shape):
 
     step: Count
     """How many commands came before it."""
+    acted: bool = False
+    """Whether it gave the next command."""
     thought: str = ""
     repeated: Count = 0
-    """How many messages at the start of the previous turn's come before `messages` again."""
+    """How many messages at the start of the last exchange come before `messages` again."""
     messages: tuple[dict[str, str], ...] = ()
     metrics: dict[Name, bool | int | _Decimal] = {}
 
@@ -72,9 +74,10 @@ class TranscriptRecorder:
         }
         if self._bytes_left >= 0 and (turn.thought or turn.messages or metrics):
             repeated, messages = self._new_messages(turn.messages)
-            recorded = RecordedTurn(step, self._text(turn.thought), repeated, messages, metrics)
+            acted, thought = turn.command is not None, self._text(turn.thought)
+            recorded = RecordedTurn(step, acted, thought, repeated, messages, metrics)
             self._bytes_left -= len(msgspec.json.encode(recorded)) + 1
-            self.turns.append(recorded if self._bytes_left >= 0 else RecordedTurn(step, FULL))
+            self.turns.append(recorded if self._bytes_left >= 0 else RecordedTurn(step, thought=FULL))
         if self._bytes_left < 0:
             # The text is cut from here on, but the metrics still count.
             last = self.turns[-1]
@@ -118,6 +121,21 @@ class TranscriptRecorder:
             marker = f" [cut: it had {len(text):,} characters]"
             text = text[: limit - len(marker)] + marker
         return text.encode(errors="replace").decode()
+
+
+def recorded_turns(cell: object, commands: int) -> list[RecordedTurn]:
+    """A result's `turns`, provided that they fit an episode with this many commands."""
+    try:
+        turns = msgspec.convert(cell, list[RecordedTurn])
+    except msgspec.ValidationError as error:
+        raise BadTurn(f"turns that are not well-formed ({str(error)[:200]})") from None
+    step = messages = 0
+    for turn in turns:
+        if not step <= turn.step <= commands - turn.acted or turn.repeated > messages:
+            raise BadTurn(f"a turn at step {turn.step} that is out of place")
+        step = turn.step + turn.acted
+        messages = turn.repeated + len(turn.messages) or messages
+    return turns
 
 
 def totals(
