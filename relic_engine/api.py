@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from relic_engine.rehearsal import Rehearsed
     from relic_engine.studies.replay import Replayed
 
+MAX_CONCURRENCY = 1024
+
 
 class PlayOptions(TypedDict, total=False):
     """As the command line's options. A `Ledger` keeps `data`, `code` and `engine` for later."""
@@ -36,6 +38,8 @@ class PlayOptions(TypedDict, total=False):
     engine: EngineName
     jobs: int | None
     scheduler: str | None
+    concurrency: int | None
+    score_errors: bool
 
 
 @contextmanager
@@ -55,14 +59,22 @@ def configured(context: RunContext, options: PlayOptions) -> Iterator[RunContext
     if (engine := options.get("engine", context.engine)) not in ("fast", "alfworld"):
         raise BadInput(f"The engine is 'fast' or 'alfworld', not {engine!r}.")
     context.engine, before = engine, context.workers
-    if before.submit:
-        yield context
-        return
+    if (concurrency := options.get("concurrency")) is not None:
+        if not (isinstance(concurrency, int) and 1 <= concurrency <= MAX_CONCURRENCY):
+            raise BadInput(f"The concurrency is from 1 to {MAX_CONCURRENCY:,}, not {concurrency!r}.")
+        if options.get("jobs") or options.get("scheduler"):
+            raise BadInput("--concurrency plays in one process, so leave out --jobs or --scheduler.")
+    outer = context.concurrency, context.score_errors
+    context.concurrency = concurrency or context.concurrency
+    context.score_errors |= bool(options.get("score_errors"))
+    jobs = 1 if context.concurrency > 1 else options.get("jobs")
     try:
-        with open_workers(engine, options.get("jobs"), options.get("scheduler")) as context.workers:
+        with (
+            nullcontext(before) if before.submit else open_workers(engine, jobs, options.get("scheduler"))
+        ) as context.workers:
             yield context
     finally:
-        context.workers = before
+        context.workers, (context.concurrency, context.score_errors) = before, outer
 
 
 class Ledger(api.Ledger):

@@ -1,4 +1,4 @@
-"""Everything on this machine that playing a study's games needs. None of it affects a result."""
+"""Everything on this machine that playing a study's games needs."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from relic_engine.games.interface import EngineName
 from relic_engine.games.releases import RELEASE_OF_RULES, download_advice, in_wording_of
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import FrozenArm
-from relic_engine.playing.executors import Workers
+from relic_engine.playing.workers import Workers
 from relic_engine.playing.usercode import UserCode
 
 Result = TypeVar("Result")
@@ -30,6 +30,10 @@ class RunContext:
     engine: EngineName = "fast"
     code: UserCode = field(default_factory=UserCode)
     workers: Workers = field(default_factory=Workers)
+    concurrency: int = 1
+    """How many episodes of agents this process plays at once."""
+    score_errors: bool = False
+    """Whether agents' errors are scored even if they come in a run."""
     progress: Progress = lambda done, total: None
     remembered: dict[object, dict[str, Any]] | None = None
     """Results by job, game and arguments, for rehearsals that meet the same games again."""
@@ -137,13 +141,9 @@ class RunContext:
         job: Callable[..., Result],
         conditions: jobs.Conditions,
         subject: object,
-        occasion: Hashable = None,
     ) -> list[Result]:
-        """`job(conditions, game, subject)` for each of these games, in their order.
-
-        What was remembered on one `occasion` is not used on another.
-        """
-        results = self._known(job, conditions, repr(subject), occasion)
+        """`job(conditions, game, subject)` for each of these games, in their order."""
+        results = self._known(job, conditions, repr(subject))
         due = [item for item in items if item not in results]
         calls = ((item, (conditions, self.game_file(study, item), subject)) for item in due)
         results.update(self.run(job, calls, len(due)))

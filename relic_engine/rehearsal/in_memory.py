@@ -14,12 +14,14 @@ from ledger.rules.evolve import evolve
 from ledger.rules.state import State, Study
 from ledger.studies.kind import Step
 from ledger.trust.evaluator.answers import embedding, values_due
-from relic_engine.playing import jobs
+from relic_engine.agents.episode import Played
+from relic_engine.agents.fair_play import playing_order
+from relic_engine.agents.transcripts import RecordedTurn, totals
 from relic_engine.playing.arms import AgentArm, AttemptedArm
 from relic_engine.playing.context import RunContext
-from relic_engine.studies.attempts import agent_result, unfinished_arms
+from relic_engine.studies.attempts import Attempts, Finished, agent_result, attempted_arms
 from relic_engine.studies.kind import GameKind
-from relic_engine.studies.plan import plan_of
+from relic_engine.studies.plan import plan_of, reported_metrics
 from relic_engine.studies.selection import conditions_of
 from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
@@ -38,8 +40,10 @@ class Rehearsal:
                 )
             for arm in plan_of(declaration).arms.values():
                 if isinstance(arm, AgentArm):
-                    context.code.source_of(arm.function)
+                    context.code.source_of(arm.entry_point)
         self.context = replace(context, remembered={}) if context.remembered is None else context
+        self._loaded: dict[tuple[str, ...], Attempts] = {}
+        self._played: dict[tuple[object, ...], Played] = {}
         self._kind = GameKind(self.context, source)
         self.registrations = [
             self._kind.registration(declaration, None, State(), parent=None, seed=None)
@@ -69,24 +73,33 @@ class Rehearsal:
         if step.action == "answer":
             return embedding(study, *values_due(study, SEQUESTERED_ARMS))
         if step.action == "attempt":
-            return list(self._attempts(study, step.subject))
+            return self._attempts(study)
         return self._kind.derive(study, step)
 
-    def _attempts(self, study: Study, partition: str) -> Iterator[Draft]:
+    def _attempts(self, study: Study) -> list[Draft]:
         """An agent is asked once for each game and repeat, however many draws meet that game."""
-        conditions, items = (
-            conditions_of(plan_of(study.declaration), self.context),
-            study.draws[partition].items,
-        )
-        for name, agent in unfinished_arms(study).items():
-            assert isinstance(agent, AttemptedArm)
-            for repeat in range(study.declaration.arms[name].repeats):
-                played = self.context.each_game(
-                    study, items, jobs.attempt, conditions, agent, occasion=(name, repeat)
-                )
-                for item, (episode, failure) in zip(items, played, strict=True):
-                    attempt = bodies.Attempted(partition, name, item, repeat, study=study.name)  # type: ignore[arg-type]
-                    yield agent_result(study, attempt, agent, episode, failure)
+        arms = attempted_arms(study)
+        order = list(playing_order(study, arms))
+
+        def key(attempt: bodies.Attempted) -> tuple[object, ...]:
+            return attempt.study, attempt.arm, attempt.item, attempt.repeat
+
+        def keep(finished: Finished, starting: list[bodies.Attempted]) -> list[bodies.Attempted]:
+            # Transcripts are of no use here, and those of thousands of episodes are large.
+            for attempt, played in finished:
+                sums = RecordedTurn(0, metrics=totals(played.turns, reported))
+                self._played[key(attempt)] = replace(played, observations=(), turns=[sums])
+            return starting
+
+        reported, loaded = reported_metrics(study.declaration), (study.name, *arms)
+        if loaded not in self._loaded:
+            self._loaded[loaded] = Attempts(study, arms, self.context)
+        self._loaded[loaded].play(study, [a for a in order if key(a) not in self._played], keep)
+        return [agent_result(study, a, arms[a.arm], self._played[key(a)]) for a in order]
+
+    def close(self) -> None:
+        for attempts in self._loaded.values():
+            attempts.close()
 
 
 def _fold(state: State, drafts: Iterable[Draft]) -> None:

@@ -47,12 +47,12 @@ def _in_table(
         if canonical.encode(theirs) == canonical.encode(ours):
             continue
         where = f"game {game(ours['item'])}" if "item" in ours else f"row {number}"
-        for column in ("commands", "stages"):
+        for column in ("commands", "stages", "observations"):
             if theirs.get("item") == ours.get("item") and isinstance(theirs.get(column), list):
                 moves = zip_longest(theirs[column], ours.get(column, ()), fillvalue=_NOTHING)
-                for step, (one, other) in enumerate(moves, 1):
+                for step, (one, other) in enumerate(moves, column != "observations"):
                     if one != other:
-                        return f"{where}, step {step}", one, other
+                        return f"{where}, step {step:d}", one, other
         field, one, other = _in_fields(theirs, ours, first=("item",))
         ending = f" after step {len(ours['commands'])}" if "commands" in ours else ""
         return f"{where}, {field}{ending}", one, other

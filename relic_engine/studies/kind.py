@@ -19,6 +19,7 @@ from relic_engine.playing import jobs
 from relic_engine.playing.arms import AttemptedArm, ProgramArm
 from relic_engine.playing.context import RunContext
 from relic_engine.studies import selection
+from relic_engine.studies.agent_arms import refuse_credentials
 from relic_engine.studies.attempts import attempt_all, unfinished_arms
 from relic_engine.studies.parts import (
     built_in_parts,
@@ -69,6 +70,7 @@ class GameKind(Kind):
                 " Register it with no --items."
             )
         plan, source = check_plan(declaration), self.source or self.context.source
+        refuse_credentials(plan)
         earlier = state.studies.get(parent or declaration.follows or "")
         if earlier and earlier.registered.body.source == "official":
             source = "official"  # A successor never leaves the official games unasked.
@@ -129,7 +131,7 @@ class GameKind(Kind):
         due = unfinished_arms(study)
         arms = {name: arm for name, arm in due.items() if not isinstance(arm, AttemptedArm)}
         items, metrics = study.draws[partition].items, study.declaration.metrics
-        conditions = selection.conditions_of(plan_of(study.declaration), self.context)
+        conditions = selection.conditions_of(study, self.context)
         games = self.context.each_arm(study, items, conditions, list(arms.values()))
         return [
             steps.results(
@@ -149,5 +151,6 @@ class GameKind(Kind):
             return  # Official games need no alfworld package, and practice worlds do.
         walk, stops = ("openUnvisited", "goUnvisitedAny"), plan.stops()
         arms = [ProgramArm(walk, n) if n in stops else ProgramArm((n, *walk)) for n in own]
-        conditions = replace(selection.conditions_of(plan, self.context), engine="fast")
+        settings = plan.settings
+        conditions = jobs.Conditions("fast", settings.horizon, settings.stumble, self.context.code)
         jobs.play_arms(conditions, file, arms)

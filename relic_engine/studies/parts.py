@@ -60,7 +60,7 @@ def require_bound_code(study: Study, plan: Plan, code: UserCode) -> None:
     if study.freeze:
         frozen = study.freeze.body.arms
         bound = {
-            arm.function: (frozen[name] or {}).get("source")
+            arm.entry_point: (frozen[name] or {}).get("source")
             for name, arm in plan.arms.items()
             if isinstance(arm, AgentArm)
         }
@@ -71,19 +71,19 @@ def require_bound_code(study: Study, plan: Plan, code: UserCode) -> None:
 def _require_unchanged(code: UserCode, bound: dict[str, str | None], rule: int, seq: int) -> None:
     """Digests are compared before any file is run, so changed code is refused unrun."""
     for name, digest in bound.items():
-        if not code.files:
+        if not code.paths:
             raise BadInput(
                 f"This study uses {name!r}, which is its author's own code and is never loaded"
                 " unasked. Name its file with --code."
             )
-        if digest not in {file.digest for file in code.files}:
+        if digest not in {each.digest for each in (*code.files, *code.split())}:
             raise Violation(
                 rule,
-                f"The code of {name!r} has changed: it was bound as the file {str(digest)[:12]},"
-                f" which is not {' or '.join(str(file.path) for file in code.files)}",
+                f"The code of {name!r} has changed: it was bound as {str(digest)[:12]},"
+                f" which is not {' or '.join(map(str, code.paths))}",
                 seq,
                 "Name the file as it was, or abandon the study and register a successor.",
             )
     for name, digest in bound.items():
-        if (file := code.source_of(name)).digest != digest:
+        if digest not in ((file := code.source_of(name)).digest, code.part_with(name).digest):
             raise Violation(rule, f"{name!r} was not bound in {file.path}", seq, "Leave it out.")

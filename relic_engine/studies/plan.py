@@ -11,7 +11,6 @@ from ledger.format.canonical import Name, Shape
 from ledger.format.declaration import HELD_OUT, Declaration, FactGate, MetricType
 from ledger.rules.declarations import require_known
 from ledger.toml import convert
-from relic_engine.agents.redaction import Redactor, is_secret
 from relic_engine.games.worlds import SPLITS, TASK_TYPES
 from relic_engine.playing import arms
 from relic_engine.playing.arms import DeclaredArm, Ordinal
@@ -155,25 +154,6 @@ def _check_arm(
             }[metrics[metric]]
             if not fits:
                 raise BadInput(f"In on_error of the arm {name!r}, {metric} must be {kind}.")
-
-
-def refuse_credentials(plan: Plan) -> None:
-    """A declaration is signed as it stands, so a key in it could never be taken out again."""
-    redact = Redactor()
-
-    def secrets(name: str, value: Any) -> Iterator[str]:
-        if isinstance(value, dict | list):
-            inner = value.items() if isinstance(value, dict) else ((name, each) for each in value)
-            yield from (found for pair in inner for found in secrets(*pair))
-        elif isinstance(value, str) and (redact(value) != value or is_secret(name, value)):
-            yield name
-
-    for name, arm in plan.arms.items():
-        for setting in secrets("", getattr(arm, "asserted", {})):
-            raise BadInput(
-                f"The setting {setting!r} of the arm {name!r} looks like a key, and would be signed"
-                " into the ledger. Have the agent read it from the environment."
-            )
 
 
 def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any, str, str]]:

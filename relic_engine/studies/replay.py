@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,23 @@ from ledger.store.archive import write_archive
 from ledger.store.reader import Reader
 from ledger.studies.operations import require_replaceable
 from ledger.trust.evaluator.answers import embedding
-from relic_engine.playing import jobs
+from relic_engine.agents.episode import replayed
+from relic_engine.agents.fair_play import playing_order
+from relic_engine.agents.transcripts import BadTurn, recorded_turns
+from dataclasses import replace
 from relic_engine.playing.arms import AttemptedArm
 from relic_engine.playing.context import RunContext
-from relic_engine.studies.attempts import agent_result, unfinished_arms
+from relic_engine.studies.attempts import agent_result, attempted_arms, unfinished_arms
 from relic_engine.studies.differences import Differs, first_difference
 from relic_engine.studies.kind import GameKind
 from relic_engine.studies.plan import check_plan, plan_of
 from relic_engine.studies.selection import conditions_of
 
 _CHOICES = bodies.Fact | bodies.Acquired | bodies.Proposed | bodies.Frozen | bodies.Results
+_REWORDED = {
+    True: "So reworded, they have the registered digests, and their text was checked too.",
+    False: "Every choice, metric, gate and decision was checked. Only the text went unchecked.",
+}
 
 
 @dataclass
@@ -38,12 +45,16 @@ class Replayed:
     """By study, the episodes of agents, which are not asked again."""
     outside: list[str] = field(default_factory=list)
     """Studies whose results come from outside."""
+    reworded: dict[str, bool] = field(default_factory=dict)
+    """By study whose games were given in another release, whether their text could be checked."""
+    left_out: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By study, how many of the given games of its task types it did not register, by split."""
     result_digests: dict[str, str] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
         """Whether every result was made anew, and none taken on the author's word."""
-        return not (self.outside or self.by_recorded_commands)
+        return not (self.outside or self.by_recorded_commands) and all(self.reworded.values())
 
     @property
     def headline(self) -> str:
@@ -51,13 +62,27 @@ class Replayed:
 
     @property
     def sentences(self) -> list[str]:
+        same = "every byte" if all(self.reworded.values()) else "every byte that was checked"
         said = [
             f"{self.derived:,} of {self.events:,} events were derived afresh from the rest, with"
-            f" {self.episodes:,} distinct episodes played again, and every byte is the same."
+            f" {self.episodes:,} distinct episodes played again, and {same} is the same."
+        ]
+        for exact, outcome in _REWORDED.items():
+            if names := [name for name, each in self.reworded.items() if each == exact]:
+                said.append(
+                    f"{', '.join(names)}: the games given are from another release of ALFWorld, and"
+                    f" were played in the registered wording. {outcome}"
+                )
+        said += [
+            f"{name}: its registered catalogue is only part of the games given. It could not draw"
+            f" {sum(splits.values()):,} others of its task types"
+            f" ({', '.join(f'{count:,} in {split}' for split, count in splits.items())})."
+            for name, splits in self.left_out.items()
         ]
         said += [
             f"{name}: {count} episodes of agents were replayed by giving the game their recorded"
-            " commands. The agents were not asked again."
+            " commands, and their metrics were summed again from their turns. The agents were not"
+            " asked again."
             for name, count in self.by_recorded_commands.items()
         ]
         said += [
@@ -88,10 +113,11 @@ def replay(
 
 class _Replay:
     def __init__(self, context: RunContext) -> None:
-        self.context = context
         self.report = Replayed()
+        self.context = replace(context, reworded=self.report.reworded)
         self._history = History()
         self._ahead: dict[str, deque[Draft]] = {}
+        self._orders: dict[tuple[str, str], Iterator[bodies.Attempted]] = {}
 
     def lines(self, record: Reader, progress: Callable[[int, int], None]) -> Iterator[bytes]:
         """The derived archive. Its chain is read as it grows, so the checkpoint must fit it."""
@@ -118,8 +144,10 @@ class _Replay:
         draft = self._derive(entry)
         if draft is None:
             return recorded
+        name = bodies.study_of(entry.body) or ""
+        if not self.report.reworded.get(name, True):
+            draft = _with_recorded_text(draft, entry)
         if canonical.digest_of(draft.body) != entry.digest:
-            name = bodies.study_of(entry.body) or ""
             raise first_difference(entry, draft, lambda item: self._game(name, item))
         self.report.derived += 1
         played = (table for table in draft.tables.values() if "transcript" in table)
@@ -136,6 +164,13 @@ class _Replay:
             if body.source != "official":
                 # Anyone can list generated worlds, so a picked subset shows.
                 return citing(body, catalogue=self.context.listing(body.source, task_types))
+            if self.context.data:
+                registered = set(entry.tables["catalogue"]["id"])
+                given = self.context.catalogue(body.source).worlds(task_types)
+                if splits := Counter(each.split for each in given if each.id not in registered):
+                    self.report.left_out[body.declaration.name] = dict(sorted(splits.items()))
+        if isinstance(body, bodies.Attempted):
+            self._check_order(entry.seq, body)
         if not isinstance(body, _CHOICES | bodies.Opened | bodies.GateOutcome | bodies.Decided):
             return None
         study = self._history.state.study(body.study)
@@ -174,18 +209,46 @@ class _Replay:
                 entry.seq, "the next step", "a result", "the attempt that comes before it"
             )
         commands = row.get("commands")
-        episode = jobs.play_recorded(
-            conditions_of(plan_of(study.declaration), self.context),
+        played = replayed(
             self.context.game_file(study, attempt.item),
+            conditions_of(study, self.context),
             [str(command) for command in commands] if isinstance(commands, list) else [],
         )
-        self.report.by_recorded_commands[study.name] += 1
         failure = str(row.get("failure", "")) if agent.on_error is not None else ""
-        return agent_result(study, attempt, agent, episode, failure)
+        try:
+            turns = recorded_turns(row.get("turns", []), played.episode.steps)
+        except BadTurn as error:
+            raise Differs(entry.seq, f"results {body.arm}", str(error), "none such") from None
+        self.report.by_recorded_commands[study.name] += 1
+        played = replace(played, turns=turns, failure=failure)
+        return agent_result(study, attempt, agent, played, forced=row.get("forced") is True)
+
+    def _check_order(self, seq: int, attempt: bodies.Attempted) -> None:
+        """Each episode's first attempt comes in the order that the seal gives."""
+        study = self._history.state.study(attempt.study)
+        if study.format == 1 or not GameKind.runs(study.declaration):
+            return
+        sheet, key = study.sheets[attempt.partition][attempt.arm], (study.name, attempt.partition)
+        if key not in self._orders:
+            self._orders[key] = playing_order(study, attempted_arms(study))
+        if not sheet.attempts[sheet.cell(attempt.item, attempt.repeat)] and attempt != (
+            due := next(self._orders[key], None)
+        ):
+            raise Differs(seq, "the order of play", attempt, due)
 
     def _game(self, name: str, item: str) -> str:
         study = self._history.state.study(name)
         return f"{item[:12]} ({self.context.world(study, item).get('task')})"
+
+
+def _with_recorded_text(draft: Draft, entry: Entry[Body]) -> Draft:
+    """The draft with the record's digests of the episodes' text in place of its own."""
+    tables = dict(draft.tables)
+    for name, table in draft.tables.items():
+        recorded = entry.tables.get(name, {}).get("transcript", ())
+        if "transcript" in table and len(recorded) == length(table):
+            tables[name] = {**table, "transcript": recorded}
+    return citing(draft.body, **tables) if tables else draft
 
 
 def _agent_sources(entry: Entry[Body]) -> dict[str, str]:

@@ -6,19 +6,22 @@ from dataclasses import asdict
 import msgspec
 
 from ledger.format import bodies, canonical
-from ledger.format.declaration import HELD_OUT, Declaration, FactGate
+from ledger.format.declaration import HELD_OUT, Declaration, FactGate, MetricType
 from ledger.format.events import Draft, citing
 from ledger.format.evidence import Table, length, table_of
 from ledger.rules import draws, steps
 from ledger.rules.gates import utility_key
 from ledger.rules.state import Study
 from ledger.studies.kind import SelectionStep, Step, open_step
+from relic_engine.agents import transcripts
+from relic_engine.policy.revisions import Revisions
+from relic_engine.studies.agent_arms import disclosed, frozen_agent
 from relic_engine.episodes import Episode
 from relic_engine.playing import arms, jobs
 from relic_engine.playing.context import RunContext
 from relic_engine.policy.observers.quotient import quotient
 from relic_engine.policy.stages import obstruction
-from relic_engine.studies.plan import NONREALIZABLE, Plan, Proposal, Sample, plan_of
+from relic_engine.studies.plan import METRICS, NONREALIZABLE, Plan, Proposal, Sample, plan_of
 
 
 def selection_steps(
@@ -63,19 +66,23 @@ def selection_steps(
     ]
 
 
-def conditions_of(plan: Plan, context: RunContext) -> jobs.Conditions:
-    return jobs.Conditions(
-        context.engine, plan.settings.horizon, plan.settings.stumble, context.code
-    )
+def conditions_of(study: Study, context: RunContext) -> jobs.Conditions:
+    settings = plan_of(study.declaration).settings
+    revisions = Revisions.registered(study.registered.body.parts)
+    return jobs.Conditions(context.engine, settings.horizon, settings.stumble, context.code, revisions)
 
 
 def grammar_of(plan: Plan) -> jobs.Grammar:
     return jobs.Grammar(plan.settings.fragments, plan.settings.program_length, plan.settings.stop)
 
 
-def episode_columns(episodes: Sequence[Episode], metrics: Iterable[str]) -> Table:
-    names = (*metrics, "commands", "stages", "transcript")
-    return {name: [getattr(episode, name) for episode in episodes] for name in names}
+def episode_columns(episodes: Sequence[Episode], metrics: Mapping[str, MetricType]) -> Table:
+    """A metric that only agents report is zero for every other player."""
+    measured = (*(name for name in metrics if name in METRICS), "commands", "stages", "transcript")
+    zeros = transcripts.totals((), {name: kind for name, kind in metrics.items() if name not in METRICS})
+    return {name: [zero] * len(episodes) for name, zero in zeros.items()} | {
+        name: [getattr(episode, name) for episode in episodes] for name in measured
+    }
 
 
 def prove_obstruction(study: Study, plan: Plan) -> Draft:
@@ -96,7 +103,7 @@ def acquire(study: Study, plan: Plan, sample: Sample, context: RunContext) -> Dr
         # Not the pool's own order, which may put exposed worlds first.
         secret = canonical.digest_of([pool.secret, sample.name])
         return Draft(acquired(draws.ranked(secret, pool.items)))
-    conditions, grammar = conditions_of(plan, context), grammar_of(plan)
+    conditions, grammar = conditions_of(study, context), grammar_of(plan)
     found = context.each_game(study, pool.items, jobs.scout_game, conditions, grammar)
     scores = dict(zip(pool.items, found, strict=True))
     table = table_of([{"item": item, **score._asdict()} for item, score in scores.items()])
@@ -108,11 +115,11 @@ def propose(study: Study, plan: Plan, proposal: Proposal, context: RunContext) -
     items = sample.body.items if sample else study.draws[proposal.on].items
     grammar, metrics = grammar_of(plan), study.declaration.metrics
     games = context.each_game(
-        study, items, jobs.play_grammar, conditions_of(plan, context), grammar
+        study, items, jobs.play_grammar, conditions_of(study, context), grammar
     )
     played = _alike(games, len(grammar.programs))
     totals = {
-        group: {metric: sum(getattr(e, metric) for e in episodes) for metric in metrics}
+        group: {metric: sum(getattr(e, metric, 0) for e in episodes) for metric in metrics}
         for group, episodes in played.items()
     }
     if proposal.ranks == "classes":
@@ -147,13 +154,12 @@ def freeze(
         if isinstance(arm, arms.ProposedArm):
             bound[name] = _chosen(study, plan, arm)
         elif isinstance(arm, arms.AgentArm):
-            source = agent_sources.get(name) or context.code.digest_of(arm.function, arm.asserted)
-            bound[name] = msgspec.structs.replace(arm, source=source)
+            bound[name] = frozen_agent(study, arm, context.code, agent_sources.get(name))
         elif isinstance(arm, arms.DqnArm):
             bound[name] = arms.DqnArm(study.registered.body.parts["dqn"])
         else:
             bound[name] = arm
-    return steps.freeze(study, msgspec.to_builtins(bound))
+    return steps.freeze(study, msgspec.to_builtins(disclosed(study, bound)))
 
 
 def _alike(games: Sequence[jobs.Behaviours], count: int) -> dict[tuple[int, ...], list[Episode]]:

@@ -34,9 +34,9 @@ seed_option = click.option(
 )
 code_option = click.option(
     "--code",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(exists=True, path_type=Path),
     multiple=True,
-    help="A Python file with your own fragments or agents. It is run. Repeatable.",
+    help="A file or folder with your own fragments or agents. It is run. Repeatable.",
 )
 
 
@@ -46,6 +46,8 @@ def play_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @code_option
     @click.option("--jobs", type=click.IntRange(1, 256), help="Local processes to play games in.")
     @click.option("--scheduler", metavar="ADDRESS", help="Play games on this Dask cluster.")
+    @click.option("--concurrency", type=int, metavar="N", help="Agents' episodes to play at once.")
+    @click.option("--score-errors", is_flag=True, help="Score a run of errors instead of pausing.")
     @wraps(command)
     def with_context(**options: Any) -> Any:
         play: Any = {name: options.pop(name) for name in PlayOptions.__annotations__}
