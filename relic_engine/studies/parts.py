@@ -22,7 +22,7 @@ def known_revisions(plan: Plan, source: str) -> dict[str, Sequence[str]]:
 
         known["generator"] = (str(GENERATOR),)
     if any(isinstance(arm, DqnArm) for arm in plan.arms.values()):
-        known["dqn"] = weights_digests()
+        known["dqn"] = tuple(weights_digests())
     return dict(known)
 
 

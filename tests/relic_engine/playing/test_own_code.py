@@ -214,8 +214,8 @@ samples = [{{ name = "a", partition = "pool", choose = "disagreement", size = 3 
 proposals = [{{ name = "p", on = "a", ranks = "classes", utility = "reward" }}]"""
     policy, pool = 'kind = "proposed", proposal = "p"', "partitions.pool.size = 4"
     study(code, policy, horizon=30, more=pool, runner=runner)
-    steps, step = [], jobs.episodes._Run.step
-    monkeypatch.setattr(jobs.episodes._Run, "step", lambda *call: steps.append(step(*call)))
+    steps, step = [], jobs.episodes.GameRun.step
+    monkeypatch.setattr(jobs.episodes.GameRun, "step", lambda *call: steps.append(step(*call)))
     relic("run", "s", *CODE)
     proposed = state().proposals["p"]
     episodes = proposed.tables["episodes"]

@@ -1,0 +1,168 @@
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from ledger import BadInput, CheckFailed
+from relic_engine.agents.fair_play import ErrorWatch
+from relic_engine.studies import attempts
+
+SCORED = {"success": False}
+QUOTA = """
+import os
+def act(view, arm):
+    with open("calls", "a") as calls:
+        calls.write(arm)
+    if os.path.getsize("calls") > int(open("quota").read()):
+        raise RuntimeError("The quota is spent")
+"""
+
+
+@pytest.mark.parametrize("concurrency", [1, 5])
+@pytest.mark.parametrize("quota", [12, 21])
+def test_a_spent_quota_pauses_the_study_and_scores_nothing(bench, concurrency, quota):
+    Path("quota").write_text(str(quota))
+    bench.register(QUOTA, arms="ab", size=12, on_error=SCORED)
+    for _ in range(2):
+        with pytest.raises(BadInput, match=r"paused .* The quota is spent"):
+            bench.run(play={"concurrency": concurrency})
+    assert {*bench.columns("a")["failure"], *bench.columns("b")["failure"]} <= {"", None}
+    assert 24 - quota <= len(bench.book.missing("s")) < 24 - quota + concurrency
+    Path("quota").write_text("1000")
+    said = " ".join(bench.run().context)
+    assert "never finished" in said and "scored as declared" not in said
+    bench.book.replay()
+
+
+def test_errors_that_are_scored_at_the_authors_word_show_beside_the_verdict(bench):
+    Path("quota").write_text("1")
+    verdict = bench.run(QUOTA, size=5, on_error=SCORED, play={"score_errors": True})
+    assert any("had 4 of those scored with no check" in said for said in verdict.context)
+    assert not bench.book.context.score_errors
+    bench.book.replay()
+
+
+def test_scattered_errors_do_not_pause_however_early_they_end():
+    watch = ErrorWatch(3)
+    numbers = [watch.start("a") for _ in range(12)]
+    for number in numbers[::2]:
+        watch.fail("a", number, number)
+    assert [watch.succeed("a", number) for number in numbers[1::2]] == [[]] * 6
+    assert watch.succeed("a", watch.start("a")) == numbers[::2] and not watch.outage
+
+
+def test_arms_take_turns_in_an_order_that_replay_checks(bench, monkeypatch):
+    Path("quota").write_text("1000")
+    honest = attempts.playing_order
+    monkeypatch.setattr(attempts, "playing_order", lambda *given: list(honest(*given))[::-1])
+    bench.run(QUOTA, arms="ab", size=10)
+    calls = Path("calls").read_text()
+    assert {calls[at : at + 2] for at in range(0, 20, 2)} == {"ab", "ba"}
+    with pytest.raises(CheckFailed, match="the order of play"):
+        bench.book.replay()
+
+
+COUNTING = {
+    "agent.py": """
+import tally
+from .deep import count
+
+def load(arm):
+    with open("loads", "a") as loads:
+        loads.write(arm)
+    return arm.upper()
+
+class Agent:
+    def __init__(self, episode, arm):
+        self.said = f"{episode.resources} {count.up()} {len(tally.seen)}"
+
+    def act(self, view):
+        return self.said
+""",
+    "tally.py": "seen = []",
+    "deep/count.py": "from tally import seen\ndef up():\n    seen.append(1)\n    return len(seen)",
+    "train.py": "raise SystemExit('nothing imports this')",
+}
+
+
+@pytest.mark.parametrize(("keeps", "counts"), [(False, [1, 1, 1]), (True, [1, 2, 3])])
+def test_state_passes_between_episodes_only_if_declared_and_never_between_arms(
+    bench, keeps, counts
+):
+    modules = set(sys.modules)
+    verdict = bench.run(COUNTING, arms="ab", size=3, horizon=1, setup="load", keeps_state=keeps)
+    for arm in "ab":
+        assert bench.columns(arm)["commands"] == [[f"{arm.upper()} {n} {n}"] for n in counts]
+    assert sorted(Path("loads").read_text()) == ["a", "b"]
+    assert ("state could pass" in " ".join(verdict.context)) == keeps
+    assert not [name for name in set(sys.modules) - modules if name.startswith("relic_user")]
+
+
+def test_a_module_beside_the_code_must_be_given_too(bench, monkeypatch):
+    Path("unbound_helper.py").write_text("")
+    monkeypatch.syspath_prepend(".")
+    bench.register("import unbound_helper\ndef act(view, arm): pass")
+    with pytest.raises(BadInput, match=r"unbound_helper\.py was not given with --code"):
+        bench.run()
+    assert bench.book.run("s", code=["code", "unbound_helper.py"]).decision == "abstained"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import threading\nall_in = threading.Barrier(6)\n"
+        "def act(view, arm):\n    all_in.wait(20)\n    return 'look'",
+        "import asyncio\nall_in = asyncio.Barrier(6)\n"
+        "async def act(view, arm):\n    await asyncio.wait_for(all_in.wait(), 20)\n    return 'look'",
+    ],
+)
+def test_plain_and_async_agents_play_at_once(bench, code):
+    bench.run(code, size=12, play={"concurrency": 6})
+    assert bench.columns()["steps"] == [4] * 12
+
+
+def test_an_async_agent_is_cancelled_when_late_and_cannot_stop_the_others(bench):
+    code = """
+import asyncio
+class Agent:
+    def __init__(self, episode, arm):
+        self.repeat, self.loop = episode.repeat, asyncio.get_running_loop()
+
+    async def act(self, view):
+        if self.repeat == 0:
+            raise SystemExit
+        await asyncio.sleep(60 * (self.repeat == 2))
+"""
+    options = {"size": 1, "repeats": 4, "timeout_seconds": 1, "on_error": SCORED}
+    bench.run(code, play={"concurrency": 4}, **options)
+    assert bench.columns()["failure"] == ["error", "", "timeout", ""]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_repeats_no_finished_episode(bench, stop):
+    code = """
+import os, time
+class Agent:
+    def __init__(self, episode, arm):
+        with open("started", "a") as started:
+            started.write(f"{episode.repeat} ")
+        time.sleep(60 * (episode.repeat >= 6 and not os.path.exists("again")))
+
+    def act(self, view):
+        return "look"
+"""
+    bench.register(code, size=1, repeats=12)
+    command = [sys.executable, "-m", "tui", "run", "s", "--code", "code", "--concurrency", "4"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as running:
+        started = Path("started")
+        while not started.exists() or len(started.read_text().split()) < 10:
+            assert running.poll() is None, running.stderr.read()
+            time.sleep(0.05)
+        running.send_signal(stop)
+        assert running.wait(20)
+    Path("again").touch()
+    assert "Attempts that were started and never finished: 4." in bench.run().context
+    assert sorted(map(int, started.read_text().split())) == sorted([*range(12), 6, 7, 8, 9])
