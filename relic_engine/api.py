@@ -61,16 +61,22 @@ def configured(context: RunContext, options: PlayOptions) -> Iterator[RunContext
     context.engine, before = engine, context.workers
     if (concurrency := options.get("concurrency")) is not None:
         if not (isinstance(concurrency, int) and 1 <= concurrency <= MAX_CONCURRENCY):
-            raise BadInput(f"The concurrency is from 1 to {MAX_CONCURRENCY:,}, not {concurrency!r}.")
+            raise BadInput(
+                f"The concurrency is from 1 to {MAX_CONCURRENCY:,}, not {concurrency!r}."
+            )
         if options.get("jobs") or options.get("scheduler"):
-            raise BadInput("--concurrency plays in one process, so leave out --jobs or --scheduler.")
+            raise BadInput(
+                "--concurrency plays in one process, so leave out --jobs or --scheduler."
+            )
     outer = context.concurrency, context.score_errors
     context.concurrency = concurrency or context.concurrency
     context.score_errors |= bool(options.get("score_errors"))
     jobs = 1 if context.concurrency > 1 else options.get("jobs")
     try:
         with (
-            nullcontext(before) if before.submit else open_workers(engine, jobs, options.get("scheduler"))
+            nullcontext(before)
+            if before.submit
+            else open_workers(engine, jobs, options.get("scheduler"))
         ) as context.workers:
             yield context
     finally:
@@ -188,6 +194,7 @@ class Ledger(api.Ledger):
         *,
         generated: bool = False,
         record: bool = False,
+        wording: str | None = None,
         consent: bool | Callable[[str], bool] = False,
         progress: Progress = lambda done, total: None,
         **play: Unpack[PlayOptions],
@@ -196,9 +203,11 @@ class Ledger(api.Ledger):
 
         It plays practice worlds. With `data` or `generated` it plays games that a study could
         draw, and so exposes them: that needs `consent`, and is signed if there is a ledger or
-        `record` makes one.
+        `record` makes one. Thousands of calls to agents need `consent` too. They are shown practice
+        worlds in the study's `wording`, "put" or "move".
         """
         from relic_engine import rehearsal
+        from relic_engine.rehearsal import agents
 
         studies = self.state().studies
         if isinstance(study, str) and study in studies:
@@ -214,7 +223,16 @@ class Ledger(api.Ledger):
         if record and source == rehearsal.PRACTICE:
             raise BadInput("Practice worlds expose nothing, so there is nothing to --record.")
         with configured(self.context, play) as context:
-            exposed_at, remarks = None, []
+            exposed_at, remarks, context.practice_release = None, [], None
+            if source == rehearsal.PRACTICE and (wording or agents.has_agents(declarations)):
+                if self.path.exists():
+                    context.recall_data(self.reader())
+                registered = studies.get(study) if isinstance(study, str) else None
+                remarks = [agents.choose_wording(declarations[0], registered, context, wording)]
+            elif wording:
+                raise BadInput("Only practice worlds can be given another --wording.")
+            if cost := agents.cost_warning(declarations, context, source, draws):
+                _require_consent(consent, " ".join([cost, *remarks]), "take fewer --draws")
             if source != rehearsal.PRACTICE and (record or self.path.exists()):
                 exposed_at = self._expose(declarations, source, consent)
                 remarks = [
@@ -236,11 +254,8 @@ class Ledger(api.Ledger):
             f"This exposes {exposed.games} {source} games, {exposed.fresh} of them fresh. No study"
             f" in {self.path.name} can hold them out afterwards."
         )
-        if not (consent(warning) if callable(consent) else consent):
-            raise Refused(
-                f"{warning} Nothing was played or signed. Consent with --yes (in Python,"
-                " consent=True), or rehearse on practice worlds, without --data or --generated."
-            )
+        instead = "rehearse on practice worlds, without --data or --generated"
+        _require_consent(consent, warning, instead)
         writer = self.writer(create=True)
         writer.append([exposed.draft])
         return writer.state.size
@@ -251,6 +266,14 @@ class Ledger(api.Ledger):
         if self.context.data is None and self.path.exists():
             self.context.recall_data(self.attach())
         return GameKind(self.context)
+
+
+def _require_consent(consent: bool | Callable[[str], bool], warning: str, instead: str) -> None:
+    if not (consent(warning) if callable(consent) else consent):
+        raise Refused(
+            f"{warning} Nothing was played or signed. Consent with --yes (in Python,"
+            f" consent=True), or {instead}."
+        )
 
 
 _UNRECORDED = (

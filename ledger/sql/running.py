@@ -11,7 +11,7 @@ import orjson
 
 from ledger.errors import BadInput
 from ledger.rules.declarations import hint
-from ledger.sql.views import VIEWS
+from ledger.sql.views import all_views
 from ledger.store.attachment import Sandbox, failing_as
 from ledger.store.reader import Reader
 
@@ -70,8 +70,8 @@ def _tables_named(connection: duckdb.DuckDBPyConnection, text: str) -> set[str]:
             )
     named = {node["table_name"].lower() for node in nodes if node.get("type") == "BASE_TABLE"}
     own = {cte["key"].lower() for node in nodes for cte in node.get("cte_map", {}).get("map", ())}
-    if unknown := sorted(named - own - VIEWS.keys()):
-        raise BadInput(f"There is no view called {unknown[0]!r}. {hint(unknown[0], VIEWS)}")
+    if unknown := sorted(named - own - all_views().keys()):
+        raise BadInput(f"There is no view called {unknown[0]!r}. {hint(unknown[0], all_views())}")
     return named
 
 
@@ -89,7 +89,7 @@ def _nodes(tree: object) -> Iterator[dict[str, Any]]:
 def _create_views(connection: duckdb.DuckDBPyConnection, record: Reader, filled: set[str]) -> None:
     """All exist, so that they can be listed, but only those that the query names have rows."""
     connection.execute("CREATE SCHEMA derived")
-    for name, view in VIEWS.items():
+    for name, view in all_views().items():
         columns = ", ".join(f'"{c}" {kind}' for c, kind in view.columns(record.state).items())
         connection.execute(
             f"CREATE TABLE derived.{name} ({columns});"

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
+from importlib.metadata import entry_points
 from typing import Any, NamedTuple
 
 import orjson
@@ -25,7 +27,7 @@ ViewRows = Iterator[Sequence[Any]]
 _EVENTS_AT_ONCE = 16_384
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
 _SQL_TYPES = {"truth": "BOOLEAN", "whole": "BIGINT", "decimal": "DOUBLE"}
-_CELL = {
+RESULT_KEY = {
     "study": "TEXT",
     "partition": "TEXT",
     "arm": "TEXT",
@@ -43,7 +45,7 @@ class View(NamedTuple):
     """What is selected from the stored columns, where that saves work for most queries."""
 
 
-def _fixed(**columns: str) -> Callable[[State], Mapping[str, str]]:
+def fixed_columns(**columns: str) -> Callable[[State], Mapping[str, str]]:
     return lambda state: columns
 
 
@@ -86,13 +88,13 @@ def _metric_columns(state: State) -> dict[str, str]:
     columns: dict[str, str] = {}
     for study in state.studies.values():
         for name, kind in study.declaration.metrics.items():
-            if _PLAIN_NAME.fullmatch(name) and name not in (*_CELL, "result"):
+            if _PLAIN_NAME.fullmatch(name) and name not in (*RESULT_KEY, "result"):
                 agrees = columns.get(name, _SQL_TYPES[kind]) == _SQL_TYPES[kind]
                 columns[name] = _SQL_TYPES[kind] if agrees else "DOUBLE"
     return columns
 
 
-def _recorded(state: State) -> Iterator[tuple[Sheet, int, tuple[Any, ...]]]:
+def recorded_results(state: State) -> Iterator[tuple[Sheet, int, tuple[Any, ...]]]:
     """Each result: its sheet and cell, and the columns that say which it is."""
     for study in state.studies.values():
         names = study.item_names if study.sheets else {}
@@ -108,25 +110,13 @@ def _recorded(state: State) -> Iterator[tuple[Sheet, int, tuple[Any, ...]]]:
 
 def _episodes(record: Reader) -> ViewRows:
     metrics = _metric_columns(record.state)
-    for sheet, cell, which in _recorded(record.state):
+    for sheet, cell, which in recorded_results(record.state):
         row = {name: column[cell] for name, column in sheet.columns.items()}
         figures = (
             (float(row[name]) if kind == "DOUBLE" else row[name]) if name in sheet.metrics else None
             for name, kind in metrics.items()
         )
         yield (*which, *figures, orjson.dumps(row, option=orjson.OPT_SORT_KEYS).decode())
-
-
-def _steps(record: Reader) -> ViewRows:
-    for sheet, cell, which in _recorded(record.state):
-        commands, stages = (_texts(sheet, column, cell) for column in ("commands", "stages"))
-        for at, command in enumerate(commands):
-            yield (*which, at + 1, stages[at] if at < len(stages) else None, command)
-
-
-def _texts(sheet: Sheet, column: str, cell: int) -> list[str]:
-    found = sheet.columns[column][cell] if column in sheet.columns else None
-    return list(map(str, found)) if isinstance(found, list) else []
 
 
 def _exposure(record: Reader) -> ViewRows:
@@ -165,10 +155,10 @@ def _evidence(record: Reader) -> ViewRows:
                 yield entry.seq, study_of(entry.body), name, number, orjson.dumps(row).decode()
 
 
-VIEWS = {
+_OWN_VIEWS = {
     "studies": View(
         "one row for each study, with the context that belongs beside its outcome",
-        _fixed(
+        fixed_columns(
             **dict.fromkeys(("name", "title", "decision", "confirmation", "outcome"), "TEXT"),
             claim="TEXT",
             context="TEXT",
@@ -186,7 +176,7 @@ VIEWS = {
     ),
     "gates": View(
         "each declared gate, with its figure once it has one",
-        _fixed(
+        fixed_columns(
             **dict.fromkeys(("study", "partition", "name"), "TEXT"),
             passed="BOOLEAN",
             measure="TEXT",
@@ -201,17 +191,12 @@ VIEWS = {
     ),
     "episodes": View(
         "each result of an arm on a held-out item, with a column for each metric",
-        lambda state: {**_CELL, **_metric_columns(state), "result": "JSON"},
+        lambda state: {**RESULT_KEY, **_metric_columns(state), "result": "JSON"},
         _episodes,
-    ),
-    "steps": View(
-        "each command of those episodes",
-        _fixed(**_CELL, step="INTEGER", stage="TEXT", command="TEXT"),
-        _steps,
     ),
     "exposure": View(
         "each time that an item was drawn, or declared seen",
-        _fixed(
+        fixed_columns(
             item="TEXT",
             name="TEXT",
             seq="BIGINT",
@@ -223,7 +208,7 @@ VIEWS = {
     ),
     "events": View(
         "each event",
-        _fixed(seq="BIGINT", kind="TEXT", study="TEXT", hash="TEXT", line="TEXT"),
+        fixed_columns(seq="BIGINT", kind="TEXT", study="TEXT", hash="TEXT", line="TEXT"),
         _events,
         "seq, kind, study, try_cast(line ->> '$.envelope.time' AS TIMESTAMP) AS time,"
         " line ->> '$.envelope.key' AS key, hash, line -> '$.body' AS body,"
@@ -231,7 +216,16 @@ VIEWS = {
     ),
     "evidence": View(
         "each row of evidence: catalogues, draws, scores, rankings and all episodes",
-        _fixed(seq="BIGINT", study="TEXT", name="TEXT", number="BIGINT", cells="JSON"),
+        fixed_columns(seq="BIGINT", study="TEXT", name="TEXT", number="BIGINT", cells="JSON"),
         _evidence,
     ),
 }
+
+
+@cache
+def all_views() -> dict[str, View]:
+    """With those of installed packages that know what the columns of their results mean."""
+    views = dict(_OWN_VIEWS)
+    for added in entry_points(group="relic_ledger.views"):
+        views |= added.load()
+    return views

@@ -16,7 +16,9 @@ def episode_context(study: Study) -> Iterator[str]:
     for conditions, names in alike.items():
         yield f"Shown to {', '.join(names)}: {conditions}."
     for metric in study.declaration.metrics:
-        if names := [name for name, bound in arms.items() if metric in _texts(bound.get("reports"))]:
+        if names := [
+            name for name, bound in arms.items() if metric in _texts(bound.get("reports"))
+        ]:
             silent = [name for name in names if _is_always_zero(study, name, metric)]
             never = f" Never reported, and so 0, for: {', '.join(silent)}." if silent else ""
             yield f"The metric {metric} is what the agents reported, and was not measured.{never}"

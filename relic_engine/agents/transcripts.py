@@ -77,7 +77,9 @@ class TranscriptRecorder:
             acted, thought = turn.command is not None, self._text(turn.thought)
             recorded = RecordedTurn(step, acted, thought, repeated, messages, metrics)
             self._bytes_left -= len(msgspec.json.encode(recorded)) + 1
-            self.turns.append(recorded if self._bytes_left >= 0 else RecordedTurn(step, thought=FULL))
+            self.turns.append(
+                recorded if self._bytes_left >= 0 else RecordedTurn(step, thought=FULL)
+            )
         if self._bytes_left < 0:
             # The text is cut from here on, but the metrics still count.
             last = self.turns[-1]

@@ -34,6 +34,8 @@ class RunContext:
     """How many episodes of agents this process plays at once."""
     score_errors: bool = False
     """Whether agents' errors are scored even if they come in a run."""
+    practice_release: str | None = None
+    """The release in whose wording practice worlds are played, if not in their own."""
     progress: Progress = lambda done, total: None
     remembered: dict[object, dict[str, Any]] | None = None
     """Results by job, game and arguments, for rehearsals that meet the same games again."""
@@ -114,6 +116,8 @@ class RunContext:
                 f" {found.split}/{found.task} in {found.room}. Either its folders were renamed, or"
                 " the study drew from other games than it says."
             )
+        if source == "practice" and self.practice_release:
+            return in_wording_of(self.practice_release, file)
         return file
 
     def _in_registered_wording(

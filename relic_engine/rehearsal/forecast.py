@@ -46,6 +46,10 @@ class Forecast:
     """The same for confirmation, of the admitted draws."""
     selected: dict[str, dict[str, float]]
     """By proposal, the share of draws that ranked each program first."""
+    success: dict[str, float]
+    """Each arm's share of won admission games, over all the draws."""
+    failures: dict[str, float]
+    """By arm, how many admission episodes of a draw end in an error or a timeout, on average."""
     sizes: list[Size]
     no_edge: list[NoEdge]
     games_for_power: int | None = field(init=False)
@@ -58,6 +62,11 @@ class Forecast:
         self.sentences = [
             self._admission(),
             f"Gates that fail: {_shares(self.failing)}." if self.failing else "No gate failed.",
+            *([f"Games won: {_shares(self.success)}."] if self.success else []),
+            *(
+                f"In each draw, {mean:.3g} episodes of {arm} end in an error or a timeout."
+                for arm, mean in self.failures.items()
+            ),
             *self._confirmation(),
             *(
                 f"The proposal {name} selects {_shares(shares, _SELECTIONS_TOLD)}."

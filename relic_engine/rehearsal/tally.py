@@ -3,6 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from contextlib import closing
+from fractions import Fraction
+
 from ledger.errors import BadInput
 from ledger.format.declaration import ADMISSION, CONFIRMATION, Declaration
 from ledger.rules.state import Study
@@ -35,10 +38,11 @@ def rehearse(
         raise BadInput(f"A rehearsal takes from 1 to {MAX_DRAWS:,} draws, not {draws:,}.")
     rehearsal = Rehearsal(declarations, context, source)
     tallies = [Tally(declaration) for declaration in declarations]
-    for seed in range(draws):
-        for tally, study in zip(tallies, rehearsal.draw(seed), strict=True):
-            tally.add(study)
-        progress(seed + 1, draws)
+    with closing(rehearsal):
+        for seed in range(draws):
+            for tally, study in zip(tallies, rehearsal.draw(seed), strict=True):
+                tally.add(study)
+            progress(seed + 1, draws)
     return [t.forecast(rehearsal.context, source, lambda: progress(draws, draws)) for t in tallies]
 
 
@@ -53,6 +57,7 @@ class Tally:
         self._equals_admitted = Counter[tuple[str, str]]()
         self._equals_beaten = Counter[tuple[str, str]]()
         self._curve = PowerCurve()
+        self._success, self._failures = defaultdict[str, Fraction](Fraction), Counter[str]()
 
     def add(self, study: Study) -> None:
         self._games = self._games or len(study.draws[ADMISSION].items)
@@ -67,6 +72,10 @@ class Tally:
             self._equals_admitted[pair] += not failed
             self._equals_beaten[pair] += set(failed).isdisjoint(gates)
         self._curve.add(study)
+        if "success" in study.declaration.metrics:
+            for arm, sheet in study.sheets[ADMISSION].items():
+                self._success[arm] += sheet.total("success") / len(sheet.positions)
+                self._failures[arm] += sum(map(bool, sheet.columns.get("failure", ())))
 
     def forecast(
         self, context: RunContext, source: str, tick: Callable[[], None] = lambda: None
@@ -82,6 +91,8 @@ class Tally:
             failing=_shares(self._failing[ADMISSION], draws),
             failing_confirmation=_shares(self._failing[CONFIRMATION], opened),
             selected={name: _shares(counts, draws) for name, counts in self._selected.items()},
+            success={arm: float(total / draws) for arm, total in self._success.items()},
+            failures={arm: count / draws for arm, count in self._failures.items() if count},
             sizes=list(self._curve.sizes(context, tick)),
             no_edge=[
                 NoEdge(

@@ -69,7 +69,9 @@ def selection_steps(
 def conditions_of(study: Study, context: RunContext) -> jobs.Conditions:
     settings = plan_of(study.declaration).settings
     revisions = Revisions.registered(study.registered.body.parts)
-    return jobs.Conditions(context.engine, settings.horizon, settings.stumble, context.code, revisions)
+    return jobs.Conditions(
+        context.engine, settings.horizon, settings.stumble, context.code, revisions
+    )
 
 
 def grammar_of(plan: Plan) -> jobs.Grammar:
@@ -79,7 +81,9 @@ def grammar_of(plan: Plan) -> jobs.Grammar:
 def episode_columns(episodes: Sequence[Episode], metrics: Mapping[str, MetricType]) -> Table:
     """A metric that only agents report is zero for every other player."""
     measured = (*(name for name in metrics if name in METRICS), "commands", "stages", "transcript")
-    zeros = transcripts.totals((), {name: kind for name, kind in metrics.items() if name not in METRICS})
+    zeros = transcripts.totals(
+        (), {name: kind for name, kind in metrics.items() if name not in METRICS}
+    )
     return {name: [zero] * len(episodes) for name, zero in zeros.items()} | {
         name: [getattr(episode, name) for episode in episodes] for name in measured
     }

@@ -8,7 +8,7 @@ import small_study
 
 from ledger.errors import BadInput
 from ledger.rules import steps
-from ledger.sql import VIEWS, query
+from ledger.sql import all_views, query
 from ledger.store.reader import Reader
 from ledger.studies import operations
 from ledger.toml import parse_declaration
@@ -51,7 +51,7 @@ def test_the_views_agree_with_the_verdicts(demo_ledger, relic):
 
 def test_an_archive_gives_the_same_answers(finished, relic):
     relic("export", "a.jsonl.gz")
-    for view in VIEWS:
+    for view in all_views():
         text = f"FROM {view}"
         assert relic("sql", text, "--ledger", "a.jsonl.gz").out == relic("sql", text).out
 
@@ -61,7 +61,7 @@ def test_only_the_views_that_a_query_names_are_loaded(finished, monkeypatch):
     monkeypatch.delattr(Reader, "lines")
     text = """WITH e AS (FROM main."GATES") SELECT 'events' AS evidence, count(*) FROM e"""
     assert query(finished, text).rows == [("events", 2)]
-    assert query(finished, "SHOW TABLES").rows == [(name,) for name in sorted(VIEWS)]
+    assert query(finished, "SHOW TABLES").rows == [(name,) for name in sorted(all_views())]
 
 
 def test_a_query_can_neither_write_nor_reach_outside(finished, path, tmp_path):
@@ -147,7 +147,7 @@ def test_metrics_with_awkward_names_or_types_keep_their_values(finished):
 
 def test_the_manual_lists_every_column(finished):
     manual = (Path(__file__).parents[2] / "docs" / "ledger.md").read_text()
-    for view in VIEWS:
+    for view in all_views():
         [listed] = re.findall(rf"^\| `{view}` \|.*", manual, re.MULTILINE)
         columns = set(query(finished, f"FROM {view}").columns) - {"right"}
         assert columns <= set(re.findall(r"`(\w+)`", listed)), view

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _COLOURS = {"good": "green", "bad": "red", "wary": "yellow"}
 _JSON_SINK = "relic-ledger.json"
 _UNWRAPPED = 10_000
+_PROGRESS_SECONDS = 2
 _CONTINUATION = "    "
 
 
@@ -92,9 +94,9 @@ def table(
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[..., None]]:
-    """Gives `update(done, total=None, label=None)`. Draws only at a terminal."""
+    """Gives `update(done, total=None, label=None)`. A pipe gets a line now and then."""
     if not sys.stderr.isatty():
-        yield lambda *_, **__: None
+        yield _progress_lines(label)
         return
     from rich import progress
     from rich.console import Console
@@ -112,6 +114,23 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
             bar.update(task, completed=done, total=total, description=label and plain(label))
 
         yield update
+
+
+def _progress_lines(label: str) -> Callable[..., None]:
+    start = told = time.monotonic()
+    current = label
+
+    def update(done: int, total: int | None = None, label: str | None = None) -> None:
+        nonlocal told, current
+        current, now = label or current, time.monotonic()
+        # Ever less often, so that the log of a long run stays short.
+        if done and now - told >= min(60, max(_PROGRESS_SECONDS, (now - start) / 10)):
+            told = now
+            tell(
+                f"{current}: {done:,}{f' of {total:,}' if total else ''} after {now - start:.0f} s"
+            )
+
+    return update
 
 
 def _console() -> "Console":

@@ -16,10 +16,17 @@ class Bench:
         for name, text in files.items():
             Path("code", name).parent.mkdir(parents=True, exist_ok=True)
             Path("code", name).write_text(text)
-        entry = {"class": "Agent"} if "class Agent" in "".join(files.values()) else {"function": "act"}
+        entry = (
+            {"class": "Agent"} if "class Agent" in "".join(files.values()) else {"function": "act"}
+        )
         return {
             "name": "s",
-            "metrics": {"success": "truth", "steps": "whole", "invalid": "whole", **(metrics or {})},
+            "metrics": {
+                "success": "truth",
+                "steps": "whole",
+                "invalid": "whole",
+                **(metrics or {}),
+            },
             "runner": {"task_types": ["pick_and_place_simple"], "horizon": horizon},
             "partitions": {"admission": {"size": size, "arms": list(arms)}},
             "arms": {

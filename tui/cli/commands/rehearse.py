@@ -25,7 +25,8 @@ from tui.cli.playing import play_options
 )
 @click.option("--generated", is_flag=True, help="Use the generated worlds that studies draw.")
 @click.option("--record", is_flag=True, help="Make the ledger if need be, to record the exposure.")
-@click.option("--yes", "-y", is_flag=True, help="Consent to exposing the games.")
+@click.option("--wording", type=click.Choice(["put", "move"]), help="Of the practice worlds.")
+@click.option("--yes", "-y", is_flag=True, help="Consent to exposure, or to thousands of calls.")
 @ledger_option
 @json_option
 @play_options
@@ -34,6 +35,7 @@ def rehearse(
     draws: int,
     generated: bool,
     record: bool,
+    wording: str | None,
     yes: bool,
     path: Path,
     as_json: bool,
@@ -62,6 +64,7 @@ def rehearse(
             draws,
             generated=generated,
             record=record,
+            wording=wording,
             consent=consent,
             progress=lambda done, total: bar()(
                 done, total, "trying other sizes" if done == total else None

@@ -29,7 +29,7 @@ _WIDEST_PADDED = 80
 @json_option
 def sql(text: str, as_csv: bool, path: Path, as_json: bool) -> None:
     """Query the verified events of a ledger or an archive. A query can only read the views:
-    studies, gates, episodes, steps, exposure, events and evidence.
+    studies, gates, episodes, steps, turns, exposure, events and evidence.
 
     \b
     Examples:
