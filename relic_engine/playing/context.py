@@ -1,6 +1,6 @@
 """Everything on this machine that playing a study's games needs."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,8 +16,8 @@ from relic_engine.games.interface import EngineName
 from relic_engine.games.releases import RELEASE_OF_RULES, download_advice, in_wording_of
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import FrozenArm
-from relic_engine.playing.workers import Workers
 from relic_engine.playing.usercode import UserCode
+from relic_engine.playing.workers import Workers
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]

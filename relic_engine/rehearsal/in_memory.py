@@ -1,6 +1,6 @@
 """One draw: the runner's bodies go straight into the state, with no key and no file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -17,12 +17,11 @@ from ledger.trust.evaluator.answers import embedding, values_due
 from relic_engine.agents.episode import Played
 from relic_engine.agents.fair_play import playing_order
 from relic_engine.agents.transcripts import RecordedTurn, totals
-from relic_engine.playing.arms import AgentArm, AttemptedArm
+from relic_engine.playing.arms import AgentArm
 from relic_engine.playing.context import RunContext
 from relic_engine.studies.attempts import Attempts, Finished, agent_result, attempted_arms
 from relic_engine.studies.kind import GameKind
 from relic_engine.studies.plan import plan_of, reported_metrics
-from relic_engine.studies.selection import conditions_of
 from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
 

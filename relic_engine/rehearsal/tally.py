@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-
 from contextlib import closing
 from fractions import Fraction
 

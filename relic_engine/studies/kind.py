@@ -5,7 +5,7 @@ and a rehearsal folds them in memory.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ledger.errors import BadInput, Refused

@@ -20,13 +20,12 @@ from ledger.trust.evaluator.answers import embedding
 from relic_engine.agents.episode import replayed
 from relic_engine.agents.fair_play import playing_order
 from relic_engine.agents.transcripts import BadTurn, recorded_turns
-from dataclasses import replace
 from relic_engine.playing.arms import AttemptedArm
 from relic_engine.playing.context import RunContext
 from relic_engine.studies.attempts import agent_result, attempted_arms, unfinished_arms
 from relic_engine.studies.differences import Differs, first_difference
 from relic_engine.studies.kind import GameKind
-from relic_engine.studies.plan import check_plan, plan_of
+from relic_engine.studies.plan import check_plan
 from relic_engine.studies.selection import conditions_of
 
 _CHOICES = bodies.Fact | bodies.Acquired | bodies.Proposed | bodies.Frozen | bodies.Results
@@ -242,12 +241,12 @@ class _Replay:
 
 
 def _with_recorded_text(draft: Draft, entry: Entry[Body]) -> Draft:
-    """The draft with the record's digests of the episodes' text in place of its own."""
+    """The draft with the record's text of the episodes, and its digests, in place of its own."""
     tables = dict(draft.tables)
     for name, table in draft.tables.items():
-        recorded = entry.tables.get(name, {}).get("transcript", ())
-        if "transcript" in table and len(recorded) == length(table):
-            tables[name] = {**table, "transcript": recorded}
+        for column in table.keys() & {"transcript", "observations"}:
+            if len(recorded := entry.tables.get(name, {}).get(column, ())) == length(table):
+                tables[name] = {**tables[name], column: recorded}
     return citing(draft.body, **tables) if tables else draft
 
 

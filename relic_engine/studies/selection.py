@@ -1,6 +1,6 @@
 """The steps before the freeze: the obstruction, acquiring worlds, ranking, and choosing arms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import msgspec
@@ -14,13 +14,13 @@ from ledger.rules.gates import utility_key
 from ledger.rules.state import Study
 from ledger.studies.kind import SelectionStep, Step, open_step
 from relic_engine.agents import transcripts
-from relic_engine.policy.revisions import Revisions
-from relic_engine.studies.agent_arms import disclosed, frozen_agent
 from relic_engine.episodes import Episode
 from relic_engine.playing import arms, jobs
 from relic_engine.playing.context import RunContext
 from relic_engine.policy.observers.quotient import quotient
+from relic_engine.policy.revisions import Revisions
 from relic_engine.policy.stages import obstruction
+from relic_engine.studies.agent_arms import disclosed, frozen_agent
 from relic_engine.studies.plan import METRICS, NONREALIZABLE, Plan, Proposal, Sample, plan_of
 
 

@@ -13,7 +13,7 @@ from ledger.format import bodies
 from ledger.format.events import Draft, citing
 from ledger.format.signing import Signer
 from ledger.rules import steps
-from ledger.sql import VIEWS
+from ledger.sql import all_views
 from ledger.store.home import Home
 from ledger.store.reader import Reader
 from ledger.studies import operations
@@ -295,7 +295,7 @@ def test_odd_but_signed_events_end_in_an_answer_never_a_crash(every_kind, tmp_pa
         seen.add((found.intact.ok, found.lawful.ok))
         if found.passed:
             record = Reader(archive, reviewer)
-            for view in VIEWS.values():
+            for view in all_views().values():
                 assert {len(row) for row in view.rows(record)} <= {len(view.columns(record.state))}
             assert all(isinstance(summary(e.body), str) for e in record.events(1, found.events))
     assert seen >= {(True, True), (True, False), (False, None)}
