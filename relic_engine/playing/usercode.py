@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -78,7 +78,7 @@ class UserCode:
         return bool(self._defining(name))
 
     def source_of(self, name: str) -> SourceFile:
-        """The file that defines `name`, which may be spelled `module.name`. No file is run."""
+        """The file that defines `name`, which may be spelled `module.name`."""
         match self._defining(name):
             case [file]:
                 return file
@@ -91,13 +91,19 @@ class UserCode:
             raise BadInput(f"{name!r} is not built in. If it is yours, name its file with --code.")
         for file in self.files:
             if name in file.text or "." not in file.module:
-                self.guarded(lambda file=file: _symbols(file))  # type: ignore[misc]
+                self.guarded(partial(_symbols, file))
         names = [symbol for file in self.files for symbol in _parsed(file).items()]
         if (name, False) in names:
             raise BadInput(
                 f"{name!r} is imported, so the digest of a file given with --code would not bind"
                 " it. Define it in one."
             )
+        for part in self.split():
+            # A lone file may make its names as it runs.
+            if "." not in (file := part.files[0]).module:
+                module = part.guarded(partial(_shared_modules(part).load, file.module))
+                if getattr(getattr(module, name, None), "__module__", "") == module.__name__:
+                    return file
         advice = hint(name, [symbol for symbol, defined in names if defined])
         raise BadInput(f"{name!r} is not built in, and no file given with --code has it. {advice}")
 

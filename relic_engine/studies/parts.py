@@ -76,7 +76,7 @@ def _require_unchanged(code: UserCode, bound: dict[str, str | None], rule: int, 
                 f"This study uses {name!r}, which is its author's own code and is never loaded"
                 " unasked. Name its file with --code."
             )
-        if digest not in {each.digest for each in (*code.files, *code.split())}:
+        if digest not in [f.digest for f in code.files] + [part.digest for part in code.split()]:
             raise Violation(
                 rule,
                 f"The code of {name!r} has changed: it was bound as {str(digest)[:12]},"

@@ -245,7 +245,7 @@ def _with_recorded_text(draft: Draft, entry: Entry[Body]) -> Draft:
     tables = dict(draft.tables)
     for name, table in draft.tables.items():
         for column in table.keys() & {"transcript", "observations"}:
-            if len(recorded := entry.tables.get(name, {}).get(column, ())) == length(table):
+            if len(recorded := entry.tables.get(name, {}).get(column, [])) == length(table):
                 tables[name] = {**tables[name], column: recorded}
     return citing(draft.body, **tables) if tables else draft
 

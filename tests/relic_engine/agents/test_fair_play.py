@@ -116,7 +116,8 @@ def test_a_module_beside_the_code_must_be_given_too(bench, monkeypatch):
         "import threading\nall_in = threading.Barrier(6)\n"
         "def act(view, arm):\n    all_in.wait(20)\n    return 'look'",
         "import asyncio\nall_in = asyncio.Barrier(6)\n"
-        "async def act(view, arm):\n    await asyncio.wait_for(all_in.wait(), 20)\n    return 'look'",
+        "async def act(view, arm):\n"
+        "    await asyncio.wait_for(all_in.wait(), 20)\n    return 'look'",
     ],
 )
 def test_plain_and_async_agents_play_at_once(bench, code):
