@@ -19,7 +19,6 @@ from relic_engine.playing.arms import AttemptedArm, FrozenArm
 from relic_engine.playing.context import RunContext
 from relic_engine.rehearsal.counterfactuals import ByMetric, admission_scores
 from relic_engine.rehearsal.forecast import Size
-from relic_engine.studies.plan import plan_of
 from relic_engine.studies.selection import conditions_of
 
 FACTORS = (0.5, 1, 1.5, 2, 3, 4, 6, 8, 16)
@@ -85,7 +84,7 @@ class PowerCurve:
         first, games = self._frozen[self._draws[0]], sorted(self._games)
         metrics, conditions = (
             first.declaration.metrics,
-            conditions_of(plan_of(first.declaration), context),
+            conditions_of(first, context),
         )
         arms = {
             key: {name: _arm(study, name) for name in study.sheets[ADMISSION]}

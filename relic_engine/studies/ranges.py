@@ -14,14 +14,16 @@ def game_gate_warnings(declaration: Declaration, eligible: Eligible) -> Iterator
     plan = plan_of(declaration)
     settings = plan.settings
 
-    def known(name: str, metric: str) -> Range:
+    def known(name: str, metric: str) -> Range | None:
+        if metric not in METRICS:
+            return None
         arm, most = plan.arms.get(name), 1 if METRICS[metric] == "truth" else settings.horizon
         if arm is not None and not isinstance(arm, arms.Searching):
             stumbles = isinstance(arm, arms.MissingStageArm)
             if metric in ("contract", "search_steps") or (metric == "violations" and not stumbles):
                 most = 0
         if isinstance(arm, arms.AttemptedArm):
-            most = max(most, (arm.on_error or {}).get(metric, 0))
+            most = max(most, int((arm.on_error or {}).get(metric, 0)))
         return 0, most
 
     yield from gate_warnings(declaration, eligible, known)

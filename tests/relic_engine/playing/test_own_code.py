@@ -154,7 +154,9 @@ def act(view):
         raise answer
     return answer
 """
-    study(code, agent(SCORED + ", timeout_seconds = 60"), repeats=4, runner="pause_after_errors = 10")
+    study(
+        code, agent(SCORED + ", timeout_seconds = 60"), repeats=4, runner="pause_after_errors = 10"
+    )
     outcome = relic("run", "s", *CODE, "--json")
     assert columns()["failure"] == ["error"] * 9 + [""] * 3
     assert columns()["steps"] == [99] * 9 + [1] * 3 and columns()["invalid"][9:] == [1] * 3
