@@ -24,11 +24,6 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
-def is_secret(name: str, value: str) -> bool:
-    """Whether this looks like a credential, and not like `eos_token = "</s>"`."""
-    return is_secret_name(name) and bool(re.search(r"(?=\S*\d)(?=\S*[a-z])[\w-]{16}", value))
-
-
 class Redactor:
     """Replaces the values of credential variables in the environment, and the usual key formats."""
 

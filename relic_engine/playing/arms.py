@@ -10,8 +10,6 @@ from ledger.toml import toml_value
 
 Ordinal = Annotated[int, msgspec.Meta(ge=1)]
 
-_WITNESS = "witness"
-
 
 class BaseArm(Shape, tag_field="kind", kw_only=True):
     sees: tuple[Name, ...] = ()
@@ -20,12 +18,7 @@ class BaseArm(Shape, tag_field="kind", kw_only=True):
 
 class ProgramArm(BaseArm, tag="program"):
     fragments: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1)]
-    stop: Name = _WITNESS
-
-    def __post_init__(self) -> None:
-        # msgspec leaves a default out of the signed bytes only if it is that very object.
-        if self.stop == _WITNESS:
-            self.stop = _WITNESS
+    stop: Name = "witness"
 
 
 class MissingStageArm(BaseArm, tag="missing_stage"):

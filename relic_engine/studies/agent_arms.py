@@ -1,37 +1,15 @@
-"""What the registration checks of agents' arms, and what the freeze says of them."""
+"""What the freeze says of agents and their rivals."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ledger.errors import BadInput
 from ledger.rules.state import Study
-from relic_engine.agents.redaction import Redactor, is_secret
 from relic_engine.playing.arms import AgentArm, AttemptedArm, FrozenArm
 from relic_engine.playing.usercode import UserCode
-from relic_engine.studies.plan import Plan, reported_metrics
+from relic_engine.studies.plan import reported_metrics
 
 _SHOWN = {"admissible": "the admissible commands", "task": "the parsed task"}
-
-
-def refuse_credentials(plan: Plan) -> None:
-    """A declaration is signed as it stands, so a key in it could never be taken out again."""
-    redact = Redactor()
-
-    def secrets(name: str, value: Any) -> Iterator[str]:
-        if isinstance(value, dict | list):
-            inner = value.items() if isinstance(value, dict) else ((name, each) for each in value)
-            yield from (found for pair in inner for found in secrets(*pair))
-        elif isinstance(value, str) and (redact(value) != value or is_secret(name, value)):
-            yield name
-
-    for name, arm in plan.arms.items():
-        for setting in secrets("", getattr(arm, "asserted", {})):
-            raise BadInput(
-                f"The setting {setting!r} of the arm {name!r} looks like a key, and would be signed"
-                " into the ledger. Have the agent read it from the environment."
-            )
 
 
 def frozen_agent(study: Study, arm: AgentArm, code: UserCode, source: str | None) -> AgentArm:

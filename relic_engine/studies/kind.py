@@ -19,7 +19,6 @@ from relic_engine.playing import jobs
 from relic_engine.playing.arms import AttemptedArm, ProgramArm
 from relic_engine.playing.context import RunContext
 from relic_engine.studies import selection
-from relic_engine.studies.agent_arms import refuse_credentials
 from relic_engine.studies.attempts import attempt_all, unfinished_arms
 from relic_engine.studies.parts import (
     built_in_parts,
@@ -70,7 +69,6 @@ class GameKind(Kind):
                 " Register it with no --items."
             )
         plan, source = check_plan(declaration), self.source or self.context.source
-        refuse_credentials(plan)
         earlier = state.studies.get(parent or declaration.follows or "")
         if earlier and earlier.registered.body.source == "official":
             source = "official"  # A successor never leaves the official games unasked.

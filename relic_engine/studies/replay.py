@@ -17,6 +17,7 @@ from ledger.store.archive import write_archive
 from ledger.store.reader import Reader
 from ledger.studies.operations import require_replaceable
 from ledger.trust.evaluator.answers import embedding
+from ledger.wording import quoted
 from relic_engine.agents.episode import replayed
 from relic_engine.agents.fair_play import playing_order
 from relic_engine.agents.transcripts import BadTurn, recorded_turns
@@ -73,20 +74,20 @@ class Replayed:
                     f" were played in the registered wording. {outcome}"
                 )
         said += [
-            f"{name}: its registered catalogue is only part of the games given. It could not draw"
-            f" {sum(splits.values()):,} others of its task types"
+            f"{quoted(name)}: its registered catalogue is only part of the games given. It could"
+            f" not draw {sum(splits.values()):,} others of its task types"
             f" ({', '.join(f'{count:,} in {split}' for split, count in splits.items())})."
             for name, splits in self.left_out.items()
         ]
         said += [
-            f"{name}: {count} episodes of agents were replayed by giving the game their recorded"
-            " commands, and their metrics were summed again from their turns. The agents were not"
-            " asked again."
+            f"{quoted(name)}: {count} episodes of agents were replayed by giving the game"
+            " their recorded commands, and their metrics were summed again from their turns. The"
+            " agents were not asked again."
             for name, count in self.by_recorded_commands.items()
         ]
         said += [
-            f"{name}: its results come from outside. Draws, gates and decisions were recomputed"
-            " from the record; the experiment was not run again."
+            f"{quoted(name)}: its results come from outside. Draws, gates and decisions were"
+            " recomputed from the record; the experiment was not run again."
             for name in self.outside
         ]
         return said

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import BadInput, CheckFailed
+from ledger import CheckFailed
 from relic_engine.agents import Turn, transcripts
 from relic_engine.agents.transcripts import BadTurn, TranscriptRecorder, totals
 from relic_engine.studies import attempts
@@ -135,14 +135,6 @@ def act(view, arm):
     for secret in ("from-the-environment", "in-a-header", "in-a-part", "in-a-field", "sk-proj"):
         assert secret not in written
     bench.book.replay()
-
-
-def test_a_key_among_the_settings_is_refused_before_it_is_signed(bench):
-    code = "def act(view, **settings): pass"
-    with pytest.raises(BadInput, match=r"'api_key' .* looks like a key"):
-        bench.register(code, asserted={"client": {"api_key": "0123456789abcdef0123"}})
-    assert not Path("relic.duckdb").exists()
-    bench.register(code, asserted={"eos_token": "<|end_of_text|>", "max_tokens": 100})
 
 
 def test_text_past_a_limit_is_cut_with_a_marker_and_its_metrics_still_count():
