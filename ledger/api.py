@@ -1,16 +1,21 @@
 """`Ledger`: studies whose results come from outside, from Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from ledger.errors import Refused
 from ledger.format.declaration import Declaration
 from ledger.outside import workflow
+from ledger.outside.correction import correct
 from ledger.outside.kind import OutsideKind
 from ledger.outside.results import Batch
 from ledger.outside.tables import Source, with_columns
 from ledger.outside.workflow import Binding
+from ledger.rules.amendments import ITEMS
+from ledger.studies import operations
+from ledger.studies.freezing import FrozenFiles, Places
 from ledger.studies.kind import Kind
-from ledger.studies.service import Declared, Service
+from ledger.studies.service import Declared, PathLike, Service
 from ledger.views.verdict import Verdict
 
 
@@ -65,11 +70,36 @@ class Ledger(Service):
         /,
         *,
         facts: Mapping[str, bool] | None = None,
+        leave_out: str | Iterable[str] = (),
         **named: Binding,
     ) -> None:
-        """Binds each arm and instrument: a file or folder, bytes, or asserted settings."""
+        """Binds each arm and instrument: a file or folder, bytes, or asserted settings.
+
+        `leave_out` holds patterns, such as "logs" or "*.log", for paths within the folders.
+        """
         self._require_outside(study)
-        workflow.freeze(self.writer(), study, {**(parts or {}), **named}, facts or {})
+        workflow.freeze(self.writer(), study, {**(parts or {}), **named}, facts or {}, leave_out)
+
+    def locate(
+        self, study: str, parts: Places | None = None, *, items: PathLike | None = None
+    ) -> list[str]:
+        """Says where frozen parts, or the items, are now. Compares and returns those parts."""
+        found, named = self.study(study), parts or {}
+        compared = FrozenFiles(self.path, self.home, found).compare(
+            named, only=bool(named or items)
+        )
+        if items is None:
+            return list(compared)
+        self._require_outside(study)
+        workflow.compare_items(self.path, self.home, found, Path(items))
+        return [*compared, ITEMS]
+
+    def correct(self, study: str, why: str, *, name: str | None = None) -> str:
+        """Retracts a study, and opens a successor on its freeze and draw. Returns its name."""
+        operations.require_text(why, "Say what was wrong.")
+        name = name or self.study(study).corrected_by or f"{study}-corrected"
+        correct(self, study, why, name)
+        return name
 
     def record(
         self,

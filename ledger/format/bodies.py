@@ -68,6 +68,8 @@ class Registered(CitingBody, tag="registered"):
     parts: dict[Name, str] = {}
     parent: Parent | None = None
     seed: int | None = None
+    corrects: bool = False
+    """Whether it takes the place of its parent, on the same draw and the same freeze."""
 
 
 class Sealed(StudyBody, tag="sealed"):
@@ -192,6 +194,27 @@ class Abandoned(StudyBody, tag="abandoned"):
     why: Text
 
 
+class Deviated(StudyBody, tag="deviated"):
+    """A departure from the plan, which every verdict of the study shows."""
+
+    why: Text
+    part: Name | None = None
+    found: dict[str, Any] | None = None
+    """What that frozen part is now; null if it is absent."""
+    same: tuple[Name, ...] = ()
+    """Arms that may have one digest, or one results file."""
+
+
+class Attached(CitingBody, tag="attached"):
+    """The content of a frozen file or folder. Evidence: `files`."""
+
+    part: Name
+
+
+class Retracted(StudyBody, tag="retracted"):
+    why: Text
+
+
 Body = (
     Created
     | Upgraded
@@ -215,6 +238,9 @@ Body = (
     | Decided
     | Note
     | Abandoned
+    | Deviated
+    | Attached
+    | Retracted
 )
 KINDS = tuple(str(kind.__struct_config__.tag) for kind in get_args(Body))
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 import msgspec
 
 from ledger.format import canonical, evidence
-from ledger.format.bodies import Body
-from ledger.format.canonical import Count, Digest, Shape
+from ledger.format.bodies import Body, Text
+from ledger.format.canonical import Count, Digest, Name, Shape
 from ledger.format.evidence import Table
 from ledger.format.signing import PublicKey, Signature, Signer, holds
 
@@ -67,6 +67,13 @@ class Timestamp(Shape):
     """An RFC 3161 reply over that event's hash, in base64."""
 
 
+class SeenElsewhere(Shape):
+    """How many of a study's fresh items the author's machine had shown outside this ledger."""
+
+    opened: Count = 0
+    rehearsed: Count = 0
+
+
 class Envelope(Shape):
     seq: Seq
     time: Time
@@ -80,6 +87,10 @@ class Envelope(Shape):
     timestamp: Timestamp | None = None
     joins: PublicKey | None = None
     lost: Head | None = None
+    compared: tuple[Name, ...] = ()
+    """The parts that matched their digests on the author's machine, as this was signed."""
+    seen: SeenElsewhere | None = None
+    warnings: Annotated[tuple[Text, ...], msgspec.Meta(max_length=1000)] = ()
 
 
 class Event(Shape):

@@ -11,6 +11,12 @@ BATCH_ROWS = 10_000
 MAX_EVENT_EVIDENCE_BYTES = 256 << 20
 TOO_MUCH = f"its evidence passes the limit of {MAX_EVENT_EVIDENCE_BYTES >> 20} MiB for one event"
 
+OWN_ID = "(content)"
+"""A catalogue's column with the digest of an item's content, where its id is an earlier one."""
+FINGERPRINT_PREFIX = "#"
+CORRECTED_SPLIT = "(partition)"
+"""The column that a correction's partitions draw by, in place of `split`."""
+
 Table = dict[str, list[Any]]
 """Columns of equal length, by name."""
 

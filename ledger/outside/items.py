@@ -3,23 +3,26 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.errors import BadInput
 from ledger.format import canonical
-from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
+from ledger.format.evidence import FINGERPRINT_PREFIX, MAX_EVENT_EVIDENCE_BYTES, Table
 from ledger.outside.cells import content_text
-from ledger.outside.files import Files
 from ledger.outside.logs import COPY, items_table, read_logs
-from ledger.outside.tables import InputTable, Source, read_rows
+from ledger.outside.recognition import content_id
+from ledger.outside.tables import InputTable, Source, fold, read_rows
 from ledger.rules.registration import MAX_ITEMS
+from ledger.studies.files import Files
 
 ITEM_REVISION = 1
 """Of how content becomes an id. Any change to that would make exposed items fresh again."""
 MAX_NAME_CHARACTERS = 200
+DOUBTS = ("The items have ids and no content", "The column ")
+"""How the warnings about items begin, which a successor that inherits the items inherits too."""
 _KEYS = ("id", "item")
 _ABOUT = ("split", "group")
 """Not content, or moving an item to another split would make it fresh again."""
@@ -34,10 +37,20 @@ class Items:
     warnings: list[str]
     parts: dict[str, str]
     """What the registration says of how the items were read."""
+    content: Table
+    """The content columns, in the catalogue's order; empty where the items are only ids."""
 
 
-def read_items(source: Source, files: Files, columns: Mapping[str, str] | None = None) -> Items:
-    """`files` gets a mark for the table's own file, and for each file that an item points to."""
+def read_items(
+    source: Source,
+    files: Files,
+    columns: Mapping[str, str] | None = None,
+    keep: Collection[str] = (),
+) -> Items:
+    """`files` gets a mark for the table's own file, and for each file that an item points to.
+
+    The content columns in `keep`, which gates read, also go in the catalogue as they are.
+    """
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if logs := read_logs(source):
         rows = items_table(str(source), logs, columns or {})
@@ -50,10 +63,15 @@ def read_items(source: Source, files: Files, columns: Mapping[str, str] | None =
     folder = path.parent if path else Path()
     about = {"name": rows.filled(rows.key)}
     about |= {name: rows.columns[name] for name in _ABOUT if name in rows.columns}
+    for name in sorted(set(keep) - set(_ABOUT)):
+        if name in ("id", "name") or name.startswith(("(", FINGERPRINT_PREFIX)):
+            raise BadInput(f"A gate cannot read a column called {name!r}. Rename it.")
+        if fold(name) in rows.columns:
+            about[name] = list(map(content_text, rows.columns[fold(name)]))
     for cells in about.values():
         _check_names(rows, cells)
     text_bytes = sum(len(cell.encode()) + 3 for cells in about.values() for cell in cells)
-    if text_bytes + 67 * len(rows.numbers) > MAX_EVENT_EVIDENCE_BYTES:
+    if text_bytes + 87 * len(rows.numbers) > MAX_EVENT_EVIDENCE_BYTES:
         raise BadInput(
             f"The ids, splits and groups of {rows.label}, with a digest for each item, pass the"
             f" limit of {MAX_EVENT_EVIDENCE_BYTES >> 20} MiB. Shorten them."
@@ -67,7 +85,8 @@ def read_items(source: Source, files: Files, columns: Mapping[str, str] | None =
         raise BadInput(f"{rows.at(last)} looks like a row of totals. Delete it, or rename it.")
     content = sorted(rows.columns.keys() - {rows.key, *_ABOUT})
     content = [name for name in content if any(rows.columns[name])]
-    ids = _digests(rows, content or [rows.key], folder, files)
+    cells_of = {name: _content(rows, name, folder, files) for name in content or [rows.key]}
+    ids = _digests(rows, cells_of)
     order = sorted(range(len(ids)), key=ids.__getitem__)
     catalogue = {
         n: list(map(cells.__getitem__, order)) for n, cells in {"id": ids, **about}.items()
@@ -82,7 +101,8 @@ def read_items(source: Source, files: Files, columns: Mapping[str, str] | None =
         parts |= {"harness": logs[0].harness} | {k: str(n) for k, n in counts.items() if n}
     if content:
         parts["columns"] = json.dumps(content, ensure_ascii=False)
-    return Items(catalogue, path, list(_warnings(rows, content, folder)), parts)
+    ordered = {n: list(map(c.__getitem__, order)) for n, c in cells_of.items() if n != rows.key}
+    return Items(catalogue, path, list(_warnings(rows, content, folder)), parts, ordered)
 
 
 def content_ids(columns: Mapping[str, list[str]]) -> list[str]:
@@ -92,14 +112,12 @@ def content_ids(columns: Mapping[str, list[str]]) -> list[str]:
 
 
 def _ids(names: list[str], columns: list[list[str]]) -> list[str]:
-    return [
-        canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
-        for cells in zip(*columns, strict=True)
-    ]
+    return [content_id(names, cells) for cells in zip(*columns, strict=True)]
 
 
-def _digests(rows: InputTable, names: list[str], folder: Path, files: Files) -> list[str]:
-    ids = _ids(names, [_content(rows, name, folder, files) for name in names])
+def _digests(rows: InputTable, columns: Table) -> list[str]:
+    names = list(columns)
+    ids = _ids(names, list(columns.values()))
     if (empty := canonical.digest_of([])) in ids:
         raise BadInput(f"{rows.at(ids.index(empty))} has an id and nothing else.")
     if repeated := _first_repeat(ids):
@@ -139,7 +157,8 @@ def _check_names(rows: InputTable, cells: list[str]) -> None:
         unfit = (len(cell) > MAX_NAME_CHARACTERS or bool(_UNFIT.search(cell)) for cell in cells)
         raise BadInput(
             f"{rows.at(list(unfit).index(True))}: an id, split or group is one line of at most"
-            f" {MAX_NAME_CHARACTERS} characters, with no control character."
+            f" {MAX_NAME_CHARACTERS} characters, with no control character. So is a cell that a"
+            " gate reads."
         )
 
 

@@ -10,14 +10,18 @@ from unicodedata import normalize
 from ledger.errors import BadInput
 from ledger.format.declaration import Declaration
 from ledger.format.events import Draft
-from ledger.outside.files import Files
-from ledger.outside.items import read_items
+from ledger.format.evidence import CORRECTED_SPLIT, OWN_ID
+from ledger.outside.items import DOUBTS, read_items
+from ledger.outside.recognition import index_catalogue, recognised
 from ledger.outside.tables import Renamed, Source, fold
-from ledger.outside.workflow import require_unchanged, setting_name
+from ledger.outside.workflow import require_unchanged
+from ledger.rules.amendments import ITEMS
 from ledger.rules.declarations import RESERVED_COLUMNS, require_known
 from ledger.rules.state import State, Study
 from ledger.store.home import Home
 from ledger.store.writer import Writer
+from ledger.studies.files import Files
+from ledger.studies.freezing import setting_name
 from ledger.studies.kind import Eligible, Kind, Registration, SelectionStep, Step
 from ledger.views.gate_lint import gate_warnings
 
@@ -37,11 +41,20 @@ class OutsideRegistration(Registration):
     """Where the items are on this machine; empty if they came from memory."""
 
     def warnings(self, state: State) -> list[str]:
-        return [*self.doubts, *self._odd_splits(), *self._altered_items(state)]
+        return [*self.doubts, *self._odd_splits()]
+
+    def notices(self, state: State) -> Iterator[str]:
+        if known := sum(map(bool, self.catalogue.get(OWN_ID, ()))):
+            yield (
+                f"{known:,} of these items are in this ledger already, with other columns or"
+                " spelling. They count as the same items."
+            )
+        yield from self._altered_items(state)
 
     def remember(self, writer: Writer, study: Study) -> None:
         if self.place:
             writer.home.save_setting(setting_name(study, "items"), dict(self.place))
+        index_catalogue(writer.home, study.summary().catalogue, self.catalogue)
 
     def _odd_splits(self) -> Iterator[str]:
         found = sorted(set(self.catalogue.get("split", ())))
@@ -87,14 +100,17 @@ class OutsideKind(Kind):
         if items is not None:
             files = Files(self.ledger, self.home)
             given = items if isinstance(items, Renamed) else Renamed(items, {})
-            found = read_items(given.source, files, given.columns)
-            catalogue, doubts = found.catalogue, found.warnings
+            found = read_items(given.source, files, given.columns, declaration.item_columns())
+            catalogue = recognised(found.catalogue, found.content, state, SOURCE, self.home)
+            doubts = found.warnings
             parts, place = found.parts, dict[str, Any]()
             if found.path:
                 path, columns = str(found.path.absolute()), dict(given.columns)
                 place = {"path": path, "marks": files.marks, "columns": columns}
         elif earlier and earlier.registered.body.source == SOURCE:
-            catalogue, doubts = earlier.registered.tables["catalogue"], []
+            catalogue = {n: c for n, c in earlier.catalogue.items() if n != CORRECTED_SPLIT}
+            signed = earlier.registered.envelope.warnings if earlier.registered.envelope else ()
+            doubts = [warning for warning in signed if warning.startswith(DOUBTS)]
             parts = earlier.registered.body.parts
             place = self.home.setting(setting_name(earlier, "items"))
         else:
@@ -118,6 +134,7 @@ class OutsideKind(Kind):
             seed=seed,
             doubts=doubts,
             place=place,
+            compared=(ITEMS,) if place else (),
         )
 
     def lint(self, declaration: Declaration, eligible: Eligible) -> Iterable[str]:
@@ -133,10 +150,8 @@ class OutsideKind(Kind):
     def collect(self, writer: Writer, study: Study, step: Step) -> list[Draft]:
         raise AssertionError("only the user has the results")
 
-    def before_opening(self, study: Study, partition: str) -> list[Draft]:
-        for doubt in require_unchanged(self.ledger, self.home, study):
-            self.warn(doubt)
-        return []
+    def before_opening(self, study: Study, partition: str) -> Sequence[str]:
+        return require_unchanged(self.ledger, self.home, study, self.warn)
 
     def command(self, study: Study, step: Step) -> list[str]:
         declaration = study.declaration

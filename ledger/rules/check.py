@@ -11,7 +11,7 @@ from ledger.format.chain import Chain
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT
 from ledger.format.events import Entry
 from ledger.format.evidence import Table
-from ledger.rules import draws, judging
+from ledger.rules import amendments, draws, judging
 from ledger.rules.declarations import require_known
 from ledger.rules.envelopes import check_envelope
 from ledger.rules.registration import check_ids, check_registration, check_unreserved
@@ -41,6 +41,8 @@ def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
             check_unreserved(state, tables["items"]["id"])
         case bodies.Registered():
             check_registration(state, body, _only(tables, "catalogue"))
+            if state.format > 1:
+                amendments.check_correction(state, body, tables["catalogue"])
         case bodies.Requested():
             check_request(state.study(body.study), body.partition)
         case bodies.Sealed():
@@ -54,8 +56,11 @@ def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
             _check_secret(study, draws.arm_purpose(body.arm), body.secret, body.value)
         case bodies.Fact() | bodies.Acquired() | bodies.Proposed():
             _check_selection(state.study(body.study), body)
+            if isinstance(body, bodies.Fact):
+                amendments.check_corrected_step(state, state.study(body.study), body)
         case bodies.Frozen():
             _check_freeze(state.study(body.study), body)
+            amendments.check_corrected_step(state, state.study(body.study), body)
         case bodies.Attempted():
             sheet = open_sheet(state.study(body.study), body.partition, body.arm)
             if body.repeat >= sheet.repeats:
@@ -71,6 +76,12 @@ def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
             _check_judgement(state.study(body.study), body)
         case bodies.Abandoned():
             _check_abandonment(state.study(body.study))
+        case bodies.Deviated():
+            amendments.check_deviation(state.study(body.study), body)
+        case bodies.Attached():
+            amendments.check_attachment(state.study(body.study), body, _only(tables, "files"))
+        case bodies.Retracted():
+            amendments.check_retraction(state.study(body.study))
         case _:
             assert_never(body)
 
@@ -132,6 +143,8 @@ def _only(tables: Mapping[str, Table], name: str) -> Table:
 def _check_running(study: Study) -> None:
     if study.abandoned:
         raise Violation(8, f"{study.name!r} was abandoned", study.abandoned.seq, SUCCESSOR)
+    if study.retracted:
+        raise Violation(5, f"{study.name!r} was retracted", study.retracted.seq, SUCCESSOR)
     if study.ending:
         raise Violation(5, f"{study.name!r} is decided", study.ending.seq, SUCCESSOR)
 
@@ -190,7 +203,11 @@ def _check_freeze(study: Study, body: bodies.Frozen) -> None:
     check_unfrozen(study)
     declaration, since = study.declaration, study.registered.seq
     declared = sorted(declaration.arms), sorted(declaration.instruments)
-    if (sorted(body.arms), sorted(body.instruments)) != declared:
+    instruments = set(body.instruments)
+    if study.format > 1 and declaration.runner:
+        code = {name for name in instruments if name.startswith(amendments.CODE_PREFIX)}
+        instruments -= code.difference(declaration.instruments)
+    if (sorted(body.arms), sorted(instruments)) != declared:
         reason = f"This would freeze {', '.join([*body.arms, *body.instruments]) or 'nothing'}"
         raise Violation(
             4, reason, since, f"Freeze exactly: {', '.join(declared[0] + declared[1])}."

@@ -4,14 +4,15 @@ from collections.abc import Container
 from itertools import filterfalse
 
 from ledger.format.declaration import Declaration, Partition
-from ledger.format.evidence import Table
+from ledger.format.evidence import CORRECTED_SPLIT, Table
 from ledger.rules.exposure import Exposure
 
 
 def in_splits(partition: Partition, catalogue: Table) -> list[str]:
     if not partition.splits:
         return catalogue["id"]
-    splits = zip(catalogue["id"], catalogue.get("split", ()), strict=False)
+    column = catalogue.get(CORRECTED_SPLIT) or catalogue.get("split", ())
+    splits = zip(catalogue["id"], column, strict=False)
     return [item for item, split in splits if split in partition.splits]
 
 

@@ -6,7 +6,7 @@ from ledger.errors import BadInput, Violation
 from ledger.format import bodies, canonical
 from ledger.format.bodies import Body
 from ledger.format.chain import Chain
-from ledger.format.events import Entry, Statement
+from ledger.format.events import Entry, SeenElsewhere, Statement
 from ledger.format.signing import public_key
 from ledger.rules import draws
 from ledger.rules.state import State, Study
@@ -27,6 +27,11 @@ _CARRIED: dict[type, tuple[str, ...]] = {
     bodies.KeyJoined: ("joins",),
     bodies.Gap: ("lost",),
 }
+_OPTIONAL: dict[str, tuple[type, ...]] = {
+    "compared": (bodies.Registered, bodies.Frozen, bodies.Requested, bodies.Results),
+    "seen": (bodies.Registered, bodies.Requested),
+    "warnings": (bodies.Registered,),
+}
 
 
 def check_envelope(state: State, entry: Entry[Body], chain: Chain) -> None:
@@ -38,6 +43,11 @@ def check_envelope(state: State, entry: Entry[Body], chain: Chain) -> None:
         due and any(getattr(envelope, name) is None for name in due)
     ):
         raise BadInput(f"A {body.kind} event carries {' and '.join(due) or 'no extra field'}.")
+    for name, kinds in _OPTIONAL.items():
+        if getattr(envelope, name) and (state.format == 1 or not isinstance(body, kinds)):
+            raise BadInput(f"A {body.kind} event of format {state.format} carries no {name!r}.")
+    if envelope.seen == SeenElsewhere() or list(envelope.compared) != sorted({*envelope.compared}):
+        raise BadInput("`seen` counts some item, and `compared` lists each part once, in order.")
     if envelope.evaluator:
         public_key(envelope.evaluator)
         if envelope.evaluator in chain.keys:

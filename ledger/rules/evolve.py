@@ -6,14 +6,16 @@ from ledger.format import bodies
 from ledger.format.bodies import Body
 from ledger.format.citations import Parts
 from ledger.format.events import Entry
-from ledger.rules import draws
+from ledger.rules import amendments, draws
 from ledger.rules.deferred import pack_flags, pack_numbers, unpack_numbers
 from ledger.rules.design import group_of
 from ledger.rules.exposure import column_digest
 from ledger.rules.state import Draw, Request, State, Study
 
+_REMARKS = bodies.Note | bodies.Timestamped | bodies.Deviated | bodies.Attached
+"""No next step depends on these."""
 _OUTSIDE_RESULT_DIGEST = (
-    bodies.Note | bodies.Requested | bodies.Attempted | bodies.Witnessed | bodies.Timestamped
+    _REMARKS | bodies.Requested | bodies.Attempted | bodies.Witnessed | bodies.Retracted
 )
 
 
@@ -41,11 +43,12 @@ def evolve(state: State, entry: Entry[Any]) -> None:
         case _:
             study = state.studies[body.study]
     _evolve_study(state, study, entry)
+    amendments.note_findings(study, entry)
     if isinstance(body, bodies.Results):
         study.result_digests.append(entry.digest)
     elif not isinstance(body, _OUTSIDE_RESULT_DIGEST):
         study.step_digests.append(entry.digest)
-    if not isinstance(body, bodies.Note | bodies.Timestamped):
+    if not isinstance(body, _REMARKS):
         study.moved_at = entry.seq
     state.studies.update(study)
 
@@ -57,6 +60,10 @@ def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
             study.notes.append(entry.seq)
         case bodies.Registered():
             study.waiting = Request(entry, draws.sealed_purposes(body.declaration))
+            if study.corrects:
+                corrected = state.studies[study.corrects]
+                corrected.corrected_by = study.name
+                state.studies.update(corrected)
         case bodies.Requested():
             purposes = draws.requested_purposes(study.declaration, body.partition)
             study.waiting = Request(entry, purposes)
@@ -97,6 +104,12 @@ def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
             study.decisions[body.partition] = entry
         case bodies.Abandoned():
             study.abandoned = entry
+        case bodies.Deviated():
+            study.deviations.append(entry)
+        case bodies.Attached():
+            study.attachments[body.part] = entry
+        case bodies.Retracted():
+            study.retracted = entry
         case _:
             assert_never(body)
 

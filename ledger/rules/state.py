@@ -19,8 +19,10 @@ from ledger.format import canonical
 from ledger.format.bodies import (
     Abandoned,
     Acquired,
+    Attached,
     Body,
     Decided,
+    Deviated,
     Fact,
     Frozen,
     Gap,
@@ -29,12 +31,13 @@ from ledger.format.bodies import (
     Parent,
     Proposed,
     Registered,
+    Retracted,
     Revealed,
     Sealed,
 )
 from ledger.format.citations import Parts
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
-from ledger.format.events import FORMAT, Entry
+from ledger.format.events import FORMAT, Entry, SeenElsewhere
 from ledger.format.evidence import Table
 from ledger.rules.declarations import hint
 from ledger.rules.deferred import Deferred, unpack_flags, unpack_numbers
@@ -121,6 +124,8 @@ class Summary(msgspec.Struct, frozen=True):
     shares_items: bool
     listed: str
     usable: bytes
+    fingerprinted: bool
+    """Whether its items can be recognised with other columns or spellings."""
 
 
 @dataclass
@@ -155,6 +160,13 @@ class Study(Cached):
     gates: dict[str, Entry[GateOutcome]] = field(default_factory=dict)
     decisions: dict[str, Entry[Decided]] = field(default_factory=dict)
     abandoned: Entry[Abandoned | Gap] | None = None
+    retracted: Entry[Retracted] | None = None
+    corrected_by: str | None = None
+    deviations: list[Entry[Deviated]] = field(default_factory=list)
+    attachments: dict[str, Entry[Attached]] = field(default_factory=dict)
+    uncompared: set[str] = field(default_factory=set)
+    """The frozen parts that some opening or record did not compare."""
+    seen_elsewhere: SeenElsewhere | None = None
     notes: list[int] = field(default_factory=list)
     statements: list[Entry[Body]] = field(default_factory=list)
     """For each answered request, the first event that embeds the answer."""
@@ -180,6 +192,11 @@ class Study(Cached):
     @property
     def evaluator(self) -> str | None:
         return self.registered.envelope.evaluator if self.registered.envelope else None
+
+    @property
+    def corrects(self) -> str | None:
+        body = self.registered.body
+        return body.parent.study if body.corrects and body.parent else None
 
     @cached_property
     def catalogue(self) -> Table:
@@ -290,11 +307,15 @@ class Study(Cached):
         """The event after which the study takes no more steps."""
         if self.decision == "abstained" or CONFIRMATION not in self.declaration.partitions:
             return self.decisions.get(ADMISSION) or self.abandoned
-        return self.decisions.get(CONFIRMATION) or self.abandoned
+        return self.decisions.get(CONFIRMATION) or self.abandoned or self.retracted
 
     @property
     def outcome(self) -> str:
-        """The decision and the confirmation in a few words."""
+        """The decision, the confirmation and any retraction in a few words."""
+        return f"retracted (was {self.decided_outcome})" if self.retracted else self.decided_outcome
+
+    @property
+    def decided_outcome(self) -> str:
         if self.decision == "abandoned":
             if self.abandoned and isinstance(self.abandoned.body, Gap):
                 return "abandoned in a gap"
@@ -303,6 +324,8 @@ class Study(Cached):
             return self.decision
         if CONFIRMATION in self.decisions:
             return f"admitted, {self.confirmation}"
+        if self.ending is self.retracted is not None and CONFIRMATION not in self.asked:
+            return "admitted"
         return f"admitted, confirmation {'abandoned' if self.abandoned else 'unfinished'}"
 
     @property
@@ -359,6 +382,7 @@ class Study(Cached):
             shares_items=self.shares_items,
             listed=self.listed,
             usable=self.usable_flags,
+            fingerprinted=self.format > 1 and "columns" in self.registered.body.parts,
         )
 
     def release(self) -> None:

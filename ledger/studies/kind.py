@@ -50,6 +50,8 @@ class Registration:
     parent: str | None = None
     seed: int | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    compared: tuple[str, ...] = ()
+    """Names the items if they are in a file, which openings and records then compare."""
 
     def __call__(self, state: State) -> Draft:
         return steps.registration(
@@ -63,7 +65,11 @@ class Registration:
         )
 
     def warnings(self, state: State) -> Iterable[str]:
-        """Doubts about the items."""
+        """Doubts about the items, which are signed and shown beside the verdict."""
+        return ()
+
+    def notices(self, state: State) -> Iterable[str]:
+        """What the author should know now, and the verdict works out for itself."""
         return ()
 
     def remember(self, writer: Writer, study: Study) -> None:
@@ -120,8 +126,8 @@ class Kind(ABC):
         """Takes that step, and returns whatever it has not signed itself as it went."""
 
     @abstractmethod
-    def before_opening(self, study: Study, partition: str) -> list[Draft]:
-        """Refuses unless the study could go on, and returns events to sign with the request."""
+    def before_opening(self, study: Study, partition: str) -> Sequence[Any]:
+        """Refuses unless the study could go on, and names the frozen parts that it compared."""
 
     @abstractmethod
     def command(self, study: Study, step: Step) -> list[str]:

@@ -90,6 +90,15 @@ def abandon(writer: Writer, name: str, why: str, kept: SequesteredValues) -> Non
         owed.catch_up(writer, name, kept)
 
 
+def retract(writer: Writer, name: str, why: str, kept: SequesteredValues) -> None:
+    require_text(why, "Say why the study is retracted.")
+    earlier = writer.state.study(name).retracted
+    if not (earlier and earlier.body.why == why):
+        writer.append([Draft(bodies.Retracted(why, study=name))])
+    with suppress(Waiting):
+        owed.catch_up(writer, name, kept)
+
+
 def require_text(text: str, if_empty: str) -> None:
     """Refuses a note or reason that is empty, or too long for an event."""
     if not text.strip():

@@ -10,7 +10,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ import msgspec
 from ledger.errors import BadInput, Stale, TooFewItems, Violation
 from ledger.format import bodies, canonical
 from ledger.format.declaration import ADMISSION, Declaration
-from ledger.format.events import Draft
+from ledger.format.events import Draft, SeenElsewhere
+from ledger.format.evidence import Table
 from ledger.rules.check import check_body, check_request
 from ledger.rules.draws import eligible_items
 from ledger.rules.history import Progress
@@ -28,7 +29,9 @@ from ledger.store.archive import Archive
 from ledger.store.home import Home
 from ledger.store.reader import Reader, open_source
 from ledger.store.writer import Writer
-from ledger.studies import operations
+from ledger.studies import amending, operations
+from ledger.studies.elsewhere import seen_elsewhere
+from ledger.studies.freezing import Places
 from ledger.studies.kind import Eligible, Kind, Registration, Step, opening
 from ledger.studies.provenance import provenance
 from ledger.studies.what_if import what_if_text
@@ -37,6 +40,7 @@ from ledger.trust import authority, owed
 from ledger.trust.evaluator import client
 from ledger.trust.verifier import Trust
 from ledger.views.audit import Audit, audit
+from ledger.views.caveats import seen_words
 from ledger.views.verdict import Verdict, verdict
 from ledger.wording import DEFAULT_LEDGER
 
@@ -57,6 +61,8 @@ class Preview:
     warnings: list[str]
     repeated: bool = False
     """Whether the ledger holds this very registration already."""
+    findings: Mapping[str, Any] = field(default_factory=dict)
+    """What its envelope will carry: the warnings, and the count of items seen elsewhere."""
 
 
 class Service(ABC):
@@ -155,8 +161,11 @@ class Service(ABC):
                 refusal.instead = f"{refusal.instead} {kind.more_items}".strip()
             raise
         eligible = eligible_items(declared, registration.catalogue, state.exposure)
-        doubts = [*registration.warnings(state), *kind.lint(declared, eligible)]
-        return Preview(registration, body, eligible, doubts)
+        signed = (*registration.warnings(state), *kind.lint(declared, eligible))
+        seen = self._seen_elsewhere(registration.catalogue, eligible)
+        doubts = [*signed, *registration.notices(state), *(seen_words(seen) if seen else ())]
+        findings = {"warnings": signed, "seen": seen, "compared": registration.compared}
+        return Preview(registration, body, eligible, doubts, findings=findings)
 
     def sign(self, preview: Preview, evaluator: str | None = None) -> str:
         """Registers a previewed study and has it sealed. Returns its name."""
@@ -169,7 +178,7 @@ class Service(ABC):
             return name
         operations.register(
             writer,
-            registration,
+            lambda state: registration(state).carrying(**preview.findings),
             self.sequestered,
             evaluator=evaluator,
             origin=registration.provenance,
@@ -245,6 +254,35 @@ class Service(ABC):
         """Gives a study up. It stays on record with how far it got."""
         operations.abandon(self.writer(), study, why, self.sequestered)
 
+    def retract(self, study: str, why: str) -> None:
+        """Takes back a study's claim. Its decision stays, and is marked wherever it is shown."""
+        self.judge_if_due(study)
+        operations.retract(self.writer(), study, why, self.sequestered)
+
+    def deviate(
+        self,
+        study: str,
+        why: str,
+        parts: Places | None = None,
+        *,
+        same: Iterable[str] = (),
+        leave_out: str | Iterable[str] = (),
+    ) -> None:
+        """Signs each frozen part that differs or is absent, or that the arms in `same` are one.
+
+        `parts` names new places. With nothing to record, it signs the reason alone.
+        """
+        operations.require_text(why, "Give the reason for the deviation.")
+        amending.deviate(self.writer(), self.study(study), why, parts or {}, same, leave_out)
+
+    def attach_files(self, study: str, *parts: str) -> None:
+        """Puts the content of small frozen files or folders in the ledger, for every reader."""
+        amending.attach(self.writer(), self.study(study), parts)
+
+    def extract_files(self, study: str, folder: PathLike) -> list[Path]:
+        """Writes a study's attached files into a new folder, and returns their paths."""
+        return amending.extract(self.study(study), Path(folder))
+
     def missing(self, study: str) -> list[dict[str, Any]]:
         """The results that the open partition still lacks, as rows with arm, item and repeat."""
         found = self.study(study)
@@ -281,6 +319,10 @@ class Service(ABC):
     def export(self, archive: PathLike) -> None:
         operations.export(self.reader(), Path(archive))
 
+    def _seen_elsewhere(self, catalogue: Table, eligible: Eligible) -> SeenElsewhere | None:
+        ledger_id = self.attach().chain.ledger_id if self.path.exists() else ""
+        return seen_elsewhere(self.home, ledger_id, self.state(), catalogue, eligible)
+
     def _take(self, writer: Writer, study: Study, step: Step, decided_on: int) -> None:
         kind = self.kind(study.declaration)
         if step.by_user:
@@ -292,7 +334,11 @@ class Service(ABC):
             drafts = []
         elif step.action == "open":
             check_request(study, step.subject)
-            drafts = [*kind.before_opening(study, step.subject), *kind.derive(study, step)]
+            compared = tuple(sorted(kind.before_opening(study, step.subject)))
+            seen = self._seen_elsewhere(study.catalogue, study.eligible)
+            drafts = [
+                each.carrying(compared=compared, seen=seen) for each in kind.derive(study, step)
+            ]
         elif study.undecided and study.missing(study.undecided):
             drafts = kind.collect(writer, study, step)
         else:

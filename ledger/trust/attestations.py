@@ -6,8 +6,9 @@ from ledger.rules.state import Study
 
 
 def outcomes(study: Study) -> list[Entry[Body]]:
-    """Returns the study's decisions, and its abandonment."""
-    return [*study.decisions.values(), *filter(None, [study.abandoned])]
+    """Returns the study's decisions, its abandonment and its retraction, in order."""
+    endings: list[Entry[Body] | None] = [study.abandoned, study.retracted]
+    return [*study.decisions.values(), *filter(None, endings)]
 
 
 def milestones(study: Study) -> list[Entry[Body]]:

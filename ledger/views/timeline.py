@@ -8,6 +8,7 @@ from ledger.format import bodies
 from ledger.format.bodies import Body
 from ledger.format.events import Event
 from ledger.store.reader import Reader
+from ledger.views.caveats import deviation_words
 from ledger.wording import counted
 
 _STRETCH = 4096
@@ -51,7 +52,8 @@ def summary(body: Body) -> str:
             return f"items were exposed outside any study: {body.why}"
         case bodies.Registered():
             rehearsal = "" if body.seed is None else f", a rehearsal with seed {body.seed}"
-            parent = f", after {body.parent.study} ({body.parent.outcome})" if body.parent else ""
+            role = "correcting" if body.corrects else "after"
+            parent = f", {role} {body.parent.study} ({body.parent.outcome})" if body.parent else ""
             gates = counted(len(body.declaration.gates), "gate")
             return f"{gates} on {body.source} items{parent}{rehearsal}"
         case bodies.Sealed():
@@ -85,7 +87,11 @@ def summary(body: Body) -> str:
             return body.outcome + (f"; failed: {', '.join(body.failed)}" if body.failed else "")
         case bodies.Note():
             return f"(exploratory) {body.text}" if body.exploratory else body.text
-        case bodies.Abandoned():
+        case bodies.Abandoned() | bodies.Retracted():
             return body.why
+        case bodies.Deviated():
+            return f"{deviation_words(body)}: {body.why}"
+        case bodies.Attached():
+            return f"the frozen files of {body.part}"
         case _:
             assert_never(body)

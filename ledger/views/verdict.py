@@ -13,7 +13,7 @@ from ledger.rules.gates.scores import columns_of
 from ledger.rules.judging import scores_of
 from ledger.rules.results import Sheet
 from ledger.rules.state import Confirmation, Decision, Draw, Study, Summary
-from ledger.views import estimates, notebook
+from ledger.views import caveats, estimates, notebook
 from ledger.views.estimates import Interval
 from ledger.views.gates import GateView, gate_view, number
 from ledger.views.inference import inference_context
@@ -108,10 +108,19 @@ class Verdict:
     confirmation_gates: list[GateView]
     pending_gates: list[GateView]
     notes: int
+    later_notes: int
+    """Those from after its first decision, or after it was given up."""
+    retracted: str | None
+    """The author's reason, if the claim was taken back."""
+    deviations: list[caveats.DeviationView]
+    correction: caveats.CorrectionView | None
+    corrected_by: str | None
+    attached: list[str]
+    """The frozen parts whose content is in the ledger."""
 
     def reached(self, outcome: str) -> bool:
-        """Whether the study is "admitted", or "confirmed"."""
-        return outcome in (self.decision, self.confirmation)
+        """Whether the study is "admitted", or "confirmed", and not retracted."""
+        return not self.retracted and outcome in (self.decision, self.confirmation)
 
     def __repr__(self) -> str:
         return notebook.as_text(*self._summary())
@@ -157,6 +166,12 @@ def verdict(study: Study, *, intervals: bool = True) -> Verdict:
         confirmation_gates=[gate for gate in judged if gate.partition == CONFIRMATION],
         pending_gates=[gate for gate in gates if gate.passed is None],
         notes=len(study.notes),
+        later_notes=len(caveats.later_notes(study)),
+        retracted=study.retracted.body.why if study.retracted else None,
+        deviations=caveats.deviations(study),
+        correction=caveats.correction(study),
+        corrected_by=study.corrected_by,
+        attached=sorted(study.attachments),
     )
 
 
@@ -178,7 +193,8 @@ def _claim(study: Study) -> str:
         "confirmed": claims.confirmed or "Every confirmation gate passed.",
         "not confirmed": claims.not_confirmed or "It did not hold on the confirmation items.",
     }
-    return f"{first.get(study.decision, '')} {second.get(study.confirmation, '')}".strip()
+    claim = f"{first.get(study.decision, '')} {second.get(study.confirmation, '')}".strip()
+    return f"Retracted, and no longer claimed: {claim}" if study.retracted else claim
 
 
 def _frozen(study: Study) -> dict[str, Any]:
@@ -189,11 +205,11 @@ def _frozen(study: Study) -> dict[str, Any]:
     declaration = study.declaration
     listed = (declaration.partitions[name].arms for name in declaration.partition_order())
     order = [*(arm for arms in listed for arm in arms), *declaration.instruments]
-    return {name: bound[name] for name in order}
+    return {name: bound[name] for name in (*order, *bound)}
 
 
 def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
-    context = []
+    context = list(caveats.leading(study))
     if study.seed is not None:
         context.append(f"A rehearsal: anyone can work out its draws from the seed {study.seed}.")
     if study.registered.body.source == "generated":
@@ -226,6 +242,7 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
                 )
     if asserted := [name for name, bound in _frozen(study).items() if _is_asserted(bound)]:
         context.append(f"Frozen on the author's word, not by content: {', '.join(asserted)}.")
+    context += caveats.trailing(study)
     for seq in study.gaps_before:
         context.append(f"The ledger admits lost events at event {seq}; they may have shown items.")
     if study.waiting:
@@ -253,7 +270,7 @@ def _earlier_studies(study: Study) -> list[str]:
     elif earlier:
         context.append(f"Earlier studies on the same items: {tries}.")
     elif not namesakes:
-        context.append("No earlier study in this ledger could draw the same items.")
+        context.append(caveats.no_earlier_study(study))
     if namesakes:
         last, names = namesakes[-1]
         count, more = sum(len(names) for _, names in namesakes), len(namesakes) - 1

@@ -1,6 +1,11 @@
+import shutil
+
 import pytest
+from released import as_format_1
 
 from ledger import Ledger
+from ledger.studies.files import Files
+from ledger.studies.freezing import setting_name
 
 DECLARATION = """
 name = "s"
@@ -87,3 +92,30 @@ class Bench:
 def bench(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def released_study(bench, home):
+    """Makes an opened study as the release of format 1 left it, with what its home remembered."""
+
+    def make(declaration=DECLARATION, items="items.csv", **parts):
+        first = Ledger("first.duckdb")
+        first.register(declaration, items, seed=1)
+        declared = first.study("s").declaration
+        usual = {"new": "new.bin", "old": "old.bin", "scorer": "score.py", **parts}
+        parts = {name: usual[name] for name in (*declared.arms, *declared.instruments)}
+        first.freeze("s", parts)
+        first.open("s")
+        for folder in ("pins", "seen", "settings"):
+            shutil.rmtree(home / folder)
+        as_format_1(first.attach(), "relic.duckdb")
+        book, kept = Ledger(), {}
+        for name, place in parts.items():
+            (files := Files(book.path, book.home)).bind(path := bench.folder / place)
+            marks = {file: [digest, 0, 0, 0] for file, (digest, *_) in files.marks.items()}
+            kept[name] = {"marks": marks, "folders": [str(path)] if path.is_dir() else []}
+        study = book.study("s")
+        book.home.save_setting(setting_name(study, study.freeze.digest), kept)
+        return book
+
+    return make

@@ -28,6 +28,12 @@ SECTIONS = {
         "note": ("steps", "Add a note, which changes no verdict."),
         "abandon": ("steps", "Give a study up, on the record."),
     },
+    "When something changes": {
+        "locate": ("amend", "Say where frozen files are now."),
+        "deviate": ("amend", "Sign a deviation from the freeze or the plan."),
+        "retract": ("amend", "Take back a decided study's claim."),
+        "correct": ("amend", "Record results again, on the same draw and freeze."),
+    },
     "Read": {
         "status": ("status", "Show where each study stands."),
         "log": ("log", "List the events."),
@@ -38,6 +44,8 @@ SECTIONS = {
     "Check and share": {
         "verify": ("verify", "Audit a ledger or an archive."),
         "replay": ("replay", "Derive every result afresh, and compare the bytes."),
+        "attach": ("amend", "Put small frozen files in the ledger."),
+        "extract": ("amend", "Write a study's attached files into a folder."),
         "export": ("archives", "Write the ledger as an archive."),
         "import": ("archives", "Make a ledger from an archive."),
         "checkpoint": ("checkpoint", "Print the lines that pin this history down."),

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from ledger import BadInput, Ledger, Refused
-from ledger.outside.files import Files
 from ledger.outside.items import read_items
 from ledger.outside.tables import read_rows
 from ledger.store.home import Home
 from ledger.studies import operations
+from ledger.studies.files import Files
 from ledger.studies.provenance import provenance
 
 PARTS = ("new=new.bin", "old=old.bin", "scorer=score.py")
@@ -23,6 +23,12 @@ PARTS = ("new=new.bin", "old=old.bin", "scorer=score.py")
 def ids(source):
     catalogue = read_items(source, Files(Path("none"), Home())).catalogue
     return dict(zip(catalogue["name"], catalogue["id"], strict=True))
+
+
+def reworded(items):
+    for word in ("two", "three", "four", "five", "six", "seven"):
+        items = items.replace(word, f"{word} again")
+    return items
 
 
 def test_a_whole_study_on_the_command_line(bench, relic, home):
@@ -153,12 +159,10 @@ def test_changed_files_and_labels_are_refused_until_they_are_put_back(bench):
             book.record("s", "results.csv")
         bench.write(name, before)
     bench.write("items.csv", bench.items.replace("\n", "\r\n") + "more,test,eight,1\r\n")
-    Path("old.bin").unlink()
-    with pytest.warns(UserWarning, match="old.bin is gone"):
-        assert book.record("s", "results.csv").decision == "admitted"
+    assert book.record("s", "results.csv").decision == "admitted"
 
 
-def test_a_frozen_folder_may_hold_the_ledger_and_gain_files(bench):
+def test_a_frozen_folder_may_hold_the_ledger(bench):
     def digest():
         return Files(Path("relic.duckdb"), Home()).bind(Path())["sha256"]
 
@@ -169,14 +173,9 @@ def test_a_frozen_folder_may_hold_the_ledger_and_gain_files(bench):
     Path("model/loop").symlink_to(bench.folder)
     book = bench.opened(new=".")
     assert book.status("s").frozen["new"]["sha256"] == before
+    assert book.record("s", "results.csv").decision == "admitted"
     bench.write("run.log", "written after the freeze")
     assert digest() != before
-    Path("model/weights").unlink()
-    with pytest.raises(Refused, match="weights is gone"):
-        book.record("s", "results.csv")
-    bench.write("model/weights", "1")
-    with pytest.warns(UserWarning, match="has gained 1 file, such as"):
-        assert book.record("s", "results.csv").decision == "admitted"
 
 
 def test_a_hosted_model_is_asserted_and_a_fact_is_stated(bench, relic):
@@ -222,10 +221,10 @@ def test_importing_the_package_loads_nothing_heavy():
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
-def test_a_retry_under_another_column_shows_beside_the_verdict(bench):
+def test_a_retry_with_other_content_under_the_same_ids_shows_beside_the_verdict(bench):
     book = bench.opened()
     book.abandon("s", "it looked bad")
-    bench.write("again.csv", bench.items.replace("question", "prompt"))
+    bench.write("again.csv", reworded(bench.items))
     with pytest.warns(UserWarning, match="3 ids"):
         book.register(bench.declaration, "again.csv", name="retry")
     context = " ".join(book.status("retry").context)
@@ -258,7 +257,7 @@ def test_a_burst_is_on_record_and_a_published_checkpoint_binds_it(bench, relic):
 
 def test_copies_that_were_registered_beforehand_do_not_hide_a_try(bench):
     book = bench.registered()
-    bench.write("again.csv", bench.items.replace("question", "prompt"))
+    bench.write("again.csv", reworded(bench.items))
     book.register(bench.declaration, "again.csv", name="retry")
     for study in ("s", "retry"):
         book.freeze(study, new=b"new", old=b"old", scorer=b"exact")

@@ -12,6 +12,13 @@ from tui.cli.commands.status import print_status
 from tui.cli.options import json_option, ledger_option, open_ledger
 from tui.cli.playing import play_options
 
+leave_out_option = click.option(
+    "--leave-out",
+    metavar="PATTERN",
+    multiple=True,
+    help="Leave paths such as logs or '*.log' out of each folder, on record. Repeatable.",
+)
+
 
 @click.command()
 @click.argument("study")
@@ -29,6 +36,7 @@ from tui.cli.playing import play_options
     multiple=True,
     help="State a fact that a gate needs. Repeatable.",
 )
+@leave_out_option
 @ledger_option
 @json_option
 @play_options
@@ -37,6 +45,7 @@ def freeze(
     files: tuple[str, ...],
     asserted: tuple[str, ...],
     facts: tuple[str, ...],
+    leave_out: tuple[str, ...],
     path: Path,
     as_json: bool,
     context: RunContext,
@@ -44,7 +53,7 @@ def freeze(
     """Bind a study's arms. It is done once, before any held-out item is drawn.
 
     Where results come from outside, give each arm and instrument a file or folder. Only its
-    digest goes on record.
+    digest goes on record. Each opening and record compares the files, and refuses any change.
 
     \b
     Examples:
@@ -52,21 +61,21 @@ def freeze(
       relic-ledger freeze mine candidate=new.pkl baseline=old/ scorer=score.py
     """
     book = open_ledger(path, context)
-    given: dict[str, Any] = {**_pairs([*files, *asserted])}
-    for name, file in _pairs(asserted).items():
+    given: dict[str, Any] = {**pairs([*files, *asserted])}
+    for name, file in pairs(asserted).items():
         given[name] = parse_toml(read_text(Path(file)), file)
-    stated = {name: click.BOOL(word) for name, word in _pairs(facts).items()}
-    book.freeze(study, given, facts=stated)
+    stated = {name: click.BOOL(word) for name, word in pairs(facts).items()}
+    book.freeze(study, given, facts=stated, leave_out=leave_out)
     print_status(book.reader(), path, study, as_json)
 
 
-def _pairs(words: Iterable[str]) -> dict[str, str]:
-    pairs = {}
+def pairs(words: Iterable[str]) -> dict[str, str]:
+    found = {}
     for word in words:
         name, _, value = word.partition("=")
         if not value:
             raise BadInput(f"{word!r} is not of the form NAME=VALUE, as in scorer=score.py.")
-        if name in pairs:
+        if name in found:
             raise BadInput(f"{name!r} is given twice. To bind several files, name their folder.")
-        pairs[name] = value
-    return pairs
+        found[name] = value
+    return found

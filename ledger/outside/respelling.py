@@ -1,0 +1,96 @@
+"""The ways in which editors and spreadsheets respell a column without changing its meaning."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import Any
+from unicodedata import normalize
+
+Respelling = Callable[[list[str]], list[str]]
+
+_TRUTHS = {
+    **dict.fromkeys(("1", "true", "yes", "wahr", "vrai", "verdadero", "vero", "waar"), "1"),
+    **dict.fromkeys(("0", "false", "no", "falsch", "faux", "falso", "onwaar"), "0"),
+    "": "",
+}
+_DAYS = (
+    *("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%Y/%m/%d", "%d-%m-%Y", "%d.%m.%y"),
+    *("%m/%d/%y", "%d/%m/%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%b %d, %Y", "%B %d, %Y"),
+)
+_TIMES = ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M")
+_DATE_LIKE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-./ ]\w{1,3},?[-./ ]\d{1,4}([ T][\d:]{4,8})?")
+_SPACE_BEFORE_MARK = re.compile(r" (?=[?!:;,.])")
+_PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u200b\ufeff")
+
+
+def plain(cells: list[str]) -> list[str]:
+    """One spelling for all of a column's respellings."""
+    return _each_text(_plain_text, _truths(_dates(cells)))
+
+
+def holds_dates(cells: list[str]) -> bool:
+    return all(map(_DATE_LIKE.fullmatch, filter(None, cells)))
+
+
+def likely_respellings() -> Iterator[Respelling]:
+    """How a column may have been spelled before, for catalogues that have only exact digests."""
+    tidy: list[Respelling] = [
+        partial(_each_text, lambda text: normalize("NFC", text).replace("\r\n", "\n")),
+        partial(_each_text, lambda text: re.sub(r"\s\?", "?", text)),
+        _truths,
+        _dates,
+    ]
+    yield lambda cells: tidy[0](tidy[1](_truths(_dates(cells))))
+    yield from tidy
+    yield partial(_each_text, lambda text: normalize("NFD", text))
+    yield partial(_each_text, lambda text: text.replace("\n", "\r\n"))
+    yield partial(_each_text, lambda text: text.replace("?", " ?"))
+    yield partial(_truths, true="WAHR", false="FALSCH")
+    yield from (partial(_dates, spelling=spelling) for spelling in _DAYS[1:4])
+
+
+def _plain_text(text: str) -> str:
+    if not text.isascii():
+        text = normalize("NFC", text).translate(_PLAIN_QUOTES)
+    return _SPACE_BEFORE_MARK.sub("", " ".join(text.split())).removeprefix("sha256:")
+
+
+def _each_text(respell: Callable[[str], str], cells: list[str]) -> list[str]:
+    """Respells each cell or, where it holds JSON, each text within."""
+
+    def within(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: within(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(within, value))
+        return respell(value) if isinstance(value, str) else value
+
+    def whole(cell: str) -> str:
+        if cell.startswith(("[", "{")):
+            with suppress(ValueError, RecursionError):
+                return json.dumps(within(json.loads(cell)), sort_keys=True)
+        return respell(cell)
+
+    return list(map({cell: whole(cell) for cell in set(cells)}.__getitem__, cells))
+
+
+def _truths(cells: list[str], true: str = "1", false: str = "0") -> list[str]:
+    if not all(cell.lower() in _TRUTHS for cell in cells):
+        return cells
+    words = {"1": true, "0": false, "": ""}
+    return [words[_TRUTHS[cell.lower()]] for cell in cells]
+
+
+def _dates(cells: list[str], spelling: str = _DAYS[0]) -> list[str]:
+    """The first pattern that fits the whole column settles whether the day or the month leads."""
+    for pattern in (day + time for time in _TIMES for day in _DAYS) if holds_dates(cells) else ():
+        with suppress(ValueError):
+            spelled = {
+                cell: f"{datetime.strptime(cell, pattern):{spelling} %H:%M}".removesuffix(" 00:00")
+                for cell in set(cells) - {""}
+            }
+            return [spelled.get(cell, "") for cell in cells]
+    return cells

@@ -1,0 +1,127 @@
+import pytest
+from msgspec.structs import replace
+
+from ledger import Refused
+from ledger.outside import correction
+from ledger.rules.check import check_body
+from ledger.store import writer
+from ledger.studies import operations
+
+
+def swapped(bench):
+    text = bench.results.replace("new", "NEW").replace("old", "new").replace("NEW", "old")
+    return bench.write("swapped.csv", text)
+
+
+def test_a_retraction_leaves_the_decision_and_marks_it_everywhere(bench, relic):
+    book = bench.opened()
+    with pytest.raises(Refused, match="no decision to retract"):
+        book.retract("s", "Too early.")
+    before = book.record("s", "results.csv")
+    relic("status", "s", "--require", "admitted")
+    relic("retract", "s", "--why", "I swapped the two files.")
+    after = book.status("s")
+    assert (after.decision, after.result_digest) == ("admitted", before.result_digest)
+    assert (after.outcome, after.retracted) == (
+        "retracted (was admitted)",
+        "I swapped the two files.",
+    )
+    relic("status", "s", "--require", "admitted", status=1)
+    relic("report", "--out", "r.html")
+    shown = [relic("status").out, relic("verify").out, relic("log").out, repr(after)]
+    shown += [
+        relic("sql", "SELECT outcome FROM studies").out,
+        (bench.folder / "r.html").read_text(),
+    ]
+    assert all("retracted" in text for text in shown)
+    with pytest.raises(Refused, match="retracted"):
+        book.open("s", "confirmation")
+    with pytest.raises(Refused, match="already retracted"):
+        book.retract("s", "Again.")
+    book.register(
+        bench.declaration.replace('"all",', '"all", exposed = "allowed",'), name="t", parent="s"
+    )
+    assert "its parent, retracted (was admitted)" in " ".join(book.status("t").context)
+    relic("replay")
+
+
+def test_notes_after_the_decision_are_counted(bench):
+    book = bench.opened()
+    book.note("s", "Before.")
+    assert book.record("s", "results.csv").later_notes == 0
+    book.note("s", "RETRACTED: I swapped the two files")
+    verdict = book.status("s")
+    assert (verdict.notes, verdict.later_notes) == (2, 1)
+    assert "1 note from after its outcome" in " ".join(verdict.context)
+
+
+@pytest.mark.parametrize("size", ['"all"', "2"])
+def test_a_correction_has_the_same_draw_and_freeze_and_shows_both_outcomes(bench, relic, size):
+    book = bench.registered(
+        bench.declaration.replace('"all"', size).replace("at_least = 1", "at_least = 0")
+    )
+    book.freeze("s", new="new.bin", old="old.bin", scorer="score.py")
+    drawn = book.open("s")
+    rows = [{"item": item, "loss": 0, "tokens": 1} for item in drawn]
+    good, bad = ([row | {"correct": value} for row in rows] for value in (True, False))
+    book.deviate("s", "Ran on another GPU.")
+    book.record("s", bad, arm="new")
+    assert book.record("s", good, arm="old").decision == "abstained"
+    for _ in range(2):
+        relic("correct", "s", "--why", "I swapped the two files.")
+    assert book.studies() == ["s", "s-corrected"]
+    assert sorted(book.open("s-corrected")) == sorted(drawn)
+    book.record("s-corrected", good, arm="new")
+    fixed, first = book.record("s-corrected", bad, arm="old"), book.status("s")
+    assert (fixed.decision, fixed.frozen) == ("admitted", first.frozen)
+    assert (fixed.correction.corrects, fixed.correction.first_outcome) == ("s", "abstained")
+    assert "First: abstained. Now: admitted" in fixed.context[0]
+    assert [each.why for each in fixed.deviations] == ["Ran on another GPU."]
+    assert (first.outcome, first.corrected_by) == ("retracted (was abstained)", "s-corrected")
+    assert "(admitted, confirmation unfinished)" in first.context[1]
+    assert set(book.open("s-corrected", "confirmation")) < set("xyz")
+    with pytest.raises(Refused, match="already corrected"):
+        book.correct("s", "Once more.", name="third")
+    assert book.verify().passed
+    relic("replay")
+
+
+def test_a_mistake_that_is_noticed_halfway_can_be_corrected(bench):
+    book = bench.opened()
+    book.record("s", [{"item": "7", "correct": 0, "loss": 9, "tokens": 1}], arm="new")
+    assert book.record(book.correct("s", "A typo."), "results.csv").decision == "admitted"
+    assert book.status("s").decision == "abandoned"
+
+
+def test_a_correction_cannot_change_the_files_the_gates_or_the_draw(bench):
+    book = bench.opened()
+    book.record("s", swapped(bench))
+    book.retract("s", "Swapped.")
+    lawful = correction._correction(book.state(), "s", "t")
+    fewer_gates = replace(lawful.body.declaration, gates=lawful.body.declaration.gates[1:])
+    catalogue = lawful.tables["catalogue"]
+    redrawn = {**catalogue, "(partition)": catalogue["(partition)"][::-1]}
+    for body, table in [
+        (replace(lawful.body, declaration=fewer_gates), catalogue),
+        (lawful.body, redrawn),
+    ]:
+        with pytest.raises(Refused, match="not the declaration and the draw"):
+            check_body(book.state(), body, {"catalogue": table})
+    operations.register(book.writer(), lambda state: lawful, {})
+    bench.write("new.bin", "tuned")
+    with pytest.raises(Refused, match="the same freeze"):
+        book.freeze("t", new="new.bin", old="old.bin", scorer="score.py")
+    with pytest.raises(Refused, match=r"new\.bin has changed"):
+        book.correct("s", "Swapped.")
+
+
+def test_a_played_study_can_be_retracted_and_not_corrected(relic, demo_ledger):
+    assert "no results to enter again" in relic("correct", "b5", "--why", "x", status=2).err
+    assert "retracted (was abstained)" in relic("retract", "b5", "--why", "A bug.").out
+
+
+def test_a_decision_dated_before_its_registration_is_remarked_on(bench, monkeypatch):
+    book = bench.opened()
+    monkeypatch.setattr(writer, "now", lambda: "2001-01-01T00:00:00Z")
+    context = " ".join(book.record("s", "results.csv").context)
+    assert "dated 2001-01-01T00:00:00Z, before its registration" in context
