@@ -25,7 +25,8 @@ def as_text(headline: str, claim: str, gates: Sequence[GateView], context: Seque
 def as_html(headline: str, claim: str, gates: Sequence[GateView], context: Sequence[str]) -> str:
     from jinja2 import Template
 
-    return Template(_HTML, autoescape=True).render(
+    template: Template = Template(_HTML, autoescape=True)
+    return template.render(
         headline=headline, claim=claim, headers=_HEADERS, rows=_rows(gates), context=context
     )
 

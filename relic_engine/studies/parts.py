@@ -16,14 +16,17 @@ RUNNER_REVISIONS = ("1",)
 
 def known_revisions(plan: Plan, source: str) -> dict[str, Sequence[str]]:
     """The revisions that this release has of each part that the plan uses, the newest last."""
-    known = {"runner": RUNNER_REVISIONS, **{name: tuple(each) for name, each in PARTS.items()}}
+    known: dict[str, Sequence[str]] = {
+        "runner": RUNNER_REVISIONS,
+        **{name: tuple(each) for name, each in PARTS.items()},
+    }
     if source != "official":
         from relic_engine.games.generated import GENERATOR
 
         known["generator"] = (str(GENERATOR),)
     if any(isinstance(arm, DqnArm) for arm in plan.arms.values()):
         known["dqn"] = tuple(weights_digests())
-    return dict(known)
+    return known
 
 
 def built_in_parts(plan: Plan, source: str) -> dict[str, str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from ledger.errors import BadInput
 from ledger.record import Record
@@ -70,6 +71,16 @@ def existing(path: Path) -> Path:
         )
         raise BadInput(f"There is no ledger at {path}. {advice}")
     return path
+
+
+def named_file(file: Path | None, path: Path) -> Path:
+    """The ledger or archive of a command that takes it as FILE or as --ledger."""
+    if (
+        file
+        and click.get_current_context().get_parameter_source("path") is ParameterSource.COMMANDLINE
+    ):
+        raise click.UsageError("Name one file: FILE or --ledger, not both.")
+    return existing(file or path)
 
 
 def open_ledger(

@@ -4,7 +4,7 @@ import click
 
 from relic_engine.playing.context import RunContext
 from relic_engine.studies.differences import Differs
-from tui.cli.options import PATH, file_argument, json_option, ledger_option, open_ledger
+from tui.cli.options import PATH, file_argument, json_option, ledger_option, named_file, open_ledger
 from tui.cli.output import print_json, progress_bar, say
 from tui.cli.playing import play_options
 
@@ -26,7 +26,7 @@ def replay(
     Example:
       relic-ledger replay relic-demo.duckdb --out again.jsonl
     """
-    book = open_ledger(file or path, context)
+    book = open_ledger(named_file(file, path), context)
     try:
         with progress_bar("replaying events") as update:
             report = book.replay(out, progress=update)

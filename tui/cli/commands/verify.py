@@ -1,12 +1,11 @@
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from ledger.store.home import Home
 from ledger.trust.verifier import StudyWitness, Trust
 from ledger.views.audit import Audit, audit
-from tui.cli.options import PATH, existing, file_argument, json_option, ledger_option
+from tui.cli.options import PATH, file_argument, json_option, ledger_option, named_file
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.verdicts import print_briefly
 
@@ -65,13 +64,12 @@ def verify(
     Example:
       relic-ledger verify relic-demo.duckdb
     """
-    if file and ctx.get_parameter_source("path") is ParameterSource.COMMANDLINE:
-        raise click.UsageError("Name one file to verify: FILE or --ledger, not both.")
+    path = named_file(file, path)
     if studies and not keys:
         raise click.UsageError("--study says what --trust must hold for, so give --trust too.")
     trust = Trust.given(Home(), keys, checkpoints, roots, studies)
     with progress_bar("checking events") as update:
-        found = audit(existing(file or path), trust=trust, progress=update)
+        found = audit(path, trust=trust, progress=update)
     if as_json:
         print_json(found)
     else:
