@@ -1,6 +1,6 @@
 """Every failure that a user can cause, each with its exit status."""
 
-from typing import Literal
+from typing import Any, Literal
 
 RULES = {
     1: "A declaration never changes.",
@@ -18,6 +18,14 @@ class LedgerError(Exception):
     """Shown as its message alone, never as a traceback."""
 
     exit_status = 2
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Skips `__init__`, whatever it takes, so that every error can leave a worker process.
+        return _rebuilt, (type(self), self.args), vars(self)
+
+
+def _rebuilt(kind: type[LedgerError], args: tuple[Any, ...]) -> LedgerError:
+    return kind.__new__(kind, *args)
 
 
 class BadInput(LedgerError):

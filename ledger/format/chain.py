@@ -1,6 +1,8 @@
 """Reads a ledger's lines in order, and answers whether they are intact. It does no I/O."""
 
 from collections.abc import Callable, Iterable, Mapping
+from hashlib import sha256
+from itertools import islice
 
 from ledger.errors import BadInput, Fault
 from ledger.format import canonical, checkpoint, events, evidence
@@ -23,6 +25,8 @@ class Chain:
         self.checkpoint: Checkpoint | None = None
         """Set while the last line read is the checkpoint of everything before it."""
         self.batches = 0
+        self.evidence_total = 0
+        self.lines_digest = b""
         self._last_key = ""
         self._last_hash: str | None = None
         self._catalogues: dict[str, Batch] = {}
@@ -78,6 +82,14 @@ class Chain:
             return list(batches)
         return [line for line in batches if not self._held(body, CATALOGUE, canonical.digest(line))]
 
+    def begins(self, lines: Iterable[bytes]) -> bool:
+        """Whether the lines begin with all that have been read. It only hashes them."""
+        found = b""
+        for line in islice(lines, self.size + self.batches):
+            is_event = line.startswith(events.PREFIX)
+            found = digest_lines(found, leaf_hash(line) if is_event else sha256(line).digest())
+        return found == self.lines_digest
+
     def reopen(self) -> None:
         """Lets more events follow the checkpoint."""
         self.checkpoint = None
@@ -122,6 +134,7 @@ class Chain:
         if isinstance(event.body, KeyJoined) and envelope.joins:
             self._join(envelope.joins)
         self.tree.append(leaf)
+        self.lines_digest = digest_lines(self.lines_digest, leaf)
         self._last_key, self._last_hash = envelope.key, leaf.hex()
         self._open = Entry(seq, event.body, self._cite(event.body), self._last_hash, envelope)
 
@@ -180,7 +193,9 @@ class Chain:
         if self._evidence_bytes > evidence.MAX_EVENT_EVIDENCE_BYTES:
             raise BadInput(evidence.TOO_MUCH)
         evidence.extend(self._tables.setdefault(table, {}), line)
-        self.store.keep(batch.number, line)
+        self.store.source.keep(batch.number, line)
+        self.lines_digest = digest_lines(self.lines_digest, bytes.fromhex(batch.digest))
+        self.evidence_total += len(line)
         self.batches += 1
         if not self._due:
             assert self._open is not None and isinstance(self._open.tables, Cited)
@@ -199,3 +214,7 @@ class Chain:
         if not found.signed_by(self._last_key):
             raise BadInput("the checkpoint's signature does not hold")
         self.checkpoint = found
+
+
+def digest_lines(before: bytes, line_digest: bytes) -> bytes:
+    return sha256(before + line_digest).digest()

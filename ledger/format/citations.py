@@ -1,7 +1,7 @@
 """Evidence that has been read once, found again by its number and checked against its digest."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -25,21 +25,29 @@ class Batch(NamedTuple):
 Batches = tuple[Batch, ...]
 
 
-class EvidenceStore:
-    """Keeps batches in memory. Subclasses keep them in a file."""
+class BatchLines(Protocol):
+    """Where the lines of batches stay after they have been read."""
 
-    def __init__(self) -> None:
-        self._lines: dict[int, bytes] = {}
-        self._recent: dict[Batches, tuple[Table, int]] = {}
-        self._recent_bytes = 0
-        self._catalogue: tuple[Batches, Table] = (), {}
-
-    def keep(self, number: int, line: bytes) -> None:
-        self._lines[number] = line
+    def keep(self, number: int, line: bytes) -> None: ...
 
     def fetch(self, numbers: Sequence[int]) -> Iterable[bytes]:
         """The lines of those batches, in that order. An empty one stands for a missing one."""
-        return map(self._lines.__getitem__, numbers)
+
+
+class InMemory(dict[int, bytes]):
+    def keep(self, number: int, line: bytes) -> None:
+        self[number] = line
+
+    def fetch(self, numbers: Sequence[int]) -> Iterable[bytes]:
+        return map(self.__getitem__, numbers)
+
+
+class EvidenceStore:
+    def __init__(self, source: BatchLines | None = None) -> None:
+        self.source = InMemory() if source is None else source
+        self._recent: dict[Batches, tuple[Table, int]] = {}
+        self._recent_bytes = 0
+        self._catalogue: tuple[Batches, Table] = (), {}
 
     def table(self, name: str, batches: Batches) -> Table:
         if (known := self._catalogue)[0] == batches:
@@ -57,7 +65,7 @@ class EvidenceStore:
         return table
 
     def lines(self, batches: Sequence[Batch]) -> Iterator[bytes]:
-        lines = iter(self.fetch([batch.number for batch in batches]))
+        lines = iter(self.source.fetch([batch.number for batch in batches]))
         for batch in batches:
             if canonical.digest(line := next(lines, b"")) != batch.digest:
                 raise Fault("intact", batch.seq, "its evidence is missing or altered")

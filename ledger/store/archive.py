@@ -3,12 +3,14 @@
 import codecs
 import gzip
 import tempfile
+import threading
 import weakref
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from io import BufferedIOBase
+from itertools import takewhile
 from pathlib import Path
 
 from ledger.errors import BadInput, Fault
@@ -50,11 +52,35 @@ def write_archive(path: Path, lines: Iterable[bytes]) -> None:
                 stream.write(line + b"\n")
 
 
-class Archive:
+class Spool:
+    """Lines by number, in a temporary file: gzip cannot seek, and memory would not hold them."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._offsets = array("Q", [0])
+        self._file = tempfile.SpooledTemporaryFile(_ALWAYS_UNPACKED)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def keep(self, number: int, line: bytes) -> None:
+        with self.lock:
+            if number == len(self._offsets):
+                self._file.seek(self._offsets[-1])
+                self._offsets.append(self._offsets[-1] + self._file.write(line))
+
+    def fetch(self, numbers: Iterable[int]) -> Iterator[bytes]:
+        for number in takewhile(len(self._offsets).__gt__, numbers):
+            with self.lock:
+                self._file.seek(start := self._offsets[number - 1])
+                line = self._file.read(self._offsets[number] - start)
+            yield line
+
+
+class Archive(Spool):
     def __init__(self, path: Path, packed: bool) -> None:
+        super().__init__()
         self.path = path
         self._packed = packed
-        self._offsets = array("Q", [0])
+        self._events: Spool | None = None
 
     def changed(self) -> bool:
         return False
@@ -78,19 +104,10 @@ class Archive:
                 yield line
 
     def event_lines(self, first: int, last: int) -> list[bytes]:
-        if len(self._offsets) == 1:
-            self._spool_events()
-        offsets = self._offsets[first - 1 : last + 1] or [0]
-        self._spool.seek(offsets[0])
-        return [self._spool.read(offsets[n] - offsets[n - 1]) for n in range(1, len(offsets))]
-
-    def _spool_events(self) -> None:
-        # gzip cannot seek, and a million events would not fit in memory.
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._spool.close)
-        try:
-            for line in self.lines():
-                if line.startswith(events.PREFIX):
-                    self._offsets.append(self._offsets[-1] + self._spool.write(line))
-        except Fault:
-            return
+        if self._events is None:
+            self._events = Spool()
+            with suppress(Fault):
+                lines = (line for line in self.lines() if line.startswith(events.PREFIX))
+                for seq, line in enumerate(lines, 1):
+                    self._events.keep(seq, line)
+        return list(self._events.fetch(range(first, last + 1)))

@@ -1,7 +1,8 @@
 """DuckDB, sandboxed, with one file attached only for moments so that others get their turn."""
 
+import os
 import re
-import secrets
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,12 +18,14 @@ from ledger.store.locks import POLL_SECONDS, Busy, touching, wait_seconds
 # Small row groups bound what DuckDB rewrites when the file is let go.
 OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 2048"
 
-# Each write adds a row group, and merging that with the last rewrites all of the last, however
-# large its lines. So a large file is merged on one write in so many.
-_ALWAYS_MERGED_BYTES = 2 << 20
-_WRITES_PER_MERGE = 32
+# Each write adds a row group. DuckDB merges up to 2,048 rows into one, however large they are, and
+# must then unpack them all to read any. So it merges small files only; see `Database._merge`.
+MERGED_BY_DUCKDB_BYTES = 2 << 20
 
-_HOLDER = re.compile(r"lock is held in (.*?)(?: by user|\. )")
+_HELD = ("Could not set lock", "File is already open in", "being used by another process")
+# DuckDB reports these like damage, but they say nothing about the file's contents.
+_NO_ACCESS = re.compile(r"Cannot open file|Permission (denied|Error)|Too many open files")
+_HOLDER = re.compile(r"(?:lock is held|already open) in\s+(.*?)(?: by user|\. |$)")
 
 
 class Sandbox:
@@ -57,13 +60,15 @@ class Sandbox:
 
 class Attachment:
     def __init__(self, path: Path) -> None:
-        if "?" in str(path):
-            # DuckDB takes what follows for a URL's query, and puts its log somewhere else.
-            raise BadInput(f"DuckDB cannot keep a ledger at a path with a question mark: {path}")
+        # DuckDB takes what follows a ? for a URL's query, and a backslash for a folder's end.
+        for mark, name in {"?": "question mark", "\\": "backslash"}.items():
+            if mark != os.sep and mark in str(path):
+                raise BadInput(f"DuckDB cannot use a path with a {name}, so rename it: {path}")
+        self.lock = threading.RLock()
         self.path = path
         self.wal = path.with_name(path.name + ".wal")
         self._held: Sandbox | None = None
-        self._cut_short = False
+        self.cut_short = False
         self._compressing = True
         self._idle: Sandbox | None = None
         self._checked: object = None
@@ -79,7 +84,7 @@ class Attachment:
     @contextmanager
     def reading(self, seq: int) -> Iterator[duckdb.DuckDBPyConnection]:
         """`seq` is the event to blame if the file cannot be read."""
-        with failing_as(partial(self._unreadable, seq)):
+        with self.lock, failing_as(partial(self._unreadable, seq)):
             if self._held:
                 yield self._held.connection
             else:
@@ -89,8 +94,7 @@ class Attachment:
     @contextmanager
     def writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
         with failing_as(self.unwritable), self._attached("READ_WRITE") as sandbox:
-            small = self.path.stat().st_size <= _ALWAYS_MERGED_BYTES
-            merging = small or secrets.randbelow(_WRITES_PER_MERGE) == 0
+            merging = self.path.stat().st_size <= MERGED_BY_DUCKDB_BYTES
             sandbox.connection.execute(
                 f"SET max_vacuum_tasks = {100 if merging else 0}; SET force_compression = 'zstd'"
             )
@@ -102,13 +106,13 @@ class Attachment:
     def changing(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """One transaction, inside `writing`. After a failure the file must be let go."""
         assert self._held is not None
-        self._cut_short = True
+        self.cut_short = True
         with failing_as(self.unwritable):
             yield self._held.inserting
-        self._cut_short = False
+        self.cut_short = False
 
-    def defer_compression(self) -> None:
-        """Compressing bulk takes longer than all else in its write, so it is left to a merge."""
+    def skip_compression(self) -> None:
+        """Compressing bulk takes longer than all else in its write, and slows each reading."""
         assert self._held is not None
         if self._compressing:
             self._held.connection.execute("SET force_compression = 'uncompressed'")
@@ -117,7 +121,9 @@ class Attachment:
     def unwritable(self, error: Exception) -> LedgerError:
         return LedgerError(f"Could not write to {self.path}: {error}")
 
-    def _unreadable(self, seq: int, error: Exception) -> Fault:
+    def _unreadable(self, seq: int, error: Exception) -> LedgerError:
+        if isinstance(error, duckdb.OutOfMemoryException) or _NO_ACCESS.search(str(error)):
+            return LedgerError(f"Could not read {self.path}: {error}")
         reason = f"DuckDB cannot read the file: {error}"
         if "replaying WAL" in str(error):
             reason += (
@@ -138,11 +144,11 @@ class Attachment:
                     whole = self._checked is None
                     schema.check_catalogue(sandbox.connection, self.path, whole=whole)
                     self._checked = fingerprint
-                self._held, self._cut_short = sandbox, False
+                self._held, self.cut_short = sandbox, False
                 yield sandbox
                 # What was committed is safe in the write-ahead log, even on a full disk.
                 with suppress(duckdb.Error):
-                    if not self._cut_short:
+                    if not self.cut_short:
                         sandbox.connection.execute("DETACH ledger")
                         self._idle = sandbox
             finally:
@@ -158,7 +164,7 @@ class Attachment:
                 connection.execute(f"ATTACH {quoted(self.path)} AS ledger ({OPTIONS}, {mode})")
                 return
             except duckdb.IOException as error:
-                if "Could not set lock" not in str(error):
+                if not any(words in str(error) for words in _HELD):
                     raise
                 if time.monotonic() > deadline:
                     holder = _HOLDER.search(str(error))

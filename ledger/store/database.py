@@ -2,28 +2,38 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 
-from ledger.errors import BadInput, Fault
+from ledger.errors import BadInput, Fault, LedgerError
 from ledger.format import checkpoint, events, evidence
 from ledger.format.canonical import MAX_LINE_BYTES
 from ledger.store import schema
-from ledger.store.attachment import OPTIONS, Attachment, Sandbox, failing_as, quoted
+from ledger.store.attachment import (
+    MERGED_BY_DUCKDB_BYTES,
+    OPTIONS,
+    Attachment,
+    Sandbox,
+    failing_as,
+    quoted,
+)
 from ledger.store.files import replacing
 
+_FIRST_PAGE_ROWS = 16
 _PAGE_ROWS = 16_384
-_PAGE_BYTES = 16 << 20
+_PAGE_BYTES = 8 << 20
 _BOUNDED_LINE = f"CASE WHEN strlen(line) <= {MAX_LINE_BYTES} THEN encode(line) END"
 _TOO_LONG = f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
 _CHECKPOINTS = f"SELECT {_BOUNDED_LINE} FROM ledger.main.checkpoint LIMIT 2"
 _SET_CHECKPOINT = "UPDATE ledger.main.checkpoint SET line = ?"
 _FEW_LINES = 8
 _BULK_BYTES = 256 << 10
+_MERGED_ROWS = 128
+_MERGED_BYTES = 4 << 20
 
 _Placed = tuple[str, tuple[Any, ...]]
 
@@ -39,7 +49,12 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file = Attachment(path)
+        self.lock = self._file.lock
+        self.fingerprint = self._file.fingerprint
         self._read: object = None
+        self._uncommitted: dict[int, bytes] | None = None
+        self._appended: tuple[int, int] | None = None
+        """How many events and batches there were before this turn's first commit."""
         self._parsed: dict[str, duckdb.Statement] = {}
 
     def changed(self) -> bool:
@@ -73,6 +88,40 @@ class Database:
     def event_lines(self, first: int, last: int) -> list[bytes]:
         return list(self._event_lines(first - 1, last))
 
+    def keep(self, number: int, line: bytes) -> None:
+        if self._uncommitted is not None:
+            self._uncommitted[number] = line
+
+    def fetch(self, numbers: Sequence[int]) -> Iterator[bytes]:
+        done, rows = 0, _FIRST_PAGE_ROWS
+        while page := numbers[done : done + rows]:
+            found = dict(self._uncommitted or {})
+            if stored := [number for number in page if number not in found]:
+                with self._file.reading(1) as connection:
+                    found |= connection.execute(
+                        f"SELECT number, {_BOUNDED_LINE} FROM ledger.main.evidence WHERE number"
+                        f" BETWEEN {min(stored)} AND {max(stored)} AND number IN {tuple(stored)}"
+                        f" LIMIT {len(stored)}"
+                    ).fetchall()
+            lines = [found.get(number) or b"" for number in page]
+            yield from lines
+            done, rows = done + rows, _next_rows(rows, sum(map(len, lines)))
+
+    @contextmanager
+    def signing(self) -> Iterator[None]:
+        """Inside, batches that are signed can be fetched before they are committed."""
+        self._uncommitted = {}
+        try:
+            yield
+        finally:
+            self._uncommitted = None
+
+    def count_batches(self, seq: int) -> int:
+        """How many batches follow the events up to that one."""
+        with self._file.reading(1) as connection:
+            query = f"SELECT count(*) FROM ledger.main.evidence WHERE seq <= {seq}"
+            return int(connection.execute(query).fetchall()[0][0])
+
     def count_events(self) -> int:
         with self._file.reading(1) as connection:
             return _counts(connection)[0]
@@ -86,14 +135,20 @@ class Database:
         self._read = None
         with self._file.writing() as connection:
             note = connection.execute(_CHECKPOINTS).fetchall()
+            self._appended = None
             yield note[0][0] if note else None
+            if self._appended and self.path.stat().st_size > MERGED_BY_DUCKDB_BYTES:
+                # The events are committed, and are as good unmerged.
+                with suppress(LedgerError):
+                    self._merge(*self._appended)
         self.mark_read()
 
     def append(self, lines: Sequence[bytes], events: int, batches: int) -> None:
         """Commits lines that follow that many events and batches; the last is the checkpoint."""
+        self._appended = self._appended or (events, batches)
         with self._file.changing() as connection:
             if sum(map(len, lines)) > _BULK_BYTES:
-                self._file.defer_compression()
+                self._file.skip_compression()
             if len(lines) <= _FEW_LINES:
                 self._insert_few(connection, _placed(lines, events, batches))
             else:
@@ -131,6 +186,23 @@ class Database:
             finally:
                 Attachment(scratch).wal.unlink(missing_ok=True)
 
+    def _merge(self, events: int, batches: int) -> None:
+        """Each write adds a row group that slows later ones, so short rows are put together."""
+        if self._file.cut_short:
+            return
+        with self._file.reading(1) as connection:
+            counts = _counts(connection)
+        for table, key, before, after in zip(
+            ("events", "evidence"), ("seq", "number"), (events, batches), counts, strict=True
+        ):
+            last = after - after % _MERGED_ROWS
+            if before < last and after - before < _MERGED_ROWS // 2:
+                where = f"{key} > {last - _MERGED_ROWS} AND {key} <= {last}"
+                with self._file.changing():
+                    size = f"SELECT sum(strlen(line)) FROM ledger.main.{table} WHERE {where}"
+                    if connection.execute(size).fetchall()[0][0] <= _MERGED_BYTES:
+                        schema.rewrite(connection, table, where)
+
     def _insert_few(self, connection: duckdb.DuckDBPyConnection, rows: Iterable[_Placed]) -> None:
         """A statement costs more than a signature and the disk together, so these get just one."""
         into: dict[str, list[tuple[Any, ...]]] = {"checkpoint": [], "evidence": [], "events": []}
@@ -153,22 +225,32 @@ class Database:
 
     def _rows(self, table: str, key: str, after: int, last: int) -> Iterator[_Row]:
         """Rows in the order of their keys, a page at a time. It may stop at a misnumbered one."""
+        rows = _FIRST_PAGE_ROWS * (16 if table == "evidence" else 256)
         while after < last:
-            page = f"FROM ledger.main.{table} WHERE {key} > {after} AND {key} <="
-            with self._file.reading(after + 1 if table == "events" else 1) as connection:
-                # Lengths first, so that no file can make a page outgrow the memory.
+            blamed = after + 1 if table == "events" else 1
+            page = f"FROM ledger.main.{table} WHERE {key} > {{}} AND {key} <= {{}}"
+            # Lengths first, so that no file can make a page outgrow the memory.
+            with self._file.reading(blamed) as connection:
                 lengths = connection.execute(
-                    f"SELECT {key}, strlen(line) {page} {min(after + _PAGE_ROWS, last)}"
-                    f" ORDER BY {key} LIMIT {_PAGE_ROWS + 1}"
+                    f"SELECT {key}, strlen(line) {page.format(after, min(after + rows, last))}"
+                    f" ORDER BY {key} LIMIT {rows + 1}"
                 ).fetchall()
-                # DuckDB unpacks up to 2,048 rows for each page, so pages grow with the file.
-                budget = _PAGE_BYTES * (1 + self.path.stat().st_size // (8 << 20))
-                if (stop := _page_end(lengths, after, budget)) == after:
-                    return
-                fetched = connection.execute(f"SELECT {key}, seq, {_BOUNDED_LINE} {page} {stop}")
-                rows = sorted(fetched.fetchall())
-            yield from map(_Row._make, rows)
-            after = stop
+            rows = _next_rows(rows, sum(length for _, length in lengths))
+            while (stop := _page_end(lengths, after)) > after:
+                with self._file.reading(blamed) as connection:
+                    query = f"SELECT {key}, seq, {_BOUNDED_LINE} {page.format(after, stop)}"
+                    fetched = sorted(connection.execute(query).fetchall())
+                yield from map(_Row._make, fetched)
+                after, lengths = stop, lengths[stop - after :]
+                if not lengths:
+                    break
+            else:
+                return
+
+
+def _next_rows(rows: int, size: int) -> int:
+    """How many rows to ask for next, after so many had that size."""
+    return max(_FIRST_PAGE_ROWS, min(_PAGE_ROWS, rows * 16, rows * _PAGE_BYTES // (size + 1)))
 
 
 def _counts(connection: duckdb.DuckDBPyConnection) -> tuple[int, int]:
@@ -178,13 +260,13 @@ def _counts(connection: duckdb.DuckDBPyConnection) -> tuple[int, int]:
     return size, batches
 
 
-def _page_end(lengths: list[tuple[int, int]], after: int, budget: int) -> int:
+def _page_end(lengths: list[tuple[int, int]], after: int) -> int:
     """The last key of a page that follows `after`, in which each key occurs exactly once."""
     total = 0
     for key, length in lengths:
         if key == after:
             return after - 1
-        if key != after + 1 or total > budget:
+        if key != after + 1 or total > _PAGE_BYTES:
             break
         after, total = key, total + length
     return after
@@ -202,7 +284,8 @@ def _fill(connection: duckdb.DuckDBPyConnection, path: Path, lines: Iterable[byt
     options = f"{OPTIONS}, BLOCK_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
     connection.execute(f"ATTACH {quoted(path)} AS ledger ({options})")
     schema.create_tables(connection)
-    _insert(connection, lines, 0, 0)
+    connection.execute("SET max_vacuum_tasks = 0")
+    _insert(connection, lines, 0, 0, "CHECKPOINT ledger")
     # Unlike DETACH alone, this fails if the log cannot be folded into the file.
     connection.execute("CHECKPOINT ledger; DETACH ledger")
 
@@ -221,7 +304,11 @@ def _placed(lines: Iterable[bytes], seq: int, number: int) -> Iterator[_Placed]:
 
 
 def _insert(
-    connection: duckdb.DuckDBPyConnection, lines: Iterable[bytes], seq: int, number: int
+    connection: duckdb.DuckDBPyConnection,
+    lines: Iterable[bytes],
+    seq: int,
+    number: int,
+    each_page: str = "",
 ) -> None:
     with (
         connection.appender("ledger.main.events") as event_rows,
@@ -237,6 +324,8 @@ def _insert(
                 event_rows.flush()
                 evidence_rows.flush()
                 held = 0
+                if each_page:
+                    connection.execute(each_page)
     connection.execute(_SET_CHECKPOINT, note)
 
 

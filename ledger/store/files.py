@@ -34,8 +34,10 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 @contextmanager
-def replacing(path: Path, *, private: bool = False, overwrite: bool = True) -> Iterator[Path]:
-    """Gives a scratch path beside `path`, and puts it in place durably if all goes well."""
+def replacing(
+    path: Path, *, private: bool = False, overwrite: bool = True, durable: bool = True
+) -> Iterator[Path]:
+    """Gives a scratch path beside `path`, and puts it in place if all goes well."""
     scratch = path.with_name(f".relic-{os.getpid()}-{secrets.token_hex(4)}.part")
     if os.name == "posix":
         _sweep(path.parent)
@@ -43,12 +45,13 @@ def replacing(path: Path, *, private: bool = False, overwrite: bool = True) -> I
         if private:
             scratch.touch(mode=0o600)
         yield scratch
-        _sync(scratch)
+        if durable:
+            _sync(scratch)
         if overwrite:
             scratch.replace(path)
         else:
             path.hardlink_to(scratch)
-        if os.name == "posix":
+        if durable and os.name == "posix":
             _sync(path.parent)
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):

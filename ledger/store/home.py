@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -70,6 +71,25 @@ class Home:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.folder / name).mkdir(mode=0o700, exist_ok=True)
         return self.folder / name
+
+    def require_writable(self) -> None:
+        """Refuses a read-only or full folder, before anything is signed that it must remember."""
+        try:
+            for name in ("pins", "settings"):
+                probe = self.subfolder(name) / f".probe-{os.getpid()}-{threading.get_ident()}"
+                try:
+                    probe.write_bytes(b"\n")
+                finally:
+                    probe.unlink(missing_ok=True)
+        except OSError as error:
+            raise self.unusable(error) from None
+
+    def unusable(self, error: OSError) -> BadInput:
+        return BadInput(
+            f"Nothing was written, because {self.folder} cannot keep the ledger's pin:"
+            f" {error.strerror}. Without the pin a rollback would go unnoticed. Make that folder"
+            " writable, or copy it and name the copy in RELIC_HOME."
+        )
 
     def setting(self, name: str) -> dict[str, Any]:
         path = self.folder / "settings" / f"{name}.json"

@@ -6,12 +6,26 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
+from weakref import WeakSet
 
 from ledger.errors import LedgerError
 
 POLL_SECONDS = 0.005
 
 _in_process: dict[Path, threading.Lock] = {}
+
+
+class HoldsFile(Protocol):
+    lock: "threading.RLock"
+
+    def before_fork(self) -> None: ...
+
+    def in_child(self) -> None: ...
+
+
+_holders: "WeakSet[HoldsFile]" = WeakSet()
+_forking = threading.local()
 
 
 class Busy(LedgerError):
@@ -40,12 +54,43 @@ def touching(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def across_forks(holder: HoldsFile) -> None:
+    """Has every fork wait until the holder is between steps and has let go of its file."""
+    _holders.add(holder)
+
+
+def _before_fork() -> None:
+    _forking.held = []
+    for holder in list(_holders):
+        if holder.lock.acquire(timeout=wait_seconds()):
+            _forking.held.append(holder)
+            holder.before_fork()
+
+
+def _after_fork() -> None:
+    while _forking.held:
+        _forking.held.pop().lock.release()
+
+
+def _in_child() -> None:
+    _in_process.clear()
+    for holder in _forking.held:
+        holder.in_child()
+    _after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)
+
+
 @contextmanager
-def write_lock(path: Path) -> Iterator[None]:
+def write_lock(path: Path, *, create: bool = True) -> Iterator[None]:
     """Spans checking the pin, committing and moving the pin, which DuckDB's own lock cannot."""
     from filelock import FileLock, Timeout
 
     sidecar = path.with_name(path.name + ".lock")
+    if not create:
+        sidecar.stat()
     lock = FileLock(sidecar, thread_local=False)
     try:
         lock.acquire(timeout=wait_seconds(), poll_interval=POLL_SECONDS)

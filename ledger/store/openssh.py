@@ -4,7 +4,6 @@ import codecs
 import os
 import sys
 import threading
-from base64 import b64encode
 from getpass import getpass
 from pathlib import Path
 from typing import NamedTuple
@@ -50,8 +49,11 @@ def unlock(path: Path) -> Signer:
 
 def public_line(key: str) -> str:
     """`key` as a .pub file spells it."""
-    blob = b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + public_key(key)
-    return f"ssh-ed25519 {b64encode(blob).decode()}"
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    public = Ed25519PublicKey.from_public_bytes(public_key(key))
+    return public.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
 
 
 def _public(data: bytes) -> KeyFile | None:

@@ -4,12 +4,18 @@ Keeping every hash, not only the last, tells an older copy from a shorter fork.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from ledger.errors import LedgerError
 from ledger.format.events import Head
 from ledger.format.tree import HASH_BYTES, Tree
 from ledger.store.files import replacing
 from ledger.store.home import Home
+
+_RESERVED = bytes(HASH_BYTES)
+"""Stands in the file for the hash of an event that is about to be committed."""
 
 
 class Pin:
@@ -20,6 +26,7 @@ class Pin:
         self._agreed = 0
         self._hashes = bytearray()
         self.path: Path | None = None
+        self.unreadable: OSError | None = None
 
     @property
     def size(self) -> int:
@@ -31,14 +38,21 @@ class Pin:
 
     def load(self) -> None:
         """Reads what lies beyond the events that are known to agree."""
+        self.unreadable = None
         try:
             with self._hashes_file.open("rb") as file:
+                if os.fstat(file.fileno()).st_size < self._agreed * HASH_BYTES:
+                    self._agreed = 0
                 file.seek(self._agreed * HASH_BYTES)
                 more = file.read()
             self.path = Path(os.fsdecode(self._path_file.read_bytes()))
-        except FileNotFoundError:
+        except OSError as error:
             self._agreed, self.path, more = 0, None, b""
-        self._hashes[self._agreed * HASH_BYTES :] = more[: len(more) - len(more) % HASH_BYTES]
+            self.unreadable = None if isinstance(error, FileNotFoundError) else error
+        end = len(more) - len(more) % HASH_BYTES
+        while more.endswith(_RESERVED, 0, end):
+            end -= HASH_BYTES
+        self._hashes[self._agreed * HASH_BYTES :] = more[:end]
 
     def vouches(self, seq: int, leaf: bytes) -> bool:
         return self._hashes[(seq - 1) * HASH_BYTES : seq * HASH_BYTES] == leaf
@@ -52,19 +66,37 @@ class Pin:
             return None
         return next(seq for seq in range(1, shared + 1) if not self.vouches(seq, tree.leaf(seq)))
 
-    def move(self, tree: Tree, path: Path) -> None:
-        """Pins the tree, dropping whatever the pin held that the tree does not."""
-        if path != self.path:
-            self._home.subfolder("pins")
-            with replacing(self._path_file) as made:
-                made.write_bytes(os.fsencode(path))
-            self._hashes_file.touch()
-            self.path = path
-        start = self._agreed * HASH_BYTES
-        with self._hashes_file.open("r+b") as file:
-            if self.size > self._agreed:
-                file.truncate(start)
-            file.seek(start)
-            file.write(tree.leaves[start:])
+    @contextmanager
+    def moving(self, tree: Tree, path: Path) -> Iterator[None]:
+        """Surrounds a commit: makes room for its hashes first, and then pins the tree.
+
+        Whatever the pin held that the tree does not is dropped.
+        """
+        start, end = self._agreed * HASH_BYTES, tree.size * HASH_BYTES
+        try:
+            if path != self.path:
+                self._home.subfolder("pins")
+                self._hashes_file.touch()
+            with self._hashes_file.open("r+b") as file:
+                file.seek(len(self._hashes))
+                file.write(bytes(max(0, end - len(self._hashes))))
+            if path != self.path:
+                with replacing(self._path_file) as made:
+                    made.write_bytes(os.fsencode(path))
+                self.path = path
+        except OSError as error:
+            raise self._home.unusable(error) from None
+        yield
+        try:
+            with self._hashes_file.open("r+b") as file:
+                file.seek(start)
+                file.write(tree.leaves[start:])
+                if self.size > tree.size:
+                    file.truncate()
+        except OSError as error:
+            raise LedgerError(
+                f"Event {tree.size} is on record, but its pin in {self._home.folder} could not be"
+                f" written: {error.strerror}. Until it can, a rollback would go unnoticed."
+            ) from None
         self._hashes[start:] = tree.leaves[start:]
         self._agreed = tree.size

@@ -2,28 +2,36 @@
 
 import codecs
 import os
-import threading
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from threading import RLock
 from typing import Protocol
 
 from ledger.errors import BadInput, Fault
 from ledger.format import checkpoint, events
+from ledger.format.bodies import Body
 from ledger.format.chain import Chain
-from ledger.format.events import Event
+from ledger.format.citations import BatchLines, EvidenceStore
+from ledger.format.events import Entry, Event
 from ledger.format.tree import leaf_hash
 from ledger.rules.history import History, Progress, never_vouched
 from ledger.rules.state import State
 from ledger.store.archive import GZIP_MAGIC, Archive
+from ledger.store.database import Database
 from ledger.store.home import Home
-from ledger.store.locks import touching
+from ledger.store.locks import Busy, across_forks, touching, write_lock
 from ledger.store.pins import Pin
+from ledger.store.snapshots import Snapshots
 from ledger.wording import counted
 
 _WAY_ON = "If the last events are really lost, `relic-ledger admit-gap` puts that on record."
 
 
-class Storage(Protocol):
+class Storage(BatchLines, Protocol):
+    lock: "RLock"
+
     def changed(self) -> bool: ...
 
     def mark_read(self) -> None: ...
@@ -36,8 +44,9 @@ class Storage(Protocol):
 class Reader:
     """Safe to share between threads; hold `lock` while reading `state`, which changes in place.
 
-    Signatures are checked beyond this machine's pin, or all of them if `thorough`. A fault is
-    raised by `require_sound`, not by opening; until then `state` is what came before it.
+    It judges the events beyond this machine's snapshot, and checks the signatures beyond its pin;
+    if `thorough`, all of both. A fault is raised by `require_sound`, not by opening; until then
+    `state` is what came before it.
     """
 
     def __init__(
@@ -50,8 +59,11 @@ class Reader:
     ) -> None:
         self.path = Path(path).resolve()
         self.home = home or Home()
-        self.lock = threading.RLock()
         self.source = open_source(self.path)
+        self.lock = self.source.lock
+        self._snapshots = None if thorough or self.is_archive else Snapshots(self.home, self.path)
+        self._has_write_lock = False
+        across_forks(self)
         self._thorough = thorough
         self._current = False
         """Whether the history is exactly what the file held when it was last read."""
@@ -88,6 +100,11 @@ class Reader:
             for gap in self.state.gaps
             if gap.envelope and gap.envelope.lost
         ]
+        if self.pin and (error := self.pin.unreadable):
+            remarks.append(
+                f"No pin could be read from {self.home.folder} ({error.strerror}), so a rollback"
+                " would go unnoticed."
+            )
         if self.events_behind and not self.fault:
             since = counted(self.events_behind, "event")
             remarks.append(f"This is an older copy: this machine wrote {since} since.")
@@ -102,11 +119,17 @@ class Reader:
         with self.lock:
             if self._current and not self.source.changed():
                 return False
-            if self.fault or not self._current:
-                self._start_over()
-            self._current = False
-            pin_came_late, went_on = self.pin is None, self.chain.size > 0
+            fingerprint = self.source.fingerprint() if isinstance(self.source, Database) else None
+            fresh, self._current = not self._current or self.fault is not None, False
+            self.source.mark_read()
+            went_on = self._resume(fingerprint, fresh=fresh)
+            pin_came_late = self.pin is None
             self._read_on(progress)
+            if went_on and self.fault:
+                # It may not be the first fault, or may be a gap that has been admitted since.
+                self._start_over()
+                self._read_on(progress)
+                pin_came_late = True
             if pin_came_late and self.events_behind and not self.fault and not self.is_archive:
                 # The pin must be read before the file, or a commit in between looks like a loss.
                 self._read_on(progress)
@@ -114,10 +137,19 @@ class Reader:
             if self.fault and self.state.size >= self.fault.seq:
                 sound = self._prefix(self.fault.seq - 1)
                 self.history.state, self.history.topics = sound.state, sound.topics
-            # A fault met on the way from an earlier reading may not be the first, or may be a
-            # gap that has been admitted since, so the next refresh reads from the start.
-            self._current = not (self.fault and went_on)
+            self._current = True
+            if self._snapshots and not self.fault:
+                if not self.source.changed() and not self._snapshots.stamped(fingerprint):
+                    self._snapshots.stamp(fingerprint)
+                if fresh and self.chain.size > self._saved[0]:
+                    self._save_snapshot()
             return True
+
+    def before_fork(self) -> None:
+        """Lets go of the file, which a child must not inherit."""
+
+    def in_child(self) -> None:
+        """Forgets what only the parent of a fork is doing."""
 
     def state_at(self, seq: int) -> State:
         """The state just after that event."""
@@ -144,27 +176,84 @@ class Reader:
     def lines(self) -> Iterator[bytes]:
         """The archive of the events read so far, checked again as it is read."""
         self.require_sound()
-        final, again = self.chain.checkpoint, Chain()
+        return (line for line, _ in self._read_again())
+
+    def lines_after(self, seq: int) -> Iterator[bytes]:
+        """The rest of a ledger's archive, for a reader who has that event and checks the rest."""
+        assert isinstance(self.source, Database) and self.chain.checkpoint is not None
+        batches = self.source.count_batches(seq)
+        count = self.chain.size - seq + self.chain.batches - batches
+        yield from islice(self.source.lines(seq, batches), count)
+        yield self.chain.checkpoint.line
+
+    def entries(self) -> Iterator[Entry[Body]]:
+        """Each event with its evidence, checked again as it is read."""
+        self.require_sound()
+        return (entry for _, entry in self._read_again() if entry)
+
+    def evidence_store(self) -> EvidenceStore:
+        """For another pass over the same history, which then keeps no second copy of it."""
+        return EvidenceStore(self.source)
+
+    def _read_again(self) -> Iterator[tuple[bytes, Entry[Body] | None]]:
+        final, again = self.chain.checkpoint, Chain(self.evidence_store())
         assert final is not None
         for line in self.source.lines():
             if line.startswith(checkpoint.PREFIX):
                 break
             entry = again.read(line, self._was_read)
-            yield line
+            yield line, entry
             if entry and entry.seq == final.size:
                 break
         again.read(final.line, never_vouched)
-        yield final.line
+        yield final.line, None
 
     def _start_over(self) -> None:
-        self.history = History()
+        self.history = History(self.evidence_store())
         self.pin: Pin | None = None
-        self._current = False
+        self._saved = 0, 0
+        """How many events and bytes of evidence the snapshot covers."""
+
+    def _resume(self, fingerprint: object, *, fresh: bool) -> bool:
+        """Goes on from the last reading or the snapshot, if the file still holds all of that."""
+        if fresh:
+            self._start_over()
+            if self._snapshots and (saved := self._snapshots.load(self.evidence_store())):
+                self.history, self.pin = saved, Pin(self.home, saved.chain.ledger_id)
+                self._saved = self.chain.size, self.chain.evidence_total
+        if (
+            self.chain.size
+            and self._snapshots
+            and not self._untouched(self._snapshots, fingerprint)
+        ):
+            with suppress(Fault):
+                if self.chain.begins(self.source.lines()):
+                    return True
+            self._start_over()
+        return self.chain.size > 0
+
+    def _untouched(self, snapshots: Snapshots, fingerprint: object) -> bool:
+        """Whether only this machine's writers have changed the file since it was checked."""
+        if snapshots.stamped(fingerprint):
+            return True
+        assert isinstance(self.source, Database)
+        if (
+            not self._has_write_lock
+            and self.chain.evidence_total + self.chain.size * 1000 > 1 << 20
+        ):
+            # One may be at work, and will stamp the file before it lets go of the lock.
+            with suppress(OSError, Busy), write_lock(self.path, create=False):
+                return snapshots.stamped(self.source.fingerprint())
+        return False
+
+    def _save_snapshot(self) -> None:
+        assert self._snapshots is not None
+        self._snapshots.save(self.history)
+        self._saved = self.chain.size, self.chain.evidence_total
 
     def _read_on(self, progress: Progress | None) -> None:
         if self.pin:
             self.pin.load()
-        self.source.mark_read()
         lines = self.source.lines(self.chain.size, self.chain.batches)
         self.history.read(lines, self._vouched, progress=progress)
 
@@ -178,7 +267,7 @@ class Reader:
         return self.chain.tree.leaf(seq) == leaf
 
     def _prefix(self, size: int) -> History:
-        earlier = History()
+        earlier = History(self.evidence_store())
         earlier.read(self.source.lines(), self._was_read, until=size)
         return earlier
 
@@ -217,11 +306,14 @@ class Reader:
 def open_source(path: Path) -> Storage:
     if not path.is_file():
         raise BadInput(f"There is no ledger at {path}.")
-    with touching(path), path.open("rb") as file:
-        start = file.read(16)
+    try:
+        with touching(path), path.open("rb") as file:
+            start = file.read(16)
+    except PermissionError:
+        if os.name != "nt":
+            raise
+        return Database(path)  # Windows lets nobody read a file while DuckDB writes to it.
     if start[8:12] == b"DUCK":
-        from ledger.store.database import Database
-
         return Database(path)
     if start.startswith(GZIP_MAGIC):
         return Archive(path, packed=True)

@@ -62,6 +62,21 @@ def clear_after(connection: duckdb.DuckDBPyConnection, batches: int) -> None:
     )
 
 
+def rewrite(connection: duckdb.DuckDBPyConnection, table: str, where: str) -> None:
+    """Replaces some rows by equal ones in one row group, in one transaction."""
+    _run_inside(
+        connection,
+        "BEGIN",
+        f"DROP TRIGGER IF EXISTS no_delete_of_{table} ON {table}",
+        f"CREATE TEMP TABLE moved AS FROM {table} WHERE {where} ORDER BY ALL",
+        f"DELETE FROM {table} WHERE {where}",
+        f"INSERT INTO {table} FROM moved",
+        "DROP TABLE moved",
+        _GUARDS["DELETE", table],
+        "COMMIT",
+    )
+
+
 def check_catalogue(connection: duckdb.DuckDBPyConnection, path: Path, *, whole: bool) -> None:
     """A stranger's view, default or trigger would run inside our queries, so none may be there."""
     listing = f"{_RUN_BY_QUERIES} UNION ALL {_OUT_OF_REACH}" if whole else _RUN_BY_QUERIES

@@ -24,6 +24,9 @@ from ledger.wording import counted
 
 _BUSY_SECONDS = 0.8
 _REST_SECONDS = 4 * POLL_SECONDS
+# These are cheap to judge again, or are followed at once by another step.
+_UNSAVED_KINDS = ("note", "attempt", "results", "registered", "requested", "gate")
+_UNSAVED_BYTES = 256 << 10
 
 Step = Sequence[Draft] | Callable[[State], Sequence[Draft]]
 """Drafts, or a quick function that works them out from the state that they will follow."""
@@ -38,6 +41,8 @@ class Writer(Reader):
         progress: Callable[[int], None] | None = None,
     ) -> None:
         self._turn: ExitStack | None = None
+        self._turn_pid = 0
+        self._appending = False
         self._bursts = 0
         self._busy_since = self._free_since = 0.0
         self._signer: Signer | None = None
@@ -52,6 +57,7 @@ class Writer(Reader):
         path, home = Path(path).resolve(), home or Home()
         if not path.exists():
             Database(path).require_folder()
+            home.require_writable()
             with write_lock(path):
                 if not path.exists():
                     first = Draft(Created()).carrying(format=FORMAT, nonce=secrets.token_hex(32))
@@ -61,14 +67,19 @@ class Writer(Reader):
     def append(self, step: Step) -> None:
         """Returns once the events are durable. If it raises, none or all of them are there."""
         with self.lock:
+            if self._turn and self._turn_pid != os.getpid():
+                raise Refused("This process was forked during a write. Open the ledger anew in it.")
             try:
                 if self._turn is None:
                     self._take_turn(self.require_writable)
+                self._appending = True
                 if drafts := step(self.state.upgraded()) if callable(step) else step:
                     self._commit(drafts)
             except BaseException:
                 self._end_turn()
                 raise
+            finally:
+                self._appending = False
             if not self._bursts:
                 self._end_turn()
 
@@ -84,12 +95,20 @@ class Writer(Reader):
             yield
         finally:
             with self.lock:
-                self._bursts -= 1
+                self._bursts = max(0, self._bursts - 1)
                 self._end_turn()
 
     def refresh(self, progress: Progress | None = None) -> bool:
         with self.lock:
             return self._turn is None and super().refresh(progress)
+
+    def before_fork(self) -> None:
+        if not self._appending:
+            with suppress(LedgerError):
+                self._end_turn()
+
+    def in_child(self) -> None:
+        self._bursts = 0
 
     def admit_gap(self, why: str) -> None:
         """Goes on from a ledger that has lost events, and puts the loss on record for good."""
@@ -104,27 +123,30 @@ class Writer(Reader):
                 gap = Draft(Gap(why)).carrying(lost=self.pin.head)
                 lines = []
                 # Giving up never replaces a decision that the remaining results already make.
-                for study in self.state.studies.values():
+                for study in self.state.studies.unfinished():
                     while due := judgements(study):
                         lines += sign_into(self.history, due, self.signer())[:-1]
                 lines += sign_into(self.history, [gap], self.signer())
-                self._database.clear_after(batches)
-                self._database.append(lines, size, batches)
-                self.pin.move(self.chain.tree, self.path)
+                with self.pin.moving(self.chain.tree, self.path):
+                    self._database.clear_after(batches)
+                    self._database.append(lines, size, batches)
             finally:
                 self._current = False
                 self._end_turn()
 
     def require_writable(self) -> None:
-        self.require_sound()
-        if self.pin and self.events_behind:
-            more = counted(self.events_behind, "more event")
-            raise Refused(
-                f"{self.path.name} is an older copy: this machine has written {more}"
-                f" to {self.pin.path}, and writing here would fork the ledger. Use that"
-                " file or, if it is lost for good, `relic-ledger admit-gap`."
-            )
-        self.signer()
+        with self.lock:
+            self.require_sound()
+            if self.pin and self.pin.unreadable:
+                raise self.home.unusable(self.pin.unreadable)
+            if self.pin and self.events_behind:
+                more = counted(self.events_behind, "more event")
+                raise Refused(
+                    f"{self.path.name} is an older copy: this machine has written {more}"
+                    f" to {self.pin.path}, and writing here would fork the ledger. Use that"
+                    " file or, if it is lost for good, `relic-ledger admit-gap`."
+                )
+            self.signer()
 
     def signer(self) -> Signer:
         """The newest of the ledger's keys that this machine holds."""
@@ -145,7 +167,7 @@ class Writer(Reader):
 
     def _require_gap(self) -> None:
         """Only a lost tail is forgiven: every event that the file still holds must be sound."""
-        self._current, self.history = False, History()
+        self._current, self.history = False, History(self.evidence_store())
         self.history.read(self.source.lines())
         fault = self.fault
         cut = fault and fault.seq > self.state.size == self._database.count_events()
@@ -176,21 +198,29 @@ class Writer(Reader):
         while self._turn is None:
             with ExitStack() as turn:
                 turn.enter_context(write_lock(self.path))
+                self._has_write_lock = True
+                turn.callback(setattr, self, "_has_write_lock", False)
                 # Read-only first: opening to write deletes a damaged log, and the evidence with it.
                 if not self.refresh() and self.pin:
                     self.pin.load()
                     self._compare_with_pin()
                 require()
+                self.home.require_writable()
+                turn.push(self._stamp)
                 stored = turn.enter_context(self._database.writing())
                 if self._current and self.chain.checkpoint and stored != self.chain.checkpoint.line:
                     # The file's times hid a commit, as they can on a coarse or remote file system.
                     self._current = False
                 else:
-                    self._turn = turn.pop_all()
+                    self._turn, self._turn_pid = turn.pop_all(), os.getpid()
         if self._bursts:
             timer = threading.Timer(_BUSY_SECONDS, self._end_burst_turn, [self._turn])
             timer.daemon = True
             timer.start()
+
+    def _stamp(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self._snapshots and self._current and not failure:
+            self._snapshots.stamp(self._database.fingerprint())
 
     def _give_way(self) -> None:
         """Waiting processes poll, so a busy writer must leave the file free for long enough."""
@@ -207,12 +237,24 @@ class Writer(Reader):
                 self._end_turn()
 
     def _end_turn(self) -> None:
+        if self._turn and self._turn_pid != os.getpid():
+            return
         turn, self._turn = self._turn, None
         if turn:
             turn.close()
             self._free_since = time.monotonic()
         if not self._current:
             self.refresh()
+        elif not self._bursts and not self.fault and self._snapshot_due():
+            self._save_snapshot()
+
+    def _snapshot_due(self) -> bool:
+        events, evidence = self._saved
+        return (
+            self.chain.size - events > 32 + events // 32
+            or self.chain.evidence_total - evidence > _UNSAVED_BYTES
+            or (self.chain.size > events and self.history.topics[-1][0] not in _UNSAVED_KINDS)
+        )
 
     def _commit(self, drafts: Sequence[Draft]) -> None:
         events, batches = self.chain.size, self.chain.batches
@@ -222,18 +264,17 @@ class Writer(Reader):
         # From here on the history is ahead of the file, and is read anew if anything fails.
         self._current = False
         try:
-            lines = sign_into(self.history, drafts, signer)
+            with self._database.signing():
+                lines = sign_into(self.history, drafts, signer)
         except LedgerError:
             if self.state.size == events:
                 undo()
                 self._current = True
             raise
-        self._database.append(lines, events, batches)
-        self._current = True
         assert self.pin is not None
-        # The events are safe, and a ledger may be ahead of its pin.
-        with suppress(OSError):
-            self.pin.move(self.chain.tree, self.path)
+        with self.pin.moving(self.chain.tree, self.path):
+            self._database.append(lines, events, batches)
+        self._current = True
 
 
 def sign_into(history: History, drafts: Sequence[Draft], signer: Signer) -> list[bytes]:

@@ -35,8 +35,8 @@ class EvaluatorKeys:
 
     def sealed_in(self, state: State, answered: Study) -> int:
         """How many studies of one ledger it has sealed, once it has answered this one."""
-        own = (study for study in state.studies.values() if study.evaluator == self.signer.key)
-        return sum(bool(study.seals) or study is answered for study in own)
+        own = (s for s in state.studies.summaries.values() if s.evaluator == self.signer.key)
+        return sum(each.sealed or each.name == answered.name for each in own)
 
     def answer(self, study: Study, head: Head, sealed: int) -> Statement:
         """Answers the request that the study waits on, which the check has admitted."""

@@ -1,6 +1,7 @@
 """The author's side: sends a study's request to its evaluator, and records the answer."""
 
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from ledger.errors import BadInput, Refused, Violation, Waiting
@@ -57,10 +58,14 @@ def receive(writer: Writer, path: Path) -> tuple[str, bool]:
     """Records the answer in a passed file. Returns its study, and whether the answer was new."""
     try:
         with path.open("rb") as file:
-            statement = _statement(messages.read_reply(file))
+            reply = messages.read_reply(file)
         with writer.lock:
             writer.refresh()
-            for study in writer.state.studies.values():
+            waiting = writer.state.studies.waiting()
+            for study in waiting if reply.resend else ():
+                messages.note_seen(writer, study.evaluator, None)
+            statement = _statement(reply)
+            for study in chain(waiting, writer.state.studies.values()):
                 if statement in statements(study):
                     return study.name, False
                 if _answers(statement, study):
@@ -90,7 +95,7 @@ def _queue(state: State, evaluator: str | None) -> list[Study]:
     """Returns the studies that wait for this evaluator, the oldest request first."""
     asked = {
         study.waiting.entry.seq: study
-        for study in state.studies.values()
+        for study in state.studies.waiting()
         if study.waiting and study.evaluator == evaluator
     }
     return [asked[seq] for seq in sorted(asked)]
@@ -142,7 +147,7 @@ def _ask_in_turn(writer: Writer, name: str, remote: Remote) -> None:
             raise refusal
 
 
-def _ask(writer: Writer, name: str, remote: Remote) -> None:
+def _ask(writer: Writer, name: str, remote: Remote, *, resent: bool = False) -> None:
     from ledger.trust.evaluator import transport
 
     with tempfile.TemporaryFile() as request:
@@ -153,7 +158,12 @@ def _ask(writer: Writer, name: str, remote: Remote) -> None:
             asked = study.waiting.entry
             messages.write_request(request, writer, study)
         try:
-            statement = _statement(transport.call(remote.command, remote.timeout, request))
+            reply = transport.call(remote.command, remote.timeout, request)
+            if reply.resend and not resent:
+                messages.note_seen(writer, remote.key, None)
+                _ask(writer, name, remote, resent=True)
+                return
+            statement = _statement(reply)
             if statement.answer.request != asked.hash:
                 raise BadInput("its answer is to another request")
             _record(writer, name, statement)
@@ -181,5 +191,6 @@ def _record(writer: Writer, name: str, statement: Statement) -> None:
             embed(writer, name, statement)
         except Violation as violation:
             raise BadInput(violation.reason[0].lower() + violation.reason[1:]) from None
+    messages.note_seen(writer, statement.answer.key, statement.answer.head)
     for file in sent:
         file.unlink(missing_ok=True)

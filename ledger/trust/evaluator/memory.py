@@ -79,6 +79,11 @@ def parse_id(text: str) -> str:
     )
 
 
+def mirror_path(home: Home, ledger: str) -> Path:
+    """Where the evaluator keeps its copy of that ledger, which is safe to delete."""
+    return _path(home, ledger).with_suffix(".duckdb").resolve()
+
+
 def _path(home: Home, ledger: str) -> Path:
     return home.folder / _FOLDER / f"{ledger}.json"
 

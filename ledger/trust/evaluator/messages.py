@@ -1,6 +1,7 @@
-"""What passes between author and evaluator. A request is a header line and then the archive."""
+"""What passes between author and evaluator. A request is a header line, then archive lines."""
 
 import json
+from contextlib import suppress
 from io import BufferedIOBase
 from typing import IO
 
@@ -21,6 +22,8 @@ class AskAnswer(Shape, tag_field="ask", tag="answer"):
     ledger: Digest
     request: Head
     """The event to answer."""
+    after: Head | None = None
+    """The last event that is left out, as the evaluator has it from an earlier request."""
 
 
 class AskKey(Shape, tag_field="ask", tag="key"):
@@ -33,15 +36,31 @@ class Reply(Shape):
     statement: Statement | None = None
     refused: str | None = None
     key: PublicKey | None = None
+    resend: bool = False
+    """With a refusal: the evaluator no longer has the events that the request left out."""
 
 
 def write_request(file: IO[bytes], record: Reader, study: Study) -> None:
     """Hold the record's lock, so that the study still waits in the history that is written."""
     assert study.waiting is not None
-    asked = study.waiting.entry
-    file.write(canonical.encode(AskAnswer(record.chain.ledger_id, Head(asked.seq, asked.hash))))
+    asked, chain = study.waiting.entry, record.chain
+    seen = record.home.setting(_seen_setting(record, study.evaluator))
+    after = Head(**seen) if seen and chain.extends(Head(**seen)) else None
+    file.write(canonical.encode(AskAnswer(chain.ledger_id, Head(asked.seq, asked.hash), after)))
     file.write(b"\n")
-    file.writelines(line + b"\n" for line in record.lines())
+    lines = record.lines_after(after.seq) if after else record.lines()
+    file.writelines(line + b"\n" for line in lines)
+
+
+def note_seen(record: Reader, evaluator: str | None, head: Head | None) -> None:
+    """Remembers how much of the ledger this evaluator has. To forget costs one whole request."""
+    with suppress(OSError):
+        seen = msgspec.structs.asdict(head) if head else {}
+        record.home.save_setting(_seen_setting(record, evaluator), seen)
+
+
+def _seen_setting(record: Reader, evaluator: str | None) -> str:
+    return f"sent-{record.chain.ledger_id[:32]}-{(evaluator or '')[:32]}"
 
 
 def parse_header(line: bytes) -> AskAnswer | AskKey:

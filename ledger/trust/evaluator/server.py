@@ -1,23 +1,33 @@
 """The outside evaluator: audits one request, remembers it, and only then answers."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from io import BufferedIOBase
+from itertools import chain, count
 from pathlib import Path
 
-from ledger.errors import BadInput, Refused
-from ledger.format import canonical, checkpoint
-from ledger.format.events import Statement
+from ledger.errors import BadInput, LedgerError, Refused
+from ledger.format import canonical, checkpoint, evidence
+from ledger.format.citations import EvidenceStore
+from ledger.format.events import Head, Statement
 from ledger.rules.history import History
 from ledger.rules.state import Study
-from ledger.store.archive import read_lines
+from ledger.store.archive import Spool, read_lines
+from ledger.store.database import Database
 from ledger.store.files import read_text
 from ledger.store.home import Home
+from ledger.store.locks import write_lock
+from ledger.store.mirror import Mirror
 from ledger.trust.checkpoints import disagreement
 from ledger.trust.evaluator import memory
 from ledger.trust.evaluator.answers import KEPT_SETTING, EvaluatorKeys, SequesteredValues
 from ledger.trust.evaluator.memory import Memory
 from ledger.trust.evaluator.messages import AskAnswer, AskKey, Reply, parse_header
+
+
+class NoCopy(Refused):
+    """The evaluator lacks the events that a request left out."""
 
 
 def reply_to(stream: BufferedIOBase, home: Home, kept: SequesteredValues) -> Reply:
@@ -29,9 +39,22 @@ def reply_to(stream: BufferedIOBase, home: Home, kept: SequesteredValues) -> Rep
         return Reply(key=keys.signer.key)
     # Before the audit, so that a stranger's archive is never even read.
     memory.recall(home, header.ledger)
-    history = _audited(header, lines)
-    with memory.locked(home):
-        return Reply(_answer(header, history, home, keys))
+    path = memory.mirror_path(home, header.ledger)
+    with write_lock(path.with_suffix(".turn")):
+        history, keep_copy = _audit(header.after, lines, path, home)
+        if history.fault:
+            raise history.fault
+        if history.chain.ledger_id != header.ledger or not history.chain.extends(header.request):
+            raise BadInput("The request's first line names an event that is not in its ledger.")
+        with memory.locked(home):
+            statement = _answer(header, history, home, keys)
+            newest = memory.recall(home, header.ledger).checkpoint
+        checked = history.chain.checkpoint
+        if statement.answer.head == history.chain.head and checked and checked.note == newest:
+            # The copy only spares the author sending those events again.
+            with suppress(OSError, LedgerError):
+                keep_copy()
+    return Reply(statement)
 
 
 def keep(home: Home, name: str, path: Path, kept: SequesteredValues) -> None:
@@ -47,14 +70,47 @@ def keep(home: Home, name: str, path: Path, kept: SequesteredValues) -> None:
         home.save_setting(KEPT_SETTING, {**own, name: value})
 
 
-def _audited(header: AskAnswer, lines: Iterator[bytes]) -> History:
-    history = History()
-    history.read(lines)
-    if history.fault:
-        raise history.fault
-    if history.chain.ledger_id != header.ledger or not history.chain.extends(header.request):
-        raise BadInput("The request's first line names an event that is not in its ledger.")
-    return history
+def _audit(
+    after: Head | None, lines: Iterable[bytes], path: Path, home: Home
+) -> tuple[History, Callable[[], None]]:
+    """Returns the request's whole history, and a function that makes it the copy at `path`."""
+    if after is None:
+        return _audit_whole(lines, path)
+    mirror = None
+    with suppress(LedgerError):
+        mirror = Mirror(path, home)
+    if mirror is None or mirror.fault or not mirror.chain.extends(after):
+        raise NoCopy(
+            "The request leaves out events of which the evaluator has no copy. Once this reply is"
+            " received, `relic-ledger evaluator send` writes a whole one."
+        )
+    if after == mirror.chain.head:
+        return mirror.audit(lines), mirror.commit
+    return _audit_whole(chain(_first_events(mirror, after.seq), lines), path)
+
+
+def _first_events(mirror: Mirror, size: int) -> Iterator[bytes]:
+    for line in mirror.lines():
+        if (size := size - (not line.startswith(evidence.PREFIX))) < 0:
+            return
+        yield line
+
+
+def _audit_whole(lines: Iterable[bytes], path: Path) -> tuple[History, Callable[[], None]]:
+    history, spool = History(EvidenceStore(Spool())), Spool()
+
+    def spooled() -> Iterator[bytes]:
+        for number, line in enumerate(lines, 1):
+            spool.keep(number, line)
+            yield line
+
+    def keep_copy() -> None:
+        for stale in (path, path.with_name(f"{path.name}.wal")):
+            stale.unlink(missing_ok=True)
+        Database(path).create(spool.fetch(count(1)))
+
+    history.read(spooled())
+    return history, keep_copy
 
 
 def _answer(header: AskAnswer, history: History, home: Home, keys: EvaluatorKeys) -> Statement:
@@ -62,7 +118,7 @@ def _answer(header: AskAnswer, history: History, home: Home, keys: EvaluatorKeys
     statement = known.answers.get(asked.hash)
     if statement and statement.answer.head == chain.head:
         return statement
-    waiting = {s.waiting.entry.hash: s for s in history.state.studies.values() if s.waiting}
+    waiting = {s.waiting.entry.hash: s for s in history.state.studies.waiting() if s.waiting}
     _require_continuation(known, history, {} if statement else waiting)
     if statement is None:
         study = waiting.get(asked.hash)

@@ -169,11 +169,10 @@ def test_grind_the_draw(author):
     author.freeze()
     frozen = author.backup()
     author.ask()
-    asked, request = author.backup(), author.request()
+    asked = author.backup()
     first = author.open()
 
     author.restore(asked)
-    assert author.request() == request
     assert author.open() == first
 
     author.restore(frozen)

@@ -37,7 +37,8 @@ def evaluate(request: Any) -> None:
         reply = server.reply_to(request, Home(), SEQUESTERED_ARMS)
     except LedgerError as error:
         # The author may see nothing of this run but its stdout.
-        click.echo(canonical.encode(Reply(refused=str(error))))
+        resend = isinstance(error, server.NoCopy)
+        click.echo(canonical.encode(Reply(refused=str(error), resend=resend)))
         raise
     click.echo(canonical.encode(reply))
 
