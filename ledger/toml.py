@@ -92,6 +92,8 @@ def _one_spelling(fields: Any) -> Any:
                 table[key] = value.lower()
             elif key == "where" and isinstance(value, dict):
                 table[key] = {name.lower(): plain(cell) for name, cell in value.items()}
+            elif key == "crashed" and isinstance(value, dict):
+                table[key] = {name: plain(score) for name, score in value.items()}
     if fields.get("cluster") == "group":
         del fields["cluster"]
     return fields

@@ -165,6 +165,10 @@ class Results(CitingBody, tag="results"):
     origin: Origin | None = None
 
 
+class Seen(CitingBody, tag="seen"):
+    """Items that the study's results scored though it had not drawn them. Evidence: `items`."""
+
+
 class GateOutcome(StudyBody, tag="gate"):
     partition: HeldOut
     name: Name
@@ -234,6 +238,7 @@ Body = (
     | Frozen
     | Attempted
     | Results
+    | Seen
     | GateOutcome
     | Decided
     | Note

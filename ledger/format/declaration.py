@@ -9,6 +9,8 @@ from ledger.format.canonical import Name, Shape
 ADMISSION = "admission"
 CONFIRMATION = "confirmation"
 HELD_OUT = (ADMISSION, CONFIRMATION)
+CRASHED = "crashed"
+"""The column of results that marks those which were scored as the declaration says of a crash."""
 
 HeldOut = Literal["admission", "confirmation"]
 MetricType = Literal["truth", "whole", "decimal"]
@@ -124,6 +126,8 @@ class Declaration(Shape):
     """For the runner; the ledger only signs it. Empty where results come from outside."""
     cluster: Name | None = None
     """The column whose values are the independent units, if that is not `group`."""
+    crashed: dict[Name, str] = {}
+    """What each metric scores, as a decimal, where an error left an outside result without it."""
 
     @property
     def group_column(self) -> str:

@@ -37,6 +37,8 @@ _EXACT = Context(prec=MAX_DECIMAL_CHARACTERS)
 def cell_text(value: Any) -> str:
     """A Python or NumPy value, as it would stand in a file."""
     if isinstance(value, str):
+        if value.isascii() and "\r" not in value:
+            return str(value)
         text = value.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
         return unicodedata.normalize("NFC", text)
     if value is None:
@@ -106,7 +108,7 @@ def content_text(cell: str) -> str:
     if len(cell) <= 5 and cell.lower() in _SPELLINGS:
         return _SPELLINGS[cell.lower()]
     cell = cell.replace("\N{NO-BREAK SPACE}", " ").removesuffix(" 00:00:00")
-    return cell if _PADDED.match(cell) else decimal_text(cell) or cell
+    return cell if cell[:1].isalpha() or _PADDED.match(cell) else decimal_text(cell) or cell
 
 
 def _json_number(text: str) -> str:

@@ -12,7 +12,7 @@ from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.evidence import FINGERPRINT_PREFIX, MAX_EVENT_EVIDENCE_BYTES, Table
 from ledger.outside.cells import content_text
-from ledger.outside.logs import COPY, items_table, read_logs
+from ledger.outside.logs import COPY, content_columns, items_table, read_logs
 from ledger.outside.recognition import content_id
 from ledger.outside.tables import InputTable, Source, fold, read_rows
 from ledger.rules.registration import MAX_ITEMS
@@ -53,7 +53,7 @@ def read_items(
     """
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if logs := read_logs(source):
-        rows = items_table(str(source), logs, columns or {})
+        rows = items_table(str(source), logs, columns or {}, keep)
     else:
         rows = read_rows(source, _KEYS, MAX_ITEMS, columns)
     if path and not path.is_file():
@@ -83,7 +83,9 @@ def read_items(
     if about["name"][-1].lower() in _SUMS and not logs:
         last = len(about["name"]) - 1
         raise BadInput(f"{rows.at(last)} looks like a row of totals. Delete it, or rename it.")
-    content = sorted(rows.columns.keys() - {rows.key, *_ABOUT})
+    content = sorted(
+        [*content_columns(logs), COPY] if logs else rows.columns.keys() - {rows.key, *_ABOUT}
+    )
     content = [name for name in content if any(rows.columns[name])]
     cells_of = {name: _content(rows, name, folder, files) for name in content or [rows.key]}
     ids = _digests(rows, cells_of)

@@ -9,16 +9,17 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, compress, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import msgspec
 
 from ledger.errors import BadInput, LedgerError, Violation
 from ledger.format import bodies
-from ledger.format.declaration import ADMISSION, CONFIRMATION
+from ledger.format.declaration import ADMISSION, CONFIRMATION, CRASHED
 from ledger.format.events import Draft, citing
 from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
 from ledger.outside.logs import read_logs
-from ledger.outside.logs.scores import scores_table
+from ledger.outside.logs.scores import refuse_swapped, scores_table
 from ledger.outside.tables import InputTable, Source, fold, read_batches
 from ledger.outside.values import NO_VALUE, DecimalMarks, typed_values, without_thousands
 from ledger.rules.check import open_sheet
@@ -92,7 +93,7 @@ class _Intake:
 
     def drafts(self) -> list[Draft]:
         """An event for each source and arm, with its rows in draw order."""
-        return [*(draft for part in self.parts for draft in self._results(part))]
+        return [*self._seen(), *(draft for part in self.parts for draft in self._results(part))]
 
     def _read(self, batch: Batch) -> None:
         study, renamed = self.study, dict(batch.columns or {})
@@ -105,7 +106,7 @@ class _Intake:
             arm = batch.arm or self._only_arm(f"{batch.source} is a log of one model. Say")
             for log in logs:
                 rows, origin = scores_table(study, arm, log, renamed)
-                if (scored := self._scored(rows)) is not rows:
+                if not study.declaration.crashed and (scored := self._scored(rows)) is not rows:
                     unscored, rows = len(rows.numbers) - len(scored.numbers), scored
                     origin = msgspec.structs.replace(origin, unscored=unscored)
                     self.warnings.append(
@@ -128,7 +129,10 @@ class _Intake:
         for table in tables:
             first = first or table
             rows, arms, positions = self._drawn_rows(table, batch.arm)
+            if not positions:
+                continue
             drawn += len(positions)
+            crashed = self._score_crashes(rows)
             if batch.decimal_mark:
                 without_thousands(rows, self.metrics, batch.decimal_mark)
             else:
@@ -140,7 +144,7 @@ class _Intake:
                     numbers = array("q") if rows.unit == "row" else []
                     parts[arm] = _Part(arm, None, f"{rows.label}, {rows.unit}", numbers)
                 own = [each == arm for each in arms]
-                self._extend(parts[arm], rows, own, cells, values)
+                self._extend(parts[arm], rows, own, cells, values | crashed)
         marks.check()
         if first and not drawn:
             self._refuse_undrawn(first, batch.arm)
@@ -149,6 +153,8 @@ class _Intake:
             with Path(batch.source).open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             origin = msgspec.structs.replace(origin, sha256=digest)
+        if new and first and origin.harness:
+            refuse_swapped(self.study, new[0].arm, origin, first.label)
         if origin.sha256 and first and "arm" in first.columns:
             origin = msgspec.structs.replace(origin, by_arm=True)
         signed = origin if self.study.format > 1 and origin != bodies.Origin() else None
@@ -164,13 +170,14 @@ class _Intake:
             return rows, arms, positions
         for index, name in enumerate(names):
             if name not in self.positions:
-                raise self._unknown_item(rows.at(index), name)
+                name = self._respelled(name, rows.at(index))
+                positions[index] = self.positions[name]
             if positions[index] is None:
                 self.undrawn.add(name)
         taken = [
             at is not None and arm in self.sheets for at, arm in zip(positions, arms, strict=True)
         ]
-        if not all(taken):
+        if self.study.format == 1:
             self._refuse_undrawn(rows.where([not each for each in taken]), given)
         return rows.where(taken), [*compress(arms, taken)], [*compress(positions, taken)]
 
@@ -196,6 +203,20 @@ class _Intake:
     def _scored(self, rows: InputTable) -> InputTable:
         scored = list(map(NO_VALUE.isdisjoint, zip(*map(rows.column, self.metrics), strict=True)))
         return rows if all(scored) else rows.where(scored)
+
+    def _score_crashes(self, rows: InputTable) -> Table:
+        """Fills empty cells as the declaration says, and returns a column that marks those rows."""
+        if not (declared := self.study.declaration.crashed):
+            return {}
+        crashed = [False] * len(rows.numbers)
+        for metric in self.metrics:
+            for index, cell in enumerate(cells := rows.column(metric)):
+                if cell in NO_VALUE:
+                    # With an exponent, it passes under either decimal mark.
+                    whole, _, fraction = declared[metric].partition(".")
+                    cells[index] = f"{whole}{fraction}e-{len(fraction)}" if fraction else whole
+                    crashed[index] = True
+        return {CRASHED: crashed}
 
     def _cells(self, rows: InputTable, arms: list[str], positions: list[int]) -> list[int]:
         if "repeat" not in rows.columns and all(self.sheets[a].repeats == 1 for a in set(arms)):
@@ -246,6 +267,14 @@ class _Intake:
                 table["repeat"] = [part.cells[index] % repeats for index in some]
             yield citing(body, results=table)
 
+    def _seen(self) -> Iterator[Draft]:
+        if self.undrawn:
+            study = self.study
+            items = {item for item, name in study.item_names.items() if name in self.undrawn}
+            items.difference_update(study.seen_items(), *(d.items for d in study.draws.values()))
+            if items:
+                yield citing(bodies.Seen(study=study.name), items={"id": sorted(items)})
+
     def _refuse_repeated(self, parts: list[_Part]) -> None:
         cells = array("q", chain.from_iterable(part.cells for part in parts))
         if len(set(cells)) == len(cells):
@@ -275,13 +304,17 @@ class _Intake:
         reason = f"{place}{arm!r} is no arm of {self.partition}"
         return Violation(4, reason, self.draw.seq, hint(arm, self.sheets))
 
-    def _unknown_item(self, place: str, name: str) -> BadInput:
+    def _respelled(self, name: str, place: str) -> str:
+        """The registered name that differs only in how its accents are encoded."""
+        for spelling in (normalize("NFC", name), normalize("NFD", name)):
+            if spelling in self.positions:
+                return spelling
         alike = (known for known in self.positions if _loosely(known) == _loosely(name))
         advice = "".join(
             f" There is {known!r}. Ids are text: see that no program turns them into numbers."
             for known in [*alike][:1]
         )
-        return BadInput(f"{place}: {self.study.name!r} has no item {name[:200]!r}.{advice}")
+        raise BadInput(f"{place}: {self.study.name!r} has no item {name[:200]!r}.{advice}")
 
 
 def _loosely(name: str) -> str:

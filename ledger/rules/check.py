@@ -72,6 +72,8 @@ def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
             sheet = open_sheet(state.study(body.study), body.partition, body.arm)
             check_columns(_only(tables, "results"), sheet)
             _check_cells(state.study(body.study), body, tables["results"])
+        case bodies.Seen():
+            _check_seen(state.study(body.study), _only(tables, "items"))
         case bodies.GateOutcome() | bodies.Decided():
             _check_judgement(state.study(body.study), body)
         case bodies.Abandoned():
@@ -247,6 +249,16 @@ def _check_cells(study: Study, body: bodies.Results | bodies.Attempted, table: T
         row = next(n for n, cell in enumerate(cells) if counts[cell] > 1 or sheet.filled[cell])
         reason = f"{body.arm!r} would have two results on the item {table['item'][row]}"
         raise Violation(4, reason, since, "The first result stands.")
+
+
+def _check_seen(study: Study, items: Table) -> None:
+    check_ids(items)
+    _check_undecided(study, study.undecided or ADMISSION)
+    unseen = set(study.catalogue["id"]).difference(
+        study.seen_items(), *(draw.items for draw in study.draws.values())
+    )
+    if study.format == 1 or not unseen.issuperset(items["id"]):
+        raise BadInput("Only a study of format 2 sees items, each once, and only its undrawn ones.")
 
 
 def _check_judgement(study: Study, body: bodies.GateOutcome | bodies.Decided) -> None:

@@ -1,5 +1,6 @@
 """What makes a declaration coherent, beyond its shape."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -8,6 +9,7 @@ from ledger.errors import BadInput
 from ledger.format.declaration import (
     ADMISSION,
     CONFIRMATION,
+    CRASHED,
     HELD_OUT,
     Declaration,
     Gate,
@@ -15,11 +17,17 @@ from ledger.format.declaration import (
 from ledger.rules.gates import rule_of
 
 RESERVED_COLUMNS = ("item", "arm", "repeat")
+_SCORES = {
+    "truth": "0|1",
+    "whole": "0|-?[1-9][0-9]{0,14}",
+    "decimal": r"0|-?([1-9][0-9]{0,39}|0(?=\.))(\.[0-9]{0,39}[1-9])?",
+}
 
 
 def check_declaration(declaration: Declaration) -> None:
     require_known(ADMISSION, declaration.partitions, "The declaration", "partition")
     _check_arms(declaration)
+    _check_crashed(declaration)
     for metric in declaration.metrics:
         if metric in RESERVED_COLUMNS or metric.startswith("-"):
             raise BadInput(f"A metric cannot be called {metric!r}.")
@@ -65,6 +73,18 @@ def _check_arms(declaration: Declaration) -> None:
     played = {arm for partition in declaration.partitions.values() for arm in partition.arms}
     if idle := sorted(declaration.arms.keys() - played):
         raise BadInput(f"The arm {idle[0]!r} is listed by no held-out partition.")
+
+
+def _check_crashed(declaration: Declaration) -> None:
+    if not declaration.crashed:
+        return
+    if declaration.runner or CRASHED in declaration.metrics:
+        raise BadInput("[crashed] goes with no [runner], and with no metric called 'crashed'.")
+    for metric in declaration.crashed:
+        require_known(metric, declaration.metrics, "[crashed]", "metric")
+    for metric, kind in declaration.metrics.items():
+        if not re.fullmatch(_SCORES[kind], declaration.crashed.get(metric, "")):
+            raise BadInput(f"[crashed] must give {metric!r} a score of type {kind}.")
 
 
 def _check_gate(declaration: Declaration, gate: Gate) -> None:

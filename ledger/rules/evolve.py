@@ -15,7 +15,12 @@ from ledger.rules.state import Draw, Request, State, Study
 _REMARKS = bodies.Note | bodies.Timestamped | bodies.Deviated | bodies.Attached
 """No next step depends on these."""
 _OUTSIDE_RESULT_DIGEST = (
-    _REMARKS | bodies.Requested | bodies.Attempted | bodies.Witnessed | bodies.Retracted
+    bodies.Seen
+    | _REMARKS
+    | bodies.Requested
+    | bodies.Attempted
+    | bodies.Witnessed
+    | bodies.Retracted
 )
 
 
@@ -98,6 +103,15 @@ def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
             study.results.setdefault((body.partition, body.arm), Parts()).add(
                 entry.tables, "results"
             )
+            if body.origin:
+                origins = study.origins.setdefault((body.partition, body.arm), [])
+                # A large file takes several events.
+                if origins[-1:] != [body.origin]:
+                    origins.append(body.origin)
+        case bodies.Seen():
+            study.seen.append(entry)
+            items = set(entry.tables["items"]["id"])
+            state.exposure.draw(study.catalogue, items, entry.seq, study.number)
         case bodies.GateOutcome():
             study.gates[body.name] = entry
         case bodies.Decided():

@@ -28,12 +28,14 @@ from ledger.format.bodies import (
     Gap,
     GateOutcome,
     Opened,
+    Origin,
     Parent,
     Proposed,
     Registered,
     Retracted,
     Revealed,
     Sealed,
+    Seen,
 )
 from ledger.format.citations import Parts
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
@@ -157,6 +159,8 @@ class Study(Cached):
     results: dict[tuple[str, str], Parts] = field(default_factory=dict, compare=False)
     """By partition and arm, as are the attempts. `sheets` holds both as tables."""
     attempts: dict[tuple[str, str], Counter[int]] = field(default_factory=dict)
+    origins: dict[tuple[str, str], list[Origin]] = field(default_factory=dict)
+    seen: list[Entry[Seen]] = field(default_factory=list)
     gates: dict[str, Entry[GateOutcome]] = field(default_factory=dict)
     decisions: dict[str, Entry[Decided]] = field(default_factory=dict)
     abandoned: Entry[Abandoned | Gap] | None = None
@@ -342,6 +346,10 @@ class Study(Cached):
         """The held-out partition that is drawn and has no decision yet."""
         due = (name for name in HELD_OUT if name in self.draws and name not in self.decisions)
         return next(due, None)
+
+    def seen_items(self) -> list[str]:
+        """The items that its results scored before, or without, their being drawn."""
+        return [item for entry in self.seen for item in entry.tables["items"]["id"]]
 
     def missing(self, partition: str) -> int:
         return sum(sheet.missing for sheet in self.sheets[partition].values())

@@ -50,6 +50,8 @@ def summary(body: Body) -> str:
             return f"events were lost, and unfinished studies abandoned: {body.why}"
         case bodies.Exposed():
             return f"items were exposed outside any study: {body.why}"
+        case bodies.Seen():
+            return "its results scored items that were not drawn, which are exposed"
         case bodies.Registered():
             rehearsal = "" if body.seed is None else f", a rehearsal with seed {body.seed}"
             role = "correcting" if body.corrects else "after"

@@ -44,7 +44,7 @@ def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk
         with duckdb.connect(config=config) as connection:
             relation = relation_in(connection)
             names, types = relation.columns, [kind.id for kind in relation.types]
-            request.check_size(relation.count("*").fetchone()[0], len(names))
+            request.check_size(relation.count("*").fetchall()[0][0], len(names))
             selected = (
                 "''"
                 if not request.wants(name)
@@ -53,8 +53,10 @@ def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk
                 else f"coalesce(#{place}::VARCHAR, '')"
                 for place, (name, kind) in enumerate(zip(names, types, strict=True), 1)
             )
-            relation, first = relation.project(", ".join(selected)), 1
-            while rows := relation.fetchmany(CHUNK_ROWS):
+            relation.create_view("given")
+            connection.execute(f"SELECT {', '.join(selected)} FROM given")
+            first = 1
+            while rows := connection.fetchmany(CHUNK_ROWS):
                 columns = map(_texts, zip(*rows, strict=True), types)
                 yield Chunk(list(zip(names, columns, strict=True)), range(first, first + len(rows)))
                 first += len(rows)

@@ -1,6 +1,7 @@
 """JSON Lines, or one JSON array, with an object for each row."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -84,6 +85,6 @@ def _chunk(rows: list[Any], numbers: Sequence[int], request: Request) -> Chunk:
 
 
 def _text(value: Any) -> str:
-    if type(value) in (int, float, bool):
+    if type(value) in (int, bool) or (type(value) is float and math.isfinite(value)):
         return str(value).lower()
     return "" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,7 +1,7 @@
 """Logs of evaluation harnesses: finding them, and reading their samples as items."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from ledger.errors import BadInput
@@ -59,27 +59,40 @@ def field_cells(samples: Iterable[Sample], field: str) -> list[str]:
     return [cell_text(sample.fields.get(field)).strip() for sample in samples]
 
 
-def items_table(label: str, logs: list[Log], renamed: Mapping[str, str]) -> InputTable:
-    """One row for each sample. With several tasks, an id is TASK/ID and the split is the task."""
+def content_columns(logs: list[Log]) -> list[str]:
+    return sorted({column_name(field) for log in logs for field in log.content})
+
+
+def items_table(
+    label: str, logs: list[Log], renamed: Mapping[str, str], keep: Collection[str]
+) -> InputTable:
+    """One row for each sample. With several tasks, an id is TASK/ID and the split is the task.
+
+    Other fields, such as metadata, become columns if they are `renamed` or named in `keep`.
+    """
+    if taken := {"id", "item", COPY, *content_columns(logs)}.intersection(map(fold, renamed)):
+        raise BadInput(f"{label} is a log, which says itself what an item's {min(taken)!r} is.")
     parts = []
     for log in logs:
         samples = list({sample.id: sample for sample in log.samples}.values())
         fields = {field for sample in samples for field in sample.fields}
         if absent := [theirs for theirs in renamed.values() if theirs not in fields]:
             raise BadInput(no_column(str(log.path), absent[0], sorted(fields)))
-        part = {column_name(field): field_cells(samples, field) for field in log.content}
+        wanted = {fold(field): field for field in fields if fold(field) in keep}
+        wanted |= {column_name(field): field for field in log.content}
+        wanted |= {fold(ours): theirs for ours, theirs in renamed.items()}
+        part = {name: field_cells(samples, field) for name, field in wanted.items()}
         part["id"] = [sample.id for sample in samples]
         if len(logs) > 1:
             part["id"] = [f"{log.task}/{name}" for name in part["id"]]
-            part["split"] = [log.task] * len(samples)
-        parts.append(part | {fold(ours): field_cells(samples, f) for ours, f in renamed.items()})
+            part.setdefault("split", [log.task] * len(samples))
+        parts.append(part)
     columns = {
         name: [cell for part in parts for cell in part.get(name) or [""] * len(part["id"])]
         for name in dict.fromkeys(name for part in parts for name in part)
     }
-    content = sorted(columns.keys() - {"id", "split", "group"})
     first: dict[tuple[str, ...], str] = {}
-    rows = zip(*(map(content_text, columns[name]) for name in content), strict=True)
+    rows = zip(*(map(content_text, columns[name]) for name in content_columns(logs)), strict=True)
     named = zip(rows, columns["id"], strict=True)
     columns[COPY] = ["" if first.setdefault(row, name) == name else name for row, name in named]
     return InputTable(label, columns, "id", columns["id"], unit="sample")

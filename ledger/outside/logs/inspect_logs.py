@@ -139,4 +139,4 @@ def _number(value: Any) -> Any:
     """As Inspect's metrics convert it, except that other text is kept, where they count it as 0."""
     if isinstance(value, str):
         return _GRADES.get(value, _WORDS.get(value.lower(), value))
-    return value
+    return int(value) if isinstance(value, bool) else value

@@ -73,7 +73,8 @@ def _add(samples: dict[str, Sample], row: dict[str, Any]) -> dict[str, str]:
     added = {f"{metric},{which}": metric for metric in metrics}
     if not added.keys().isdisjoint(sample.scores):
         raise ValueError(f"it repeats document {name} under the filter {which!r}")
-    sample.scores.update({full: row[metric] for full, metric in added.items()})
+    for full, metric in added.items():
+        sample.scores[full] = int(row[metric]) if isinstance(row[metric], bool) else row[metric]
     return added
 
 

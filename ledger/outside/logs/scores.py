@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from ledger.errors import BadInput
+from ledger.errors import BadInput, Violation
 from ledger.format.bodies import Origin
 from ledger.outside.cells import cell_text
 from ledger.outside.items import content_ids
 from ledger.outside.logs import COPY, column_name, field_cells
 from ledger.outside.logs.log import Log, Sample
+from ledger.outside.recognition import own_ids
 from ledger.outside.tables import InputTable, fold
 from ledger.rules.declarations import hint
 from ledger.rules.state import Study
@@ -28,7 +29,7 @@ def scores_table(
     names, compared = _item_names(study, log, renamed)
     if log.repeats != (declared := study.declaration.arms[arm].repeats):
         raise BadInput(
-            f"{log.path} has {counted(log.repeats, 'epoch')}, but {arm!r} is declared with"
+            f"{log.path} was run with epochs = {log.repeats}, but {arm!r} is declared with"
             f" repeats = {declared}. Each epoch is one repeat."
         )
     scores = log.score_names
@@ -54,6 +55,22 @@ def scores_table(
     )
     places = [sample.id for sample in log.samples]
     return InputTable(str(log.path), table, "item", places, unit="sample"), origin
+
+
+def refuse_swapped(study: Study, arm: str, origin: Origin, label: str) -> None:
+    """Refuses a log that the freeze shows to be another arm's, by its model or its digest."""
+    assert study.freeze is not None
+    bound = {name: part or {} for name, part in study.freeze.body.arms.items()}
+    models = {name: part.get("asserted", {}).get("model") for name, part in bound.items()}
+    files = {name: part.get("sha256") for name, part in bound.items()}
+    for frozen, found, what in (
+        (models, origin.model, f"a log of the model {origin.model!r}"),
+        (files, origin.sha256, "a file"),
+    ):
+        owners = [name for name in frozen if found and frozen[name] == found]
+        if owners and frozen[arm] and arm not in owners:
+            reason = f"{label} is {what}, which was frozen as {owners[0]!r} and not as {arm!r}"
+            raise Violation(4, reason, study.freeze.seq, "Give each arm its own log.")
 
 
 def _score(study: Study, log: Log, known: dict[str, str], metric: str, given: str | None) -> str:
@@ -84,7 +101,7 @@ def _registered_columns(study: Study) -> list[str]:
 def _item_names(study: Study, log: Log, renamed: Mapping[str, str]) -> tuple[dict[str, str], bool]:
     """The registered name of each sample, and whether its content could be compared."""
     samples = list({sample.id: sample for sample in log.samples}.values())
-    fields = {column_name(field): field for sample in samples for field in sample.fields}
+    fields = {column_name(name): name for name in set().union(*(s.fields for s in samples))}
     fields |= {fold(ours): theirs for ours, theirs in renamed.items() if theirs in fields.values()}
     columns = _registered_columns(study)
     parts = study.registered.body.parts
@@ -118,23 +135,24 @@ def _by_content(
     """Matches by content, since a harness numbers samples afresh whenever it shuffles them."""
     if not content:
         return {}
+    names = dict(zip(own_ids(study.catalogue), study.catalogue["name"], strict=True))
     found: dict[str, str] = {}
     copies: dict[str, list[int]] = {}
     for index, item in enumerate(content_ids(content)):
-        if item in study.item_names:
+        if item in names:
             copies.setdefault(item, []).append(index)
     has_copies = "copies" in study.registered.body.parts
     for item, indexes in copies.items():
         unclaimed = []
         for index in indexes:
             own = [f"{log.task}/{samples[index].id}", samples[index].id]
-            if has_copies and study.item_names[item] not in own:
+            if has_copies and names[item] not in own:
                 row = {name: [cells[index]] * 2 for name, cells in content.items()}
-                copy = next(filter(study.item_names.get, content_ids(row | {COPY: own})), None)
+                copy = next(filter(names.get, content_ids(row | {COPY: own})), None)
                 if copy:
-                    found[samples[index].id] = study.item_names[copy]
+                    found[samples[index].id] = names[copy]
                     continue
             unclaimed.append(index)
         if unclaimed:
-            found[samples[unclaimed[0]].id] = study.item_names[item]
+            found[samples[unclaimed[0]].id] = names[item]
     return found

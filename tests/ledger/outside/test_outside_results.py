@@ -124,7 +124,7 @@ def test_a_bad_row_is_refused_by_its_number_and_nothing_is_recorded(bench):
         assert words in str(refusal.value) and refusal.value.exit_status == status, new
     lines = [json.dumps(row) for row in as_json(bench.results)]
     for content, words in [
-        ("\n\n".join(lines).replace("-1.5", "NaN"), "row 7: loss is 'nan'"),
+        ("\n\n".join(lines).replace("-1.5", "NaN"), "row 7: loss is 'NaN'"),
         ("\n".join(lines).replace("-1.5", "null"), "row 4: the cell under 'loss' is empty"),
         ("\n".join(lines).replace("-1.5", '1, "loss": 2'), "row 4 has a key twice"),
         ("\n".join(lines).replace("-1.5", "oops"), "row 4 cannot be read"),

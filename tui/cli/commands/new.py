@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from ledger.errors import BadInput
+from ledger.outside.logs.template import declaration_text
 from ledger.rules.declarations import hint
 from ledger.rules.state import State
 from ledger.store.reader import Reader
@@ -21,18 +22,26 @@ from tui.cli.output import print_json, say
     metavar="STUDY",
     help="A study of the ledger, or a shipped one. Without it: a blank for outside results.",
 )
+@click.option(
+    "--log",
+    type=PATH,
+    help="Compare two models on the task of this log of Inspect or lm-evaluation-harness.",
+)
 @ledger_option
 @json_option
-def new(file: Path, model: str | None, path: Path, as_json: bool) -> None:
+def new(file: Path, model: str | None, log: Path | None, path: Path, as_json: bool) -> None:
     """Write a commented declaration to edit. The study is named after the file.
 
     \b
     Examples:
       relic-ledger new mine.toml
+      relic-ledger new mine.toml --log baseline.eval
       relic-ledger new b5.3.toml --from b5.2
     """
     name = file.stem if file.suffix.lower() == ".toml" else file.name
-    text = _text(name, model, path)
+    if log and model:
+        raise BadInput("Choose either --from or --log.")
+    text = declaration_text(name, log) if log else _text(name, model, path)
     declaration = parse_declaration(text, str(file))
     try:
         with file.open("x", encoding="utf-8") as made:
@@ -43,7 +52,8 @@ def new(file: Path, model: str | None, path: Path, as_json: bool) -> None:
         print_json({"file": file, "name": name, "follows": declaration.follows})
         return
     say(f"Wrote {file}. Edit it, and then check it:")
-    say(command_line(path, "register", file, "--check"), indent=2, wrap=False)
+    items = ("--items", log) if log else ()
+    say(command_line(path, "register", file, *items, "--check"), indent=2, wrap=False)
 
 
 def _text(name: str, model: str | None, path: Path) -> str:

@@ -1,0 +1,128 @@
+"""Recording a harness's log against loading it, and a million rows as Parquet against CSV."""
+
+import json
+import random
+import shutil
+import tempfile
+from pathlib import Path
+
+import duckdb
+from measuring import print_rows, relic, row, timed
+
+SAMPLES = 10_000
+ITEMS = 500_000
+RUNS = 3
+STUDY = """
+name = "s"
+metrics.match = "{kind}"
+arms = {{ candidate = {{}}, baseline = {{}} }}
+partitions.admission = {{ size = "all", arms = ["candidate", "baseline"] }}
+gates = [{{ name = "g", kind = "bound", arm = "candidate", metric = "match", at_least = 1 }}]
+"""
+INSPECT_LOG = f"""
+from inspect_ai import Task, eval
+from inspect_ai.dataset import Sample
+from inspect_ai.log import write_eval_log
+from inspect_ai.model import ModelOutput
+from inspect_ai.scorer import match
+from inspect_ai.solver import solver
+
+@solver
+def answer():
+    async def solve(state, generate):
+        state.output = ModelOutput.from_content("mock", "Let us think. " * 30 + "yes")
+        return state
+    return solve
+
+task = Task([Sample("q", target="yes")], solver=answer(), scorer=match())
+[log] = eval(task, "mockllm/model", display="none")
+[one] = log.samples
+log.samples = [
+    one.model_copy(update={{"id": n, "input": "A question. " * 20 + str(n)}})
+    for n in range({SAMPLES})
+]
+write_eval_log(log, "log.eval")
+"""
+IN_PROCESS = """
+import time, inspect_ai.log, ledger
+book = ledger.Ledger()
+start = time.perf_counter()
+{}
+print(time.perf_counter() - start)
+"""
+SUMMARIES = "import inspect_ai.log; inspect_ai.log.read_eval_log_sample_summaries('log.eval')"
+JSON_LINES = "import json; rows = [json.loads(line) for line in open('samples.jsonl')]"
+
+
+def opened(folder: Path, items: str, kind: str = "truth") -> None:
+    (folder / "s.toml").write_text(STUDY.format(kind=kind))
+    relic(folder, "register", "s.toml", "--items", items, "--yes")
+    relic(folder, "freeze", "s", "candidate=s.toml", f"baseline={items}")
+    relic(folder, "open", "s", "admission")
+    shutil.copytree(folder / "home", folder / "opened" / "home")
+    shutil.copy(folder / "relic.duckdb", folder / "opened")
+
+
+def afresh(folder: Path, *command: str):
+    """Each of several runs of a command, on the ledger as it was when its items were opened."""
+    for _ in range(RUNS):
+        shutil.rmtree(folder / "home")
+        shutil.copytree(folder / "opened", folder, dirs_exist_ok=True)
+        yield timed(folder, *command)
+
+
+def log_rows(folder: Path, harness: str, log: str, loading: str):
+    opened(folder, log)
+    commands = ("-m", "tui", "record", "s", f"candidate={log}"), ("-c", loading)
+    ours, peer = (min(cost.seconds for cost in afresh(folder, *each)) for each in commands)
+    yield row(f"`record` of {harness}, as processes", ours, peer, "s", 1 / 1.5)
+    calls = f"book.record('s', '{log}', arm='candidate')", loading
+    ours, peer = (
+        min(float(cost.printed) for cost in afresh(folder, "-c", IN_PROCESS.format(call)))
+        for call in calls
+    )
+    yield row("The same from Python, after the imports", ours, peer, "s", 1 / 1.5)
+
+
+def inspect_rows(folder: Path):
+    timed(folder, "-c", INSPECT_LOG)
+    what = f"an Inspect log of {SAMPLES:,} samples, against loading its summaries"
+    return log_rows(folder, what, "log.eval", SUMMARIES)
+
+
+def lm_eval_rows(folder: Path):
+    with (folder / "samples.jsonl").open("w") as file:
+        for n in range(SAMPLES):
+            doc = {"question": "A question. " * 20 + str(n), "answer": "A step. " * 35}
+            prompt = {"gen_args_0": {"arg_0": "An example. " * 250, "arg_1": {"until": ["\n"]}}}
+            said = "Let us think. " * 30
+            sample = {"doc_id": n, "doc": doc, "arguments": prompt, "resps": [[said]]}
+            sample |= {"filtered_resps": [said], "filter": "none", "metrics": ["match"], "match": 1}
+            file.write(json.dumps(sample) + "\n")
+    what = f"{SAMPLES:,} samples of lm-evaluation-harness, against `json.loads` of each line"
+    return log_rows(folder, what, "samples.jsonl", JSON_LINES)
+
+
+def parquet_rows(folder: Path):
+    (folder / "items.csv").write_text("id,x\n" + "".join(f"i{n},{n}\n" for n in range(ITEMS)))
+    chance, arms = random.Random(0), ("candidate", "baseline")
+    with (folder / "r.csv").open("w") as file:
+        file.write("item,arm,match\n")
+        file.writelines(f"i{n},{arm},{chance.random()}\n" for n in range(ITEMS) for arm in arms)
+    duckdb.read_csv(str(folder / "r.csv")).write_parquet(str(folder / "r.parquet"))
+    opened(folder, "items.csv", "decimal")
+    ours, peer = (
+        min(afresh(folder, "-m", "tui", "record", "s", file)) for file in ("r.parquet", "r.csv")
+    )
+    yield row("A million results as Parquet, against CSV", ours.seconds, peer.seconds, "s", 1)
+    yield row("Their peak memory", ours.megabytes, peer.megabytes, "MB")
+
+
+def measure():
+    for rows in (inspect_rows, lm_eval_rows, parquet_rows):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from rows(Path(folder))
+
+
+if __name__ == "__main__":
+    print_rows(measure())

@@ -1,0 +1,209 @@
+import csv
+import datetime
+import io
+import json
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+from ledger import BadInput, Ledger, Refused
+from ledger.outside.tables import read_rows
+
+KEYS = ("id", "item")
+ITEMS = [
+    {"id": 7, "text": "é\nb", "weight": 0.1, "hard": True, "day": datetime.date(2024, 3, 1)},
+    {"id": 8, "text": "c", "weight": 2.0, "hard": False, "day": datetime.date(2024, 3, 2)},
+]
+
+
+def declared(size="all", kind="decimal", **more):
+    gate = {"name": "g", "kind": "bound", "arm": "a", "metric": "score", "at_least": 0}
+    return {
+        "name": "s",
+        "metrics": {"score": kind},
+        "arms": {"a": {}},
+        "partitions": {"admission": {"size": size, "arms": ["a"]}},
+        "gates": [gate],
+        **more,
+    }
+
+
+def opened(declaration=None, count=4):
+    book = Ledger(f"{len(list(Path().glob('*.duckdb')))}.duckdb")
+    items = [{"id": f"q{n}", "text": f"question {n}"} for n in range(count)]
+    book.register(declaration or declared(), items, seed=1)
+    book.freeze("s", a=b"model")
+    book.open("s")
+    return book
+
+
+def catalogue(items, **options):
+    book = Ledger(f"{len(list(Path().glob('*.duckdb')))}.duckdb")
+    book.register(declared(), items, seed=1, **options)
+    return book.study("s").catalogue
+
+
+@pytest.mark.parametrize("title", ["", "Items, by id\nid\n\n", "Exported|id|2024\n", "id,,,\n"])
+@pytest.mark.parametrize(
+    ("separator", "cell"),
+    [
+        ("\t", "SELECT name, id, age FROM people"),
+        (",", "Given the table\nid,fruit,price\n1,pear,4\n2,plum,5\nwhich costs more?"),
+        (",", "Given\nid;fruit;price\nid\tfruit\tprice"),
+        (";", "a, id, b"),
+    ],
+)
+def test_a_cell_that_looks_like_a_header_is_only_a_cell(bench, title, separator, cell):
+    texts = [f"SELECT a{n}, b, c" if n != 3 else cell for n in range(12)]
+    writer = csv.writer(text := io.StringIO(), delimiter=separator)
+    writer.writerows([("id", "text"), *((f"q{n}", each) for n, each in enumerate(texts))])
+    found = read_rows(
+        bench.write("t.csv", title.replace("|", separator) + text.getvalue()), KEYS, 99
+    )
+    assert found.columns == {"id": [f"q{n}" for n in range(12)], "text": texts}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "words", "mark", "total"),
+    [
+        ("item,score,comment", ["0,85"] * 4, "score is 0,85 with a decimal comma", ".", "0"),
+        ("item;score", ["850", "1.234", "12.500", "990"], "decimals or thousands", ",", "15574"),
+        ("item;score", ["850", "1.234", "12.500", "990"], "row 3: the point", ".", "1853.734"),
+        ("item\tscore", ["850", "1.234", "12.500", "990"], "or thousands", ",", "15574"),
+        ("item\tscore", ["1,234", "1,000.5", "1", "1"], "", ".", "2236.5"),
+    ],
+)
+def test_numbers_that_can_be_read_in_two_ways_need_a_word(bench, header, cells, words, mark, total):
+    lines = [f"q{n}{header[4]}{cell}" for n, cell in enumerate(cells)]
+    book, path = opened(), bench.write("r.csv", "\n".join([header, *lines]))
+    with pytest.raises(BadInput, match=words or "no thousands separator"):
+        book.record("s", path)
+    shown = book.record("s", path, decimal_mark=mark)
+    assert Fraction(shown.gates[0].exact) == Fraction(total)
+
+
+def test_every_format_gives_the_same_items_and_results(bench):
+    polars, arrow = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    openpyxl = pytest.importorskip("openpyxl")
+    pytest.importorskip("python_calamine")
+
+    def savings(rows):
+        frame = polars.DataFrame(rows).cast({polars.Float64: polars.Float32})
+        frame.write_parquet(parquet := bench.folder / "a=b [*].data")
+        frame.write_ipc("t.feather")
+        frame.write_ipc_stream("t.arrow")
+        book = openpyxl.Workbook()
+        book.active.append(["Notes"])
+        sheet = book.create_sheet()
+        for row in [["A title"], [], list(rows[0]), *(list(row.values()) for row in rows)]:
+            sheet.append(row)
+        book.save("t.xlsx")
+        return [frame, arrow.Table.from_pylist(rows), parquet, "t.feather", "t.arrow", "t.xlsx"]
+
+    clean = catalogue(ITEMS)
+    assert all(catalogue(saved) == clean for saved in savings(ITEMS))
+    nested = [{"id": 1, "choices": ["a", "b"], "image": b"\0", "more": {"x": 0.5}}]
+    assert catalogue(polars.DataFrame(nested)) == catalogue(nested)
+    rows = [{"item": f"q{n}", "score": n / 10} for n in range(4)]
+    digest = opened().record("s", rows).result_digest
+    assert all(opened().record("s", saved).result_digest == digest for saved in savings(rows))
+
+
+def test_a_file_that_cannot_be_read_is_named_for_what_it_is(bench, monkeypatch):
+    book = opened()
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    for content, words in [
+        (b"PAR1 and no more", "cannot be read: .*(?i:parquet|magic)"),
+        (b"PK\3\4", r"needs the extra 'xlsx'"),
+        ("item,loss,comment\nq0,1,x", "no column 'score'. Its columns are: item, loss, comment"),
+        ("uid,score\nq0,1", "It begins: 'uid, score'. To use another column: --column item="),
+    ]:
+        with pytest.raises(BadInput, match=words):
+            book.record("s", bench.write("r", content))
+
+
+def test_columns_can_have_other_names(bench, relic):
+    bench.write("i.csv", "uid,text\n" + "".join(f"q{n},question {n}\n" for n in range(4)))
+    assert catalogue("i.csv", columns={"id": "UID"}) == opened().study("s").catalogue
+    book = opened()
+    bench.write("r.csv", "item,uid,f1\n" + "".join(f"x,q{n},0.5\n" for n in range(4)))
+    options = ["--ledger", book.path, "--column", "item=uid", "--column"]
+    assert (
+        "No column called 'scor'"
+        in relic("record", "s", "r.csv", *options, "scor=f1", status=2).err
+    )
+    relic("record", "s", "r.csv", *options, "score=f1")
+    assert book.status("s").gates[0].exact == "2"
+    assert any("score from 'f1'" in sentence for sentence in book.status("s").context)
+
+
+def test_an_id_is_found_however_its_accents_are_escaped(bench):
+    book = bench.opened()
+    row = {"item": "e\u0301", "arm": "new", "correct": 1, "loss": 0, "tokens": 0}
+    book.record("s", bench.write("r.jsonl", json.dumps(row)))
+    assert {"arm": "new", "item": "é", "repeat": 0} not in book.missing("s")
+
+
+def test_a_file_of_the_whole_benchmark_exposes_its_other_items(bench):
+    declaration = declared(size=2)
+    declaration["partitions"]["confirmation"] = {"size": 2, "arms": ["a"]}
+    declaration["gates"].append(
+        declaration["gates"][0] | {"name": "h", "partition": "confirmation"}
+    )
+    book, rows = opened(declaration, 6), [{"item": f"q{n}", "score": n} for n in range(6)]
+    drawn = [row for row in rows if row["item"] in book.open("s")]
+    with pytest.raises(Refused, match="was not drawn"):
+        book.record("s", [row for row in rows if row not in drawn])
+    shown = book.record("s", rows)
+    assert shown.result_digest == opened(declaration, 6).record("s", drawn).result_digest
+    assert any("also scored 4 items that had not been drawn" in s for s in shown.context)
+    book.open("s", "confirmation")
+    events = book.verify().events
+    book.record("s", iter(drawn))
+    assert book.verify().events == events
+    shown = book.record("s", rows)
+    assert shown.confirmation == "confirmed" and book.verify().passed
+    assert any(s.startswith("Confirmation") and "not held out" in s for s in shown.context)
+    items = [{"id": f"q{n}", "text": f"question {n}"} for n in range(6)]
+    with pytest.raises(Refused, match="exposed"):
+        book.register(declared() | {"name": "again"}, items)
+
+
+def test_an_empty_cell_is_a_crash_where_the_declaration_says_what_that_scores(bench):
+    path = bench.write("r.csv", "item;score\nq0;\nq1;NaN\nq2;0,5\nq3;1")
+    shown = opened(declared(crashed={"score": -0.25})).record("s", path)
+    assert shown.gates[0].exact == "1"
+    assert "Results of a on admission that crashed, scored as declared: 2." in shown.context
+    for crashed, words in [({"scor": 0}, "'scor'"), ({"score": "none"}, "of type decimal")]:
+        with pytest.raises(BadInput, match=words):
+            opened(declared(crashed=crashed))
+
+
+CAPPED = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+from tui.cli import main
+main()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("start", "row", "rows", "words"),
+    [
+        ("", '{"item":"%d","score":1}\n', 30_000_000, "more rows than the limit"),
+        ("item,score\n", '"%d",1\n', 30_000_000, "more rows than the limit"),
+        ("item,score\n", "%0200d,1\n", 1_400_000, "limit of 256 MiB"),
+    ],
+)
+def test_a_table_past_a_limit_is_refused_in_little_memory(bench, start, row, rows, words):
+    with Path("big").open("w") as file:
+        file.write(start)
+        file.writelines([row % 1 * 100_000] * (rows // 100_000))
+    command = [sys.executable, "-c", CAPPED, "register", "s.toml", "--items", "big"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    Path("big").unlink()
+    assert done.returncode == 2 and words in done.stderr
