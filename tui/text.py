@@ -27,4 +27,4 @@ def plain_lines(text: str) -> str:
 
 def tone(word: object) -> str:
     """Whether a status word is good, bad or wary news; for other text, nothing."""
-    return _TONES.get(str(word), "")
+    return "bad" if str(word).startswith("retracted (was ") else _TONES.get(str(word), "")

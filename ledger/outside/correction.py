@@ -4,7 +4,7 @@ import msgspec
 
 from ledger.errors import BadInput
 from ledger.format import bodies
-from ledger.format.events import Draft
+from ledger.format.events import Draft, Entry
 from ledger.rules import amendments, steps
 from ledger.rules.state import State, Study
 from ledger.store.writer import Writer
@@ -70,8 +70,9 @@ def _freeze_as(writer: Writer, study: Study, parent: Study) -> None:
     if kept := writer.home.setting(setting_name(parent, "items")):
         writer.home.save_setting(setting_name(study, "items"), kept)
     on_disk = FrozenFiles(writer.path, writer.home, parent).hand_on(study)
-    earlier = [*parent.facts.values(), parent.freeze, *parent.deviations]
-    drafts = [Draft(msgspec.structs.replace(each.body, study=study.name)) for each in earlier]
-    at = len(parent.facts)
-    drafts[at] = drafts[at].carrying(compared=parent.freeze.envelope.compared or on_disk)
-    writer.append(drafts)
+
+    def again(entry: Entry[bodies.Body]) -> Draft:
+        return Draft(msgspec.structs.replace(entry.body, study=study.name))
+
+    frozen = again(parent.freeze).carrying(compared=parent.freeze.envelope.compared or on_disk)
+    writer.append([*map(again, parent.facts.values()), frozen, *map(again, parent.deviations)])

@@ -9,7 +9,7 @@ from pathlib import Path
 from ledger.format import canonical
 from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, OWN_ID, Table
 from ledger.outside.fingerprints import Content
-from ledger.outside.respelling import likely_respellings
+from ledger.outside.respelling import Respelling, likely_respellings
 from ledger.rules.state import State
 from ledger.store import seen
 from ledger.store.home import Home
@@ -116,7 +116,8 @@ def _guessed_rows(columns: Table, listed: list[str], settled: set[int]) -> dict[
     unsettled = [row for row in range(len(next(iter(columns.values())))) if row not in settled]
     names, found = sorted(columns), dict[int, int]()
     recipes = [list(islice(each(names), _MOST_RECIPES)) for each in (_narrower, _renamed)]
-    for respell in (list, *likely_respellings()):
+    respellings: list[Respelling] = [list, *likely_respellings()]
+    for respell in respellings:
         table = {name: respell(cells) for name, cells in columns.items()}
         rows = [row for row in unsettled if row not in found]
         if respell is not list:

@@ -11,7 +11,7 @@ from ledger.rules.exposure import Exposure
 def in_splits(partition: Partition, catalogue: Table) -> list[str]:
     if not partition.splits:
         return catalogue["id"]
-    column = catalogue.get(CORRECTED_SPLIT) or catalogue.get("split", ())
+    column = catalogue.get(CORRECTED_SPLIT) or catalogue.get("split", [])
     splits = zip(catalogue["id"], column, strict=False)
     return [item for item, split in splits if split in partition.splits]
 

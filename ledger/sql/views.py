@@ -61,6 +61,8 @@ def _studies(record: Reader) -> ViewRows:
             *(" ".join(seen.context), seen.rehearsal, seen.seed, seen.source),
             *(seen.parent and seen.parent.study, study.registered.seq, ending and ending.seq),
             *(seen.result_digest, seen.declaration_digest, _json(study.declaration)),
+            *(seen.retracted, study.corrects, seen.corrected_by, len(seen.deviations)),
+            seen.later_notes,
         )
 
 
@@ -171,6 +173,9 @@ _OWN_VIEWS = {
             result_digest="TEXT",
             declaration_digest="TEXT",
             declaration="JSON",
+            **dict.fromkeys(("retracted", "corrects", "corrected_by"), "TEXT"),
+            deviations="BIGINT",
+            later_notes="BIGINT",
         ),
         _studies,
     ),

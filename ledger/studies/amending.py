@@ -25,11 +25,11 @@ def deviate(
     same: Iterable[str],
     leave_out: str | Iterable[str],
 ) -> None:
-    if arms := tuple(sorted(set(same))):
-        drafts = []
-    else:
-        files = FrozenFiles(writer.path, writer.home, study)
-        drafts = files.deviations(why, places, leave_out)
+    arms, drafts = tuple(sorted(set(same))), []
+    if arms and (places or leave_out):
+        raise BadInput("Sign one deviation for arms that are the same, and another for files.")
+    if not arms and not study.ending:
+        drafts = FrozenFiles(writer.path, writer.home, study).deviations(why, places, leave_out)
     plain = bodies.Deviated(why, same=arms, study=study.name)
     if drafts:
         writer.append(drafts)

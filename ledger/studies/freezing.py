@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote_to_bytes
 
 from ledger.errors import BadInput, Violation
 from ledger.format import bodies
@@ -120,9 +121,9 @@ class FrozenFiles:
             require_known(part, frozen_files(self.study), "That", "frozen file or folder")
         found = {}
         for part, kept in self._kept.items():
-            found[part] = path = Path(kept["path"])
+            found[part] = path = Path(_unescaped(kept["path"]))
             # A project that was moved or copied whole has its files beside this ledger.
-            beside = kept.get("beside") and self.ledger.parent / kept["beside"]
+            beside = kept.get("beside") and self.ledger.parent / _unescaped(kept["beside"])
             if beside and beside != path and beside.exists():
                 found[part] = beside
         return found | _paths(given or {})
@@ -131,8 +132,8 @@ class FrozenFiles:
         kept, folder = dict(self._kept), self.ledger.parent
         for part, found in marks.items():
             path = paths[part]
-            beside = str(path.relative_to(folder)) if path.is_relative_to(folder) else ""
-            kept[part] = {"path": str(path), "beside": beside, "marks": found}
+            beside = _escaped(path.relative_to(folder)) if path.is_relative_to(folder) else ""
+            kept[part] = {"path": _escaped(path), "beside": beside, "marks": found}
         if kept != self._kept:
             self.home.save_setting(self._setting, kept)
             self._kept = kept
@@ -142,7 +143,7 @@ class FrozenFiles:
             return {}
         kept = self.home.setting(setting_name(self.study, self.study.freeze.digest))
         return {
-            part: {"path": [*each["folders"], *each["marks"]][0], "marks": each["marks"]}
+            part: {"path": _escaped([*each["folders"], *each["marks"]][0]), "marks": each["marks"]}
             for part, each in kept.items()
             if each["marks"]
         }
@@ -153,13 +154,13 @@ class FrozenFiles:
             reason = f"This machine does not know where the files are that were frozen as {part!r}"
         elif now is None:
             reason = f"{path} is gone since it was frozen as {part!r}"
-        elif str(path) == kept.get("path") and (changes := _changes(kept["marks"], now)):
+        elif _escaped(path) == kept.get("path") and (changes := _changes(kept["marks"], now)):
             listed = "; ".join(f"{file} {what}" for file, what in sorted(changes.items())[:3])
             more = f" (and {len(changes) - 3:,} more)" if len(changes) > 3 else ""
             reason = f"{listed}{more} since it was frozen as {part!r}"
         else:
             reason = f"{path} differs from what was frozen as {part!r}"
-        moved = [f"{part}={path}"] if path and str(path) != kept.get("path") else []
+        moved = [f"{part}={path}"] if path and _escaped(path) != kept.get("path") else []
         locate = command_line(self.ledger, "locate", name, f"{part}=PATH")
         deviate = command_line(self.ledger, "deviate", name, *moved, "--why", "REASON")
         return Violation(
@@ -186,6 +187,15 @@ def require_distinct(study: Study, arms: Collection[str], reason: str) -> None:
 
 def setting_name(study: Study, what: str) -> str:
     return f"{study.registered.hash[:32]}-{what[:32]}"
+
+
+def _escaped(path: str | Path) -> str:
+    """A path need not be UTF-8, and a setting must be."""
+    return quote(os.fsencode(path))
+
+
+def _unescaped(text: str) -> str:
+    return os.fsdecode(unquote_to_bytes(text))
 
 
 def _listed(patterns: str | Iterable[str]) -> list[str]:

@@ -38,7 +38,7 @@ def deviation_words(body: Deviated) -> str:
         return f"{body.part} was not there to be compared with its freeze"
     without = body.found.get("without")
     left_out = f", leaving out {_listed(without)}" if without else ""
-    now = str(body.found.get("sha256"))[:12]
+    now = str(body.found.get("sha256", "empty"))[:12]
     return f"{body.part} differs from its freeze, and is now {now}{left_out}"
 
 

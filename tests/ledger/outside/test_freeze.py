@@ -235,3 +235,9 @@ def test_secrets_and_large_files_are_not_attached(bench, model, name, size, word
     bench.write(f"model/{name}", b"0" * size)
     with pytest.raises(BadInput, match=words):
         bench.opened(new="model").attach_files("s", "new")
+
+
+def test_a_path_need_not_be_utf_8(bench):
+    name = os.fsdecode(b"mod\xe8le 100%25")
+    bench.write(f"{name}/{name}", "weights")
+    assert bench.opened(new=name).record("s", "results.csv").decision == "admitted"

@@ -34,6 +34,7 @@ def test_a_retraction_leaves_the_decision_and_marks_it_everywhere(bench, relic):
         (bench.folder / "r.html").read_text(),
     ]
     assert all("retracted" in text for text in shown)
+    assert "I swapped" in relic("sql", "SELECT retracted FROM studies", "--csv").out
     with pytest.raises(Refused, match="retracted"):
         book.open("s", "confirmation")
     with pytest.raises(Refused, match="already retracted"):
