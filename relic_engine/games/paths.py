@@ -11,8 +11,8 @@ from pathlib import Path
 from ledger.errors import BadInput
 from relic_engine.games.gamefile import GAME_NAME, GameFile, read_game_at
 
-_TAIL_BYTES = 2048
-"""Enough to hold `solvable`, which ALFWorld writes last or just before the walkthrough."""
+_TAIL_BYTES = (32, 2048)
+"""Enough to hold `solvable`, which ALFWorld writes last, or else just before the walkthrough."""
 
 
 def read_game_path(path: str | os.PathLike[str]) -> GameFile:
@@ -61,9 +61,10 @@ def _is_solvable(path: str) -> bool:
     except (FileNotFoundError, NotADirectoryError):
         return False
     try:
-        os.lseek(file, -_TAIL_BYTES, os.SEEK_END)
-        if b'"solvable": true' in os.read(file, _TAIL_BYTES):
-            return True
+        for size in _TAIL_BYTES:
+            os.lseek(file, -size, os.SEEK_END)
+            if b'"solvable": true' in os.read(file, size):
+                return True
     except OSError:  # The file is shorter than that.
         pass
     finally:
