@@ -1,8 +1,8 @@
-"""Writes docs/replication.md: each figure of the source, among many draws of our ladder.
+"""Writes docs/replication.md: the figures of RELIC's original studies, among many draws of ours.
 
-    python benchmarks/replication.py GAMES.zip > docs/replication.md
+    python benchmarks/replication.py GAMES > docs/replication.md
 
-The words are in replication.md.j2, beside this file. No ledger records that it saw the games.
+GAMES is a whole release. The words are in replication.md.j2. No ledger records these draws.
 """
 
 from collections import Counter, defaultdict
@@ -14,22 +14,19 @@ from typing import Any
 
 import click
 import jinja2
-import msgspec
+from msgspec.structs import replace
 
-from ledger.errors import BadInput
 from ledger.format.declaration import ADMISSION, CONFIRMATION
 from ledger.rules.state import Study
 from ledger.views.breakdown import percent, wilson
 from relic_engine.declarations import LADDER, load_declaration
 from relic_engine.episodes import play
-from relic_engine.games.catalogue import SEEN_SPLITS, TASK_TYPES, World
+from relic_engine.games.catalogue import TASK_TYPES, UNSEEN_SPLIT, World
 from relic_engine.games.engines import start_game
 from relic_engine.playing.cluster import release
 from relic_engine.playing.context import RunContext
 from relic_engine.policy import DEFAULT_STUMBLE, STUMBLES, Searcher
-from relic_engine.rehearsal import PRACTICE
 from relic_engine.rehearsal.in_memory import Rehearsal
-from relic_engine.rehearsal.tally import Tally
 from relic_engine.studies.plan import plan_of
 from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
@@ -133,7 +130,8 @@ FIGURES: dict[tuple[str, str], list[tuple[str, float, Reading]]] = {
 FINDINGS: dict[str, Callable[[Study, Study, Study], bool]] = {
     "B5 abstains": lambda a, b, c: a.decision == "abstained",
     "B5 fails the reversal margin": lambda a, b, c: "beats reversed" in failed(a),
-    "B5 fails nothing else": lambda a, b, c: failed(a) == {"beats reversed"},
+    "B5 clears its margin over the DQN": lambda a, b, c: "beats dqn" not in failed(a),
+    "B5 fails only the reversal margin": lambda a, b, c: failed(a) == {"beats reversed"},
     "B5 selects openUnvisited, goUnvisitedAny, goNonDestination": lambda a, b, c: (
         program(a, "selected") == B5_PROGRAM
     ),
@@ -189,41 +187,31 @@ class Spread:
         low, high = (round(bound, 2) for bound in self.bounds)
         return "below" if self.stated < low else "above" if self.stated > high else "inside"
 
-    @property
-    def shares(self) -> str:
-        """Of draws with less than the source, as much, and more, to the source's two decimals."""
-        signs = Counter(
-            (round(v, 2) > self.stated) - (round(v, 2) < self.stated) for v in self.values
-        )
-        return " / ".join(percent(signs[sign] / len(self.values)) for sign in (-1, 0, 1))
-
 
 class Ladders:
     """Many draws of the ladder, with some settings of its runner changed."""
 
     def __init__(
-        self,
-        context: RunContext,
-        source: str,
-        draws: int,
-        forecast: bool = False,
-        **settings: object,
+        self, context: RunContext, draws: int, without: str = "", **settings: object
     ) -> None:
+        """`without` names a split that no partition may draw from."""
         declarations = [
-            msgspec.structs.replace(declared, runner=declared.runner | settings)
+            replace(
+                declared,
+                runner=declared.runner | settings,
+                partitions={
+                    name: replace(each, splits=tuple(s for s in each.splits if s != without))
+                    for name, each in declared.partitions.items()
+                },
+            )
             for declared in map(load_declaration, LADDER)
         ]
-        self.source, self.draws = source, draws
-        rehearsal = Rehearsal(declarations, context, source)
-        tallies = list(map(Tally, declarations)) if forecast else []
+        self.draws = draws
+        rehearsal = Rehearsal(declarations, context, "official")
         self.figures: dict[str, dict[str, Spread]] = defaultdict(dict)
-        self.findings, self.first_fragments = Counter[str](), Counter[str]()
+        self.findings, self.selected = Counter[str](), Counter[str]()
         for seed in range(draws):
-            studies = rehearsal.draw(seed)
-            self._add(studies)
-            for tally, study in zip(tallies, studies, strict=False):
-                tally.add(study)
-        self.forecasts = [tally.forecast(rehearsal.context, source) for tally in tallies]
+            self._add(rehearsal.draw(seed))
 
     def _add(self, studies: list[Study]) -> None:
         named = {study.name: study for study in studies}
@@ -233,29 +221,29 @@ class Ladders:
                     spread = self.figures[title].setdefault(label, Spread(stated, []))
                     spread.values.append(value)
         self.findings.update({words: int(holds(*studies)) for words, holds in FINDINGS.items()})
-        self.first_fragments[program(studies[-1], "representative")[0]] += 1
+        self.selected[" > ".join(program(studies[-1], "representative"))] += 1
 
     def share(self, finding: str, holds: bool = True) -> str:
         count = self.findings[finding]
         return percent((count if holds else self.draws - count) / self.draws)
 
-    def interval(self, finding: str) -> str:
-        return wilson(self.findings[finding] / self.draws, self.draws).words(share=True)
+    def interval(self, finding: str, given: str = "") -> str:
+        among = self.findings[given] if given else self.draws
+        return wilson(self.findings[finding] / among, among).words(share=True)
+
+    @property
+    def spreads(self) -> list[Spread]:
+        return [spread for figures in self.figures.values() for spread in figures.values()]
 
 
 def readings(context: RunContext, draws: int) -> Iterator[tuple[str, Ladders]]:
-    yield "as shipped", Ladders(context, "official", draws)
+    yield "as shipped", Ladders(context, draws)
     for horizon in (15, 20, 50):
-        yield f"horizon {horizon}", Ladders(context, "official", draws, horizon=horizon)
+        yield f"horizon {horizon}", Ladders(context, draws, horizon=horizon)
     for rule in sorted(STUMBLES.keys() - {DEFAULT_STUMBLE}):
-        yield f"stumbling by {rule}", Ladders(context, "official", draws, stumble=rule)
-    yield "all six task types", Ladders(context, "official", draws, task_types=TASK_TYPES)
-    yield "as shipped", Ladders(context, PRACTICE, draws)
+        yield f"stumbling by {rule}", Ladders(context, draws, stumble=rule)
     for kind in TASK_TYPES[1:]:
-        try:
-            yield kind, Ladders(context, "official", draws, task_types=[kind])
-        except BadInput:  # Too few official games of this type.
-            yield kind, Ladders(context, PRACTICE, draws, task_types=[kind])
+        yield kind, Ladders(context, draws, task_types=[kind])
 
 
 def violating(context: RunContext, fragments: str) -> list[World]:
@@ -271,18 +259,17 @@ def violating(context: RunContext, fragments: str) -> list[World]:
 
 def gather(games: Path, draws: int, variant_draws: int) -> dict[str, Any]:
     context = RunContext(games)
-    worlds = context.catalogue("official").worlds()
-    ours = Ladders(context, "official", draws, forecast=True)
-    usual = next(iter(ours.forecasts[-1].selected["classes"]))
+    worlds = context.catalogue("official").worlds([TASK_TYPES[0]])
+    ours = Ladders(context, draws)
+    [(usual, _)] = ours.selected.most_common(1)
     return {
         "ours": ours,
+        "without_train": Ladders(context, draws, without="train"),
         "usual": usual,
-        "violating": violating(context, usual),
+        "violating": Counter(world.split for world in violating(context, usual)),
         "readings": list(readings(context, variant_draws)),
-        "seen": Counter(world.task_type for world in worlds if world.split in SEEN_SPLITS),
-        "unseen": [
-            w for w in worlds if w.split not in SEEN_SPLITS and w.task_type == TASK_TYPES[0]
-        ],
+        "games": Counter(world.split for world in worlds),
+        "unseen": [world for world in worlds if world.split == UNSEEN_SPLIT],
         "release": release(),
     }
 
@@ -297,8 +284,9 @@ def page(found: dict[str, Any]) -> str:
 @click.argument("games", type=click.Path(exists=True, path_type=Path))
 @click.option("--draws", default=1000, show_default=True)
 @click.option("--variant-draws", default=200, show_default=True, help="For each other reading.")
-def main(games: Path, draws: int, variant_draws: int) -> None:
-    click.echo(page(gather(games, draws, variant_draws)))
+@click.option("--all-figures", is_flag=True, help="Also list those inside our range.")
+def main(games: Path, draws: int, variant_draws: int, all_figures: bool) -> None:
+    click.echo(page(gather(games, draws, variant_draws) | {"all_figures": all_figures}))
 
 
 if __name__ == "__main__":
