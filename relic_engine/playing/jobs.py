@@ -91,7 +91,7 @@ def _play_arm(conditions: Conditions, file: GameFile, arm: arms.FrozenArm) -> Ep
         case arms.MissingStageArm():
             policy = MissingStage()
         case arms.DqnArm():
-            policy = Dqn()
+            policy = Dqn(arm.weights)
         case arms.RandomArm():
             policy = RandomPolicy(arm.seed)
         case arms.AttemptedArm():
