@@ -17,6 +17,8 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     printed: str
+    processor: float
+    """Seconds of processor time."""
 
 
 def timed(folder, *command, stdin=""):
@@ -40,7 +42,7 @@ def timed(folder, *command, stdin=""):
                 raise RuntimeError(f"{command} failed: {err.read().decode()}")
         out.seek(0)
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Cost(seconds, peak / 1e6, out.read().decode())
+        return Cost(seconds, peak / 1e6, out.read().decode(), usage.ru_utime + usage.ru_stime)
 
 
 def relic(folder, *words, stdin=""):
