@@ -71,7 +71,7 @@ def our_rate(folder: Path, kind: str) -> float:
     relic(folder, "register", "study.toml", "--items", "items.csv", "--yes")
     relic(folder, "freeze", "million", *(f"{arm}=study.toml" for arm in ARMS))
     relic(folder, "open", "million", "admission")
-    seconds, _, printed = relic(folder, "record", "million", "results.csv", "--json")
+    seconds, _, printed, _ = relic(folder, "record", "million", "results.csv", "--json")
     assert json.loads(printed)["studies"][0]["decision"] == "admitted"
     return ITEMS * len(ARMS) / seconds
 
