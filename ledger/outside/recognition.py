@@ -1,15 +1,16 @@
 """Gives an item the id under which the ledger already knows it, so that it stays exposed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import chain, combinations, islice, product
 from pathlib import Path
 
 from ledger.format import canonical
 from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, OWN_ID, Table
 from ledger.outside.fingerprints import Content
-from ledger.outside.respelling import Respelling, likely_respellings
+from ledger.outside.respelling import respelled
 from ledger.rules.state import State
 from ledger.store import seen
 from ledger.store.home import Home
@@ -20,10 +21,10 @@ _USUAL_NAMES = (
     *("context", "passage", "content", "image", "file", "q", "x", "answer", "label", "target"),
     *("output", "gold", "solution", "reference", "expected", "response", "class", "a", "y"),
 )
-_MOST_RECIPES, _TRIAL_DIGESTS = 5000, 60_000
+_MOST_RECIPES, _TRIAL_DIGESTS, _TRIAL_ROWS = 5000, 100_000, 2000
 _INDEXED_FROM_ITEMS = 5000
 
-Recipe = Sequence[tuple[str, str]]
+Recipe = tuple[tuple[str, str], ...]
 """The columns that an earlier table may have had: each one's name then, and its name now."""
 
 
@@ -91,6 +92,7 @@ def _known_ids(
     """Each row's id in the first of these catalogues that has the item, or else its own."""
     rows = dict(zip(ids, range(len(ids)), strict=True))
     known: dict[int, str] = {}
+    trials = cache(lambda: _trial_ids(columns))
     for catalogue in earlier:
         listed = catalogue["id"]
         found = {rows[own]: at for at, own in enumerate(own_ids(catalogue)) if own in rows}
@@ -98,7 +100,11 @@ def _known_ids(
             if (old := Fingerprints.of(catalogue)).roles:
                 found = matching_rows(content.against(old), old) | found
             else:
-                found = _guessed_rows(columns, listed, found.keys() | known.keys()) | found
+                recipes = {trials()[item] for item in trials().keys() & listed}
+                if found:
+                    recipes.add(next(_narrower(sorted(columns))))
+                unsettled = sorted(set(range(len(ids))).difference(found, known))
+                found |= _guessed_rows(columns, unsettled, sorted(recipes), listed)
         taken = set(known.values())
         for row, at in sorted(found.items()):
             item = listed[at]
@@ -110,32 +116,39 @@ def _known_ids(
     return [known.get(row, own) for row, own in enumerate(ids)]
 
 
-def _guessed_rows(columns: Table, listed: list[str], settled: set[int]) -> dict[int, int]:
-    """A catalogue of format 1 has only exact digests, so likely earlier forms of rows are tried."""
-    places = dict(zip(listed, range(len(listed)), strict=True))
-    unsettled = [row for row in range(len(next(iter(columns.values())))) if row not in settled]
-    names, found = sorted(columns), dict[int, int]()
-    recipes = [list(islice(each(names), _MOST_RECIPES)) for each in (_narrower, _renamed)]
-    respellings: list[Respelling] = [list, *likely_respellings()]
-    for respell in respellings:
-        table = {name: respell(cells) for name, cells in columns.items()}
-        rows = [row for row in unsettled if row not in found]
-        if respell is not list:
-            changed = [name for name in names if table[name] != columns[name]]
-            rows = [row for row in rows if any(table[n][row] != columns[n][row] for n in changed)]
-        for group in recipes:
-            sample = rows[:: max(1, len(rows) * len(group) // _TRIAL_DIGESTS)]
-            for recipe in group:
-                if not places.keys().isdisjoint(_ids(table, recipe, sample)):
-                    tried = list(_ids(table, recipe, rows))
-                    counts = Counter(tried)
-                    for row, item in zip(rows, tried, strict=True):
-                        if item in places and counts[item] == 1:
-                            found.setdefault(row, places[item])
+def _trial_ids(columns: Table) -> dict[str, Recipe]:
+    """Format 1 has only exact digests. These are the ids that some rows may have had there."""
+    names, found = sorted(columns), dict[str, Recipe]()
+    rows = len(columns[names[0]])
+    step = -(-rows // _TRIAL_ROWS)
+    tables = list(respelled({name: cells[::step] for name, cells in columns.items()}))
+    for candidates in (_renamed(names), _narrower(names)):
+        recipes = list(islice(candidates, _MOST_RECIPES))
+        sample = range(len(tables[0][names[0]]))
+        sample = sample[:: max(1, len(sample) * len(tables) * len(recipes) // _TRIAL_DIGESTS)]
+        for table, recipe in product(tables, recipes):
+            found |= dict.fromkeys(_ids(table, recipe, sample), recipe)
     return found
 
 
-def _ids(table: Table, recipe: Recipe, rows: list[int]) -> Iterator[str]:
+def _guessed_rows(
+    columns: Table, rows: list[int], recipes: list[Recipe], listed: list[str]
+) -> dict[int, int]:
+    """The place in `listed` of each of these rows that some recipe and spelling turn into an id."""
+    places, found = dict(zip(listed, range(len(listed)), strict=True)), dict[int, int]()
+    for table in respelled(columns) if recipes else ():
+        for recipe in recipes:
+            tried = list(_ids(table, recipe, rows))
+            counts = Counter(tried)
+            for row, item in zip(rows, tried, strict=True):
+                if item in places and counts[item] == 1:
+                    found.setdefault(row, places[item])
+        if not (rows := [row for row in rows if row not in found]):
+            break
+    return found
+
+
+def _ids(table: Table, recipe: Recipe, rows: Iterable[int]) -> Iterator[str]:
     then, columns = [name for name, _ in recipe], [table[name] for _, name in recipe]
     return (content_id(then, [cells[row] for cells in columns]) for row in rows)
 
@@ -143,16 +156,15 @@ def _ids(table: Table, recipe: Recipe, rows: list[int]) -> Iterator[str]:
 def _narrower(names: list[str]) -> Iterator[Recipe]:
     """All of the columns, then with more and more left out; of a wide table, at most one."""
     for size in range(len(names), 0 if len(names) <= 10 else len(names) - 2, -1):
-        yield from ([(name, name) for name in kept] for kept in combinations(names, size))
+        yield from (tuple((name, name) for name in kept) for kept in combinations(names, size))
 
 
 def _renamed(names: list[str]) -> Iterator[Recipe]:
     """With one column, or both of two, under a usual name."""
-    narrower = [[name for name, _ in recipe] for recipe in _narrower(names[:10])]
     one = (
-        [(usual if name == renamed else name, name) for name in kept]
-        for kept in narrower
-        for renamed, usual in product(kept, _USUAL_NAMES)
+        [(usual if name == renamed else name, name) for name, _ in kept]
+        for kept in _narrower(names)
+        for (renamed, _), usual in product(kept, _USUAL_NAMES)
     )
     two = (list(zip(pair, names, strict=False)) for pair in product(_USUAL_NAMES, repeat=2))
-    return map(sorted, chain(one, two if len(names) == 2 else ()))
+    return (tuple(sorted(each)) for each in chain(one, two if len(names) == 2 else ()))

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
+
+from ledger.format.evidence import Table
 
 Respelling = Callable[[list[str]], list[str]]
 
@@ -23,6 +26,7 @@ _DAYS = (
 _TIMES = ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M")
 _DATE_LIKE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-./ ]\w{1,3},?[-./ ]\d{1,4}([ T][\d:]{4,8})?")
 _SPACE_BEFORE_MARK = re.compile(r" (?=[?!:;,.])")
+_LINE_END, _QUESTION_MARK = re.compile(r"\r?\n"), re.compile(r"\s?\?")
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u200b\ufeff")
 
 
@@ -35,21 +39,32 @@ def holds_dates(cells: list[str]) -> bool:
     return all(map(_DATE_LIKE.fullmatch, filter(None, cells)))
 
 
-def likely_respellings() -> Iterator[Respelling]:
-    """How a column may have been spelled before, for catalogues that have only exact digests."""
-    tidy: list[Respelling] = [
-        partial(_each_text, lambda text: normalize("NFC", text).replace("\r\n", "\n")),
-        partial(_each_text, lambda text: re.sub(r"\s\?", "?", text)),
-        _truths,
-        _dates,
-    ]
-    yield lambda cells: tidy[0](tidy[1](_truths(_dates(cells))))
-    yield from tidy
-    yield partial(_each_text, lambda text: normalize("NFD", text))
-    yield partial(_each_text, lambda text: text.replace("\n", "\r\n"))
-    yield partial(_each_text, lambda text: text.replace("?", " ?"))
-    yield partial(_truths, true="WAHR", false="FALSCH")
-    yield from (partial(_dates, spelling=spelling) for spelling in _DAYS[1:4])
+def respelled(table: Table) -> Iterator[Table]:
+    """The table, and then each other way in which it may have been spelled before."""
+
+    def texts(*changes: Callable[[str], str]) -> list[Respelling]:
+        return [partial(_each_text, change) for change in changes]
+
+    def along(table: Table, choices: list[list[Respelling]]) -> Iterator[Table]:
+        if not choices:
+            yield table
+            return
+        tried: list[Table] = []
+        for other in chain([table], ({n: r(c) for n, c in table.items()} for r in choices[0])):
+            if other not in tried:
+                tried.append(other)
+                yield from along(other, choices[1:])
+
+    return along(
+        table,
+        [
+            [partial(_dates, spelling=spelling) for spelling in _DAYS[:4]],
+            [_truths, partial(_truths, true="WAHR", false="FALSCH")],
+            texts(partial(normalize, "NFC"), partial(normalize, "NFD")),
+            texts(partial(_LINE_END.sub, "\n"), partial(_LINE_END.sub, "\r\n")),
+            texts(partial(_QUESTION_MARK.sub, "?"), partial(_QUESTION_MARK.sub, " ?")),
+        ],
+    )
 
 
 def _plain_text(text: str) -> str:

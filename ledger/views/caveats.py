@@ -129,7 +129,7 @@ def _freeze(study: Study) -> Iterator[str]:
         if without := bound.get("without"):
             yield f"Left out of the freeze of {part}: {_listed(without)}."
     if unchecked := sorted(study.uncompared & files.keys()):
-        yield f"Not compared with the freeze at every opening and record: {', '.join(unchecked)}."
+        yield f"Not shown to match the freeze at every opening and record: {', '.join(unchecked)}."
     elif files and study.freeze and max(study.asked.values(), default=0) > study.freeze.seq:
         but = ", but for its deviations" if any(e.body.part for e in study.deviations) else ""
         yield f"The frozen files matched at every opening and record{but}, on the author's word."

@@ -106,8 +106,8 @@ def released_study(bench, home):
         parts = {name: usual[name] for name in (*declared.arms, *declared.instruments)}
         first.freeze("s", parts)
         first.open("s")
-        for folder in ("pins", "seen", "settings"):
-            shutil.rmtree(home / folder)
+        for folder in set(home.iterdir()) - {home / "keys"}:
+            shutil.rmtree(folder)
         as_format_1(first.attach(), "relic.duckdb")
         book, kept = Ledger(), {}
         for name, place in parts.items():

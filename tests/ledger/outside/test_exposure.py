@@ -214,15 +214,20 @@ def test_an_index_rules_out_other_items_and_not_spent_ones(bench, home, monkeypa
     assert fresh(book, measurements(1)) == 12
 
 
-@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize(
+    ("before", "changes"),
+    [
+        (list, [ANNOTATED, renamed(question="frage"), lambda r: ADDED(CRLF(SPACED(RESAVED(r))))]),
+        (lambda rows: DECOMPOSED(CRLF(RESAVED(rows))), [SPACED]),
+    ],
+    ids=["clean", "respelled"],
+)
 def test_items_of_format_1_are_recognised_as_far_as_their_digests_allow(
-    bench, released_study, reverse
+    bench, released_study, before, changes
 ):
-    rows = SPACED(quiz()) if reverse else quiz()
-    book = released_study(DECLARATION, saved(rows, "a"))
+    book = released_study(DECLARATION, saved(before(quiz()), "a"))
     book.abandon("s", "It looked bad.")
-    changes = [ADDED, ANNOTATED, SPACED, RESAVED, CRLF, DECOMPOSED, renamed(question="frage")]
-    for change in [list, ADDED] if reverse else [*changes, lambda r: ADDED(SPACED(RESAVED(r)))]:
+    for change in changes:
         assert fresh(book, change(quiz())) == 0, change(quiz())[0]
     assert fresh(book, quiz(100)) == 12
     book.register(DECLARATION, "b.jsonl", name="t")

@@ -139,7 +139,7 @@ def test_what_could_not_be_compared_is_said_beside_the_verdict(bench):
     Path("items.csv").unlink()
     with pytest.warns(UserWarning, match="locate s --items"):
         book.record("s", "results.csv")
-    assert "Not compared with the freeze at every opening and record: new." in context(book)
+    assert "Not shown to match the freeze at every opening and record: new." in context(book)
     assert "The items file was not there" in context(book)
 
 
@@ -207,7 +207,7 @@ def test_a_pending_study_of_format_1_goes_on_as_it_could_and_says_so(bench, mode
     add_an_adapter()
     Path("old.bin").unlink()
     assert book.record("s", "results.csv").decision == "admitted"
-    assert "Not compared with the freeze at every opening and record: new, old" in context(book)
+    assert "Not shown to match the freeze at every opening and record: new, old" in context(book)
 
 
 def test_small_frozen_files_can_go_in_the_archive(bench, model, relic):
