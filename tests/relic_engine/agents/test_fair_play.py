@@ -5,8 +5,10 @@ import time
 from pathlib import Path
 
 import pytest
+from released import as_format_1
 
 from ledger import BadInput, CheckFailed
+from relic_engine import Ledger
 from relic_engine.agents.fair_play import ErrorWatch
 from relic_engine.studies import attempts
 
@@ -167,3 +169,21 @@ class Agent:
     Path("again").touch()
     assert "Attempts that were started and never finished: 4." in bench.run().context
     assert sorted(map(int, started.read_text().split())) == sorted([*range(12), 6, 7, 8, 9])
+
+
+def test_progress_shows_through_a_pipe(bench, relic, monkeypatch):
+    monkeypatch.setattr("tui.cli.output._PROGRESS_SECONDS", 0)
+    bench.register("import time\ndef act(view, arm): time.sleep(0.2)")
+    assert "admission games: 1 of 2 after" in relic("run", "s", "--code", "code").err
+
+
+def test_a_pending_study_of_format_1_keeps_its_rules(bench):
+    code = "def act(view, arm): return 1 / 0 if view.history else 'think: ' + 'x' * 600"
+    bench.register(code, size=4, on_error=SCORED)
+    as_format_1(bench.book.writer())
+    bench.book = Ledger("old.duckdb")
+    bench.book.run("s", code="code/agent.py")
+    columns = bench.columns()
+    assert columns["failure"] == ["error"] * 4 and columns["invalid"] == [1] * 4
+    assert len(columns["commands"][0][0]) == 500 and "turns" not in columns
+    bench.book.replay()
