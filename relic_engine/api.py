@@ -159,10 +159,14 @@ class Ledger(api.Ledger):
     def freeze(
         self, study: str, parts: Mapping[str, Binding] | None = None, /, **named: Any
     ) -> None:
-        """A study on games takes no parts: the runner binds what selection chose."""
+        """A study on games takes no parts: the runner binds what selection chose, and `code`.
+
+        It takes `PlayOptions`, and `leave_out` for paths within the code's folders.
+        """
         found = self.study(study)
         due = self.kind(found.declaration).selection(found.declaration)[-1].step
-        if due.by_user or parts or any(named.values()):
+        own = {"leave_out", *PlayOptions.__annotations__}
+        if due.by_user or parts or any(named[name] for name in named.keys() - own):
             super().freeze(study, parts, **named)
             return
         check_unfrozen(found)
@@ -171,7 +175,14 @@ class Ledger(api.Ledger):
                 f"{study!r} has nothing to freeze yet. Its next step is to {step.words}: take it"
                 " with `relic-ledger step`."
             )
-        self.take_step(study)
+        play: Any = {name: named[name] for name in named.keys() & own - {"leave_out"}}
+        leave_out = named.get("leave_out", ())
+        with configured(self.context, play) as context:
+            context.leave_out = [leave_out] if isinstance(leave_out, str) else list(leave_out)
+            try:
+                self.take_step(study)
+            finally:
+                context.leave_out = ()
 
     def replay(
         self,
@@ -261,11 +272,12 @@ class Ledger(api.Ledger):
         return writer.state.size
 
     def _playing_kind(self, declaration: Declaration) -> Kind:
+        from relic_engine.studies.frozen_code import FrozenCode
         from relic_engine.studies.kind import GameKind
 
         if self.context.data is None and self.path.exists():
             self.context.recall_data(self.attach())
-        return GameKind(self.context)
+        return GameKind(self.context, frozen_code=FrozenCode(self.path, self.home, self.context))
 
 
 def _require_consent(consent: bool | Callable[[str], bool], warning: str, instead: str) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ledger.rules.amendments import twin_arms
 from ledger.rules.state import Study
 
 
@@ -15,6 +16,8 @@ def episode_context(study: Study) -> Iterator[str]:
         alike[f"{_listed(bound['sees'])}{_state(bound)}"].append(name)
     for conditions, names in alike.items():
         yield f"Shown to {', '.join(names)}: {conditions}."
+    for names in twin_arms(arms):
+        yield f"The arms {' and '.join(names)} were frozen as the same thing."
     for metric in study.declaration.metrics:
         if names := [
             name for name, bound in arms.items() if metric in _texts(bound.get("reports"))

@@ -14,6 +14,7 @@ from ledger.rules.judging import scores_of
 from ledger.rules.results import Sheet
 from ledger.rules.state import Confirmation, Decision, Draw, Study, Summary
 from ledger.views import caveats, estimates, notebook
+from ledger.views.episode_context import episode_context
 from ledger.views.estimates import Interval
 from ledger.views.gates import GateView, gate_view, number
 from ledger.views.inference import inference_context
@@ -233,13 +234,7 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
         context.append("Its confirmation is unfinished.")
     if attempts := sum(arm.unfinished_attempts for view in partitions for arm in view.arms):
         context.append(f"Attempts that were started and never finished: {attempts}.")
-    for partition, sheets in study.sheets.items() if study.declaration.runner else ():
-        for arm, sheet in sheets.items():
-            if failures := sum(map(bool, sheet.columns.get("failure", ()))):
-                context.append(
-                    f"Episodes of {arm} on {partition} that ended in an error or a timeout, and"
-                    f" were scored as declared: {failures}."
-                )
+    context += episode_context(study) if study.declaration.runner else ()
     if asserted := [name for name, bound in _frozen(study).items() if _is_asserted(bound)]:
         context.append(f"Frozen on the author's word, not by content: {', '.join(asserted)}.")
     context += caveats.trailing(study)

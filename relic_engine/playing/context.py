@@ -29,6 +29,8 @@ class RunContext:
     data: Path | None = None
     engine: EngineName = "fast"
     code: UserCode = field(default_factory=UserCode)
+    leave_out: Sequence[str] = ()
+    """Patterns for paths in the code's folders that a freeze is not to bind."""
     workers: Workers = field(default_factory=Workers)
     concurrency: int = 1
     """How many episodes of agents this process plays at once."""

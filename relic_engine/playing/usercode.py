@@ -1,9 +1,10 @@
 """The user's own fragments, stop predicates and agents, from the files and folders of `--code`."""
 
 import inspect
+import os
 import symtable
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -14,6 +15,8 @@ from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.rules.declarations import hint
 from ledger.store.files import read_text
+from ledger.store.home import Home
+from ledger.studies.files import Files
 from relic_engine.playing.modules import ModuleCopy, SourceFile, Sources
 from relic_engine.policy import Fragment, Stop, View
 
@@ -36,7 +39,9 @@ class UserCode:
     files: tuple[SourceFile, ...] = ()
 
     @classmethod
-    def read(cls, paths: Iterable[Path]) -> "UserCode":
+    def read(
+        cls, paths: Iterable[Path], leave_out: Mapping[Path, Sequence[str]] = {}
+    ) -> "UserCode":
         given = {path.resolve(): path for path in paths}
         outer = [path for real, path in given.items() if given.keys().isdisjoint(real.parents)]
         named: dict[str, Path] = {}
@@ -47,7 +52,11 @@ class UserCode:
                 first = named.setdefault(_module_name(path), path)
                 if first != path:
                     raise BadInput(f"{first} and {path} would be imported by one name. Rename one.")
-        files = (file for name, path in named.items() for file in _python_files(name, path))
+        files = (
+            file
+            for name, path in named.items()
+            for file in _python_files(name, path, leave_out.get(path, ()))
+        )
         return cls(tuple(outer), tuple(files))
 
     @cached_property
@@ -234,10 +243,19 @@ def _module_name(path: Path) -> str:
     return (path.resolve().name if path.is_dir() else path.stem).replace(".", "_") or "_"
 
 
-def _python_files(name: str, path: Path) -> Iterator[SourceFile]:
-    for found in sorted(path.rglob("*.py")) if path.is_dir() else [path]:
-        inner = found.relative_to(path).with_suffix("").parts if path.is_dir() else ()
-        if not any("." in step for step in inner):
-            text = read_text(found)
-            module = ".".join([name, *inner]).removesuffix(".__init__")
-            yield SourceFile(module, canonical.digest(text.encode()), found, text)
+def _python_files(name: str, path: Path, leave_out: Sequence[str]) -> Iterator[SourceFile]:
+    """Of a folder, only those that a freeze would bind."""
+    if not path.is_dir():
+        yield _source_file(name, path)
+        return
+    for relative in sorted(Files(Path(os.devnull), Home()).listing(path, leave_out)):
+        if relative.endswith(".py") and relative.count(".") == 1:
+            module = f"{name}/{relative}".removesuffix(".py").removesuffix("/__init__")
+            # A script that cannot be read is no obstacle, until something imports it.
+            with suppress(BadInput):
+                yield _source_file(module.replace("/", "."), path / relative)
+
+
+def _source_file(module: str, path: Path) -> SourceFile:
+    text = read_text(path)
+    return SourceFile(module, canonical.digest(text.encode()), path, text)

@@ -30,7 +30,6 @@ from relic_engine.playing.arms import AgentArm, AttemptedArm, FrozenArm
 from relic_engine.playing.context import RunContext
 from relic_engine.playing.jobs import Conditions
 from relic_engine.playing.workers import RECOUNT_SECONDS, threads
-from relic_engine.studies.parts import require_bound_code
 from relic_engine.studies.plan import plan_of, reported_metrics
 from relic_engine.studies.selection import conditions_of, episode_columns
 
@@ -59,9 +58,10 @@ def attempted_arms(study: Study) -> dict[str, AttemptedArm]:
     return {n: arm for n, arm in unfinished_arms(study).items() if isinstance(arm, AttemptedArm)}
 
 
-def attempt_all(writer: Writer, study: Study, context: RunContext) -> None:
-    """Plays every episode that is still owed, and records each as it ends."""
-    require_bound_code(study, plan_of(study.declaration), context.code)
+def attempt_all(
+    writer: Writer, study: Study, context: RunContext, compare: Callable[[], tuple[str, ...]]
+) -> None:
+    """Plays every episode that is still owed. Each is recorded once `compare` has passed again."""
     arms = attempted_arms(study)
 
     def owed(state: State, attempt: Attempted) -> bool:
@@ -69,6 +69,7 @@ def attempt_all(writer: Writer, study: Study, context: RunContext) -> None:
         return not sheet.filled[sheet.cell(attempt.item, attempt.repeat)]
 
     def record(finished: Finished, starting: list[Attempted]) -> list[Attempted]:
+        compared = compare() if finished else ()
         results = [
             (attempt, agent_result(study, attempt, arms[attempt.arm], played, context.score_errors))
             for attempt, played in finished
@@ -77,7 +78,8 @@ def attempt_all(writer: Writer, study: Study, context: RunContext) -> None:
         def drafts(state: State) -> list[Draft]:
             # Another process may be running the same study, and the first result stands.
             starting[:] = [attempt for attempt in starting if owed(state, attempt)]
-            return [draft for a, draft in results if owed(state, a)] + list(map(Draft, starting))
+            new = (draft for attempt, draft in results if owed(state, attempt))
+            return [*(draft.carrying(compared=compared) for draft in new), *map(Draft, starting)]
 
         writer.append(drafts)
         return starting

@@ -4,7 +4,7 @@ Its steps are pure functions of a study's state: `run` signs their events, `repl
 and a rehearsal folds them in memory.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from relic_engine.playing.arms import AttemptedArm, ProgramArm
 from relic_engine.playing.context import RunContext
 from relic_engine.studies import selection
 from relic_engine.studies.attempts import attempt_all, unfinished_arms
+from relic_engine.studies.frozen_code import FrozenCode
 from relic_engine.studies.parts import (
     built_in_parts,
     needs_own_code,
@@ -46,6 +47,8 @@ class GameKind(Kind):
     """Where a new study's games come from, if not from where the context says."""
     agent_sources: Mapping[str, str] = field(default_factory=dict)
     """By arm, the digest that a freeze takes for an agent's code instead of reading it."""
+    frozen_code: FrozenCode | None = None
+    """Absent in a replay or a rehearsal, which bind no files."""
 
     item_noun = "game"
     more_items = "`relic-ledger data download` fetches all of the official games, for --data."
@@ -100,30 +103,41 @@ class GameKind(Kind):
         return Step("play", partition, f"play the {partition} games", partition)
 
     def collect(self, writer: Writer, study: Study, step: Step) -> list[Draft]:
+        compare = self._require_code(study)
         if step.action == "play":
-            return self.derive(study, step)
-        attempt_all(writer, study, self.context)
+            return [draft.carrying(compared=compare()) for draft in self.derive(study, step)]
+        attempt_all(writer, study, self.context, compare)
         return []
 
     def derive(self, study: Study, step: Step) -> list[Draft]:
+        binding = self.frozen_code if step.action == "freeze" else None
+        if binding:
+            binding.read_for_freeze()
         if step.action not in ("open", "gates", "decision"):
             require_registered_parts(study, plan_of(study.declaration), self.context.code)
         if step.action == "play":
             return self._play(study, step.subject)
-        return super().derive(study, step)
+        drafts = super().derive(study, step)
+        return [binding.bound_in(draft, study) for draft in drafts] if binding else drafts
 
-    def before_opening(self, study: Study, partition: str) -> list[Draft]:
+    def before_opening(self, study: Study, partition: str) -> Sequence[str]:
         if (due := self.own_step(study)) and due != opening(partition):
             raise Refused(
                 f"{study.name!r} does not open {partition} yet. Its next step is to {due.words}:"
                 " take it with `relic-ledger step`."
             )
         # No game is exposed for a study that could not then be played.
-        require_bound_code(study, plan_of(study.declaration), self.context.code)
-        return []
+        return self._require_code(study)()
 
     def command(self, study: Study, step: Step) -> list[str]:
-        return ["run", study.name, *(["--code", "FILE.py"] if needs_own_code(study) else [])]
+        return ["run", study.name, *(["--code", "PATH"] if needs_own_code(study) else [])]
+
+    def _require_code(self, study: Study) -> Callable[[], tuple[str, ...]]:
+        """Refuses code that is not what was bound. Returns a function that compares it again."""
+        assert self.frozen_code is not None
+        compare = self.frozen_code.require_given(study)
+        require_bound_code(study, plan_of(study.declaration), self.context.code)
+        return compare
 
     def _play(self, study: Study, partition: str) -> list[Draft]:
         due = unfinished_arms(study)

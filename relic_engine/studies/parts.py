@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ledger.errors import BadInput, Violation
+from ledger.rules.amendments import frozen_files
 from ledger.rules.state import Study
 from relic_engine.playing.arms import AgentArm, DqnArm
 from relic_engine.playing.usercode import UserCode
@@ -41,9 +42,14 @@ def own_parts(plan: Plan, code: UserCode) -> dict[str, str]:
     return {f"code:{name}": code.digest_of(name) for name in plan.own_functions()}
 
 
+def has_agents(study: Study) -> bool:
+    return any(arm.policy.get("kind") == "agent" for arm in study.declaration.arms.values())
+
+
 def needs_own_code(study: Study) -> bool:
-    agents = (arm.policy.get("kind") == "agent" for arm in study.declaration.arms.values())
-    return any(agents) or any(name.startswith("code:") for name in study.registered.body.parts)
+    return has_agents(study) or any(
+        name.startswith("code:") for name in study.registered.body.parts
+    )
 
 
 def require_registered_parts(study: Study, plan: Plan, code: UserCode) -> None:
@@ -59,8 +65,8 @@ def require_registered_parts(study: Study, plan: Plan, code: UserCode) -> None:
 
 
 def require_bound_code(study: Study, plan: Plan, code: UserCode) -> None:
-    """All that the registration and the freeze bind, agents included."""
-    if study.freeze:
+    """What the registration binds, and agents that format 1 froze by their one file's text."""
+    if study.freeze and not frozen_files(study):
         frozen = study.freeze.body.arms
         bound = {
             arm.entry_point: (frozen[name] or {}).get("source")
