@@ -87,7 +87,5 @@ def _by_name(paths: list[Path]) -> dict[str, Path]:
     for path in paths:
         name = f"{CODE_PREFIX}{path.resolve().name if path.is_dir() else path.name}"[:100]
         if named.setdefault(name, path) != path:
-            raise BadInput(
-                f"{named[name]} and {path} have one name. Give the folder of one instead."
-            )
+            raise BadInput(f"{named[name]} and {path} have one name. Rename one.")
     return named
