@@ -18,6 +18,7 @@ from ledger.views.episode_context import episode_context
 from ledger.views.estimates import Interval
 from ledger.views.gates import GateView, gate_view, number
 from ledger.views.inference import inference_context
+from ledger.views.origins import origin_context
 from ledger.wording import counted, quoted
 
 _NOT_GROUPINGS = ("id", "name", "split")
@@ -222,6 +223,7 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
     context += inference_context(study)
     if not study.declaration.runner:
         context.append("Its results come from outside, on the author's word.")
+    context += origin_context(study)
     if study.abandoned and isinstance(study.abandoned.body, Gap):
         context.append(
             f"Event {study.abandoned.seq} admits lost events, in which this study may have opened"

@@ -1,7 +1,7 @@
 """An agent's episode in progress, and what is recorded of it."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ledger.format.declaration import MetricType
@@ -53,8 +53,6 @@ class AgentEpisode:
     ) -> None:
         with _ENGINE:
             self._run = GameRun(loaded_game(file, conditions.engine), conditions.horizon)
-        self.cancel: Callable[[], object] = lambda: None
-        """Stops the call that is under way, where that is possible."""
         self._withheld, self._format = arm.withhold, format
         self._max_turns = arm.max_turns or TURNS_PER_STEP * conditions.horizon
         self._transcript = TranscriptRecorder(metrics)
@@ -93,7 +91,6 @@ class AgentEpisode:
     def end(self, failure: str = "", cause: str = "") -> Played:
         with self._changing:
             self._ended = True
-        self.cancel()
         run, transcript = self._run, self._transcript
         cause = transcript.redact(cause)
         return Played(run.record(), run.observations, transcript.turns, failure, cause)

@@ -4,9 +4,8 @@ import asyncio
 import inspect
 import secrets
 import threading
-from collections.abc import Awaitable, Callable, Mapping
-from concurrent import futures
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -17,7 +16,7 @@ from ledger.errors import BadInput
 from ledger.format.declaration import MetricType
 from ledger.toml import with_floats
 from relic_engine.agents.episode import AgentEpisode, Played
-from relic_engine.agents.interface import EpisodeInfo
+from relic_engine.agents.interface import AgentView, EpisodeInfo
 from relic_engine.agents.redaction import Redactor
 from relic_engine.agents.transcripts import BadTurn
 from relic_engine.games.gamefile import GameFile
@@ -82,13 +81,20 @@ class Player:
                 self._is_async = inspect.iscoroutinefunction(act)
                 if self._arm.setup:
                     setup = self._code.load(self._arm.setup, modules)
-                    self._resources = self._call(partial(setup, **self._settings()))
+                    call = partial(setup, **self._settings())
+                    # An async client has to be made in the loop that will use it.
+                    in_loop = self._is_async
+                    self._resources = (
+                        self._wait(self._awaited(call)) if in_loop else self._call(call)
+                    )
             except UserCodeFailed as error:
                 raise BadInput(Redactor()(str(error))) from None
             self._modules = modules
 
     def close(self) -> None:
         """Episodes that are still running end before their next turn."""
+        if self._closed:
+            return
         self._closed = True
         if self._modules:
             self._modules.close()
@@ -101,10 +107,15 @@ class Player:
         episode = AgentEpisode(file, spec.conditions, self._arm, spec.metrics, spec.format)
         if "task" in self._arm.withhold:
             info = replace(info, name=None, task_type=None)
-        drive = partial(self._drive, episode, replace(info, resources=self._resources))
+        info = replace(info, resources=self._resources)
         try:
-            # A thread cannot be stopped, so a late call is left behind in it.
-            drive() if seconds is None else in_thread(drive).result(seconds)
+            if self._is_async:
+                self._wait(self._drive_async(episode, info), seconds)
+            elif seconds is None:
+                self._drive(episode, info)
+            else:
+                # A thread cannot be stopped, so a late call is left behind in it.
+                in_thread(self._drive, episode, info).result(seconds)
         except TimeoutError:
             failure, cause = "timeout", f"{self._arm.entry_point} took more than {seconds} s"
         except UserCodeFailed as error:
@@ -116,36 +127,45 @@ class Player:
         return episode.end(failure, f"{cause} (on {file.label}).")
 
     def _drive(self, episode: AgentEpisode, info: EpisodeInfo) -> None:
+        with self._agent(info) as act:
+            while not (episode.over or self._closed):
+                episode.take(self._call(partial(act, episode.view())))
+
+    async def _drive_async(self, episode: AgentEpisode, info: EpisodeInfo) -> None:
+        with self._agent(info) as act:
+            while not episode.over:
+                episode.take(await self._awaited(partial(act, episode.view())))
+
+    @contextmanager
+    def _agent(self, info: EpisodeInfo) -> Iterator[Callable[[AgentView], Any]]:
+        """The agent for one episode, on fresh modules unless its arm may keep state."""
         with ExitStack() as stack:
             modules = self._modules
             if modules is None or not self._arm.state_may_pass:
                 modules = stack.enter_context(closing(self._new_modules()))
-            agent, settings = self._code.load(self._arm.entry_point, modules), self._settings()
-            call = partial(self._call, episode=episode)
-            if self._arm.class_name:
-                agent, settings = call(partial(agent, info, **settings)).act, {}
-            while not (episode.over or self._closed):
-                episode.take(call(partial(agent, episode.view(), **settings)))
+            agent = partial(self._code.load(self._arm.entry_point, modules), **self._settings())
+            yield self._code.guarded(lambda: agent(info).act) if self._arm.class_name else agent
 
-    def _call(self, function: Callable[[], Any], episode: AgentEpisode | None = None) -> Any:
-        """Runs the user's code. An async agent's runs in the arm's one event loop."""
-        answer = _as_awaitable(function) if self._is_async else self._code.guarded(function)
-        if not inspect.isawaitable(answer):
-            return answer
-        running = asyncio.run_coroutine_threadsafe(self._awaited(answer), self._event_loop())
-        if episode:
-            episode.cancel = running.cancel
-        while not futures.wait([running], 1).done:
-            if self._closed or running.cancelled():
-                raise UserCodeFailed("It was stopped.")
-        return running.result()
+    def _call(self, function: Callable[[], Any]) -> Any:
+        """A plain function may hand back a coroutine too, as one under a decorator does."""
+        answer = self._code.guarded(function)
+        return self._wait(self._awaited(lambda: answer)) if inspect.isawaitable(answer) else answer
 
-    async def _awaited(self, answer: Awaitable[Any]) -> Any:
+    async def _awaited(self, function: Callable[[], Any]) -> Any:
         try:
-            return await answer
+            answer = function()
+            return await answer if inspect.isawaitable(answer) else answer
         except BaseException as error:
             # Left alone, SystemExit would stop the loop, and every other episode with it.
             raise self._code.failure(error) from error
+
+    def _wait(self, work: Coroutine[Any, Any, Any], seconds: int | None = None) -> Any:
+        """Runs it in the arm's one event loop, and cancels it if it is late."""
+        running = asyncio.run_coroutine_threadsafe(work, self._event_loop())
+        try:
+            return running.result(seconds)
+        finally:
+            running.cancel()
 
     def _event_loop(self) -> asyncio.AbstractEventLoop:
         with _STARTING_LOOP:
@@ -163,12 +183,8 @@ class Player:
         return settings
 
 
-async def _as_awaitable(function: Callable[[], Any]) -> Any:
-    answer = function()
-    return await answer if inspect.isawaitable(answer) else answer
-
-
 def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
+    """Once the loop is stopped, the runner cancels whatever is left in it."""
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
         runner.get_loop().run_forever()
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ledger.format import bodies, canonical, checkpoint, events
 from ledger.format.bodies import Body
 from ledger.format.chain import Chain
@@ -194,7 +196,12 @@ class _Replay:
                 due = step.words if step else "none"
                 raise Differs(entry.seq, "the next step", entry.body.kind, due)
             self._ahead[study.name] = deque(kind.derive(study, step))
-        return self._ahead[study.name].popleft()
+        draft = self._ahead[study.name].popleft()
+        if isinstance(draft.body, bodies.Frozen) and isinstance(entry.body, bodies.Frozen):
+            # The digests of the author's files are an input.
+            body = msgspec.structs.replace(draft.body, instruments=entry.body.instruments)
+            return replace(draft, body=body)
+        return draft
 
     def _replay_agent(
         self, study: Study, entry: Entry[Body], body: bodies.Results, agent: AttemptedArm
