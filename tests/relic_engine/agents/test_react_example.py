@@ -47,8 +47,8 @@ def test_the_example_plays_through_a_flaky_server(example, relic):
 
     said = example(flaky).out
     assert failed and "scored as declared" not in said and "only the game's text" in said
-    query = "SELECT arm, sum(tokens), sum(invalid) FROM episodes GROUP BY arm ORDER BY arm"
-    assert relic("sql", query, "--csv").out.split()[1:] == ["act,300,0", "react,350,0"]
+    query = "SELECT arm, sum(tokens), sum(steps) FROM episodes GROUP BY arm ORDER BY arm"
+    assert relic("sql", query, "--csv").out.split()[1:] == ["act,300,30", "react,350,30"]
     thoughts = relic("sql", "SELECT thought FROM turns WHERE step IS NULL").out
     assert thoughts.count("[bold]<script>I will") == 5 and "\x1b" not in thoughts
     relic("replay", "--out", "react.jsonl")
