@@ -119,6 +119,9 @@ def correction_of(study: Study, name: str) -> tuple[Declaration, Table]:
         partition = msgspec.structs.replace(declared.partitions[held_out], splits=(held_out,))
         if draw := study.draws.get(held_out):
             partition = msgspec.structs.replace(partition, size="all", exposed="allowed")
+        elif partition.exposed == "never":
+            # Its items were fresh for the parent. The verdict counts any that were seen since.
+            partition = msgspec.structs.replace(partition, exposed="allowed")
         partitions[held_out] = partition
         splits |= dict.fromkeys(draw.items if draw else draws.undrawn(study, held_out), held_out)
     declaration = msgspec.structs.replace(declared, name=name, partitions=partitions)

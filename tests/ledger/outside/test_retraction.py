@@ -1,7 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 from msgspec.structs import replace
 
-from ledger import Refused
+from ledger import Ledger, Refused
 from ledger.outside import correction
 from ledger.rules.check import check_body
 from ledger.store import writer
@@ -92,6 +95,30 @@ def test_a_mistake_that_is_noticed_halfway_can_be_corrected(bench):
     book.record("s", [{"item": "7", "correct": 0, "loss": 9, "tokens": 1}], arm="new")
     assert book.record(book.correct("s", "A typo."), "results.csv").decision == "admitted"
     assert book.status("s").decision == "abandoned"
+
+
+def test_results_that_covered_the_whole_benchmark_can_be_corrected(bench):
+    book = bench.opened()
+    later = "".join(f"{item},new,true,0,0\n" for item in "xyz")
+    book.record("s", bench.write("all.csv", swapped(bench).read_text() + later))
+    fixed = book.correct("s", "Swapped.")
+    assert book.record(fixed, "results.csv").decision == "admitted"
+    book.open(fixed, "confirmation")
+    assert "2 had been used before" in " ".join(book.status(fixed).context)
+
+
+@pytest.mark.slow
+def test_an_outside_evaluator_seals_a_correction_and_signs_the_retraction(bench, relic):
+    lab = ["env", f"RELIC_HOME={bench.folder / 'lab'}", sys.executable, "-m", "tui"]
+    relic("evaluator", "add", "lab", "--", *lab, "evaluate")
+    book = Ledger()
+    subprocess.run([*lab, "evaluator", "enrol", book.attach().chain.ledger_id, "A"], check=True)
+    book.register("s.toml", "items.csv", evaluator="lab")
+    book.freeze("s", new="new.bin", old="old.bin", scorer="score.py")
+    book.open("s")
+    book.record("s", swapped(bench))
+    assert book.record(book.correct("s", "Swapped."), "results.csv").decision == "admitted"
+    relic("verify", "--trust", "lab")
 
 
 def test_a_correction_cannot_change_the_files_the_gates_or_the_draw(bench):
