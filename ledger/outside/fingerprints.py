@@ -55,6 +55,13 @@ class Content:
 
     def against(self, old: Fingerprints) -> Fingerprints:
         """Also those that would show `old` to be this table, less some columns."""
+        now, then = self._whole.difference(old.roles), old.roles.keys() - self._whole
+        if len(now) == len(then) == 1 and TEXT not in self.roles.values():
+            # With the one renamed column known, (3, 5) can be told from (5, 3).
+            names = {key: min(then) if key in now else key for key in self._whole}
+            named = self._sums(self._whole, names)
+            roles = {names[key]: role for key, role in self.roles.items()}
+            return Fingerprints(roles, {frozenset(roles): list(map(_fingerprint, *named))})
         kept = [columns for columns in old.by_columns if columns <= self._whole]
         added = len(self._whole) == len(old.roles) + 1
         less = islice(self._less_one(), 4 * self._allowance if added else 0)
@@ -94,12 +101,15 @@ class Content:
     def _totals(self) -> tuple[list[int], list[int]]:
         return self._sums(self._whole)
 
-    def _sums(self, columns: Columns) -> tuple[list[int], list[int]]:
+    def _sums(
+        self, columns: Columns, names: dict[str, str] | None = None
+    ) -> tuple[list[int], list[int]]:
         """Each row's sum, which ignores the columns' names and order, and one weighted by name."""
         free = named = [0] * self.rows
         for key in columns:
             free = list(map(add, free, self._cells[key]))
-            named = list(map(add, named, map(int(key, 16).__mul__, self._cells[key])))
+            weight = int(names[key] if names else key, 16)
+            named = list(map(add, named, map(weight.__mul__, self._cells[key])))
         return free, named
 
 

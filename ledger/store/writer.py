@@ -20,6 +20,7 @@ from ledger.store.database import Database
 from ledger.store.home import Home
 from ledger.store.locks import POLL_SECONDS, write_lock
 from ledger.store.reader import Reader
+from ledger.store.seen import remember_exposed
 from ledger.wording import counted
 
 _BUSY_SECONDS = 0.8
@@ -271,6 +272,8 @@ class Writer(Reader):
                 undo()
                 self._current = True
             raise
+        # First, so that no item is shown which this machine has failed to remember.
+        remember_exposed(self.home, self.chain.ledger_id, self.state, drafts)
         assert self.pin is not None
         with self.pin.moving(self.chain.tree, self.path):
             self._database.append(lines, events, batches)

@@ -190,6 +190,12 @@ def test_other_items_are_not_mistaken_for_spent_ones(bench, first, second):
     assert "going by their cells; reworded ones would pass" in " ".join(book.status("t").context)
 
 
+def test_a_renamed_label_does_not_confuse_rows_with_the_same_numbers(bench):
+    pairs = [(a, b) for a in range(4) for b in range(4)]
+    book = spent(sums(pairs[:10]))
+    assert fresh(book, renamed(sum="total")(sums(pairs))) == 6
+
+
 def test_a_respelled_copy_cannot_be_registered_beside_an_unfinished_study(bench):
     book = Ledger()
     book.register(DECLARATION, saved(quiz(), "a"))
