@@ -14,6 +14,7 @@ from ledger.format.declaration import Declaration
 from ledger.outside.tables import Source
 from ledger.outside.workflow import Binding
 from ledger.rules.check import check_unfrozen
+from ledger.store import seen
 from ledger.studies.kind import Kind, Step
 from ledger.studies.service import Declared, PathLike, Starting
 from ledger.views.verdict import Verdict
@@ -250,6 +251,7 @@ class Ledger(api.Ledger):
                     f"Event {exposed_at} of {self.path.name} records that these games are exposed."
                 ]
             elif source != rehearsal.PRACTICE:
+                self._remember_rehearsed(declarations, source)
                 remarks = [_UNRECORDED.format(path=self.path.name)]
                 self.warn(remarks[0])
             found = rehearsal.rehearse(declarations, context, draws, progress, source=source)
@@ -271,6 +273,12 @@ class Ledger(api.Ledger):
         writer.append([exposed.draft])
         return writer.state.size
 
+    def _remember_rehearsed(self, declarations: list[Declaration], source: str) -> None:
+        from relic_engine.rehearsal.exposure import exposure
+
+        games = exposure(self.state(), declarations, self.context, source).draft.tables["items"]
+        seen.remember(self.home, seen.REHEARSED, games)
+
     def _playing_kind(self, declaration: Declaration) -> Kind:
         from relic_engine.studies.frozen_code import FrozenCode
         from relic_engine.studies.kind import GameKind
@@ -289,7 +297,7 @@ def _require_consent(consent: bool | Callable[[str], bool], warning: str, instea
 
 
 _UNRECORDED = (
-    "There is no ledger at {path}, so nothing records that you have now seen how these games fall."
-    " A study that you register on them later is not blind, though its ledger would call them"
-    " fresh. --record makes the ledger, and puts this on record."
+    "There is no ledger at {path}, so only this machine remembers that you have seen how these"
+    " games fall. The verdict of a study that it registers on them later will say so. --record"
+    " makes the ledger, and marks the games as exposed there."
 )

@@ -159,9 +159,12 @@ def test_a_ledgers_games_need_consent_and_are_never_held_out_again(paper, relic)
     relic("replay")
 
 
-def test_without_a_ledger_it_says_that_nothing_is_recorded_unless_asked_to(paper, relic):
+def test_without_a_ledger_the_machine_remembers_and_a_later_verdict_says_so(paper, relic):
     command = *paper(), "--draws", 2
-    assert "nothing records that you have now seen" in relic(*command).out
+    assert "only this machine remembers" in relic(*command).out
+    relic("register", "paper.toml", "--data", "games", "--ledger", "later.duckdb")
+    [later] = relic("status", "--json", "--ledger", "later.duckdb").json["studies"]
+    assert "machine had rehearsed 8 of the items" in " ".join(later["context"])
     relic(*command, "--record", status=3)
     assert not Path("relic.duckdb").exists()
     relic(*command, "--record", "--yes")
