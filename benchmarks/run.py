@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 NAMES = (
-    "demo", "engine", "environment", "catalogue", "programs", "store", "outside", "rehearsal",
-    "workers", "ui", "commands",
+    "demo", "engine", "environment", "catalogue", "programs", "store", "outside", "logs",
+    "rehearsal", "workers", "ui", "commands",
 )  # fmt: skip
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def read_batches(
     renamed: Mapping[str, str] | None = None,
     wanted: Collection[str] | None = None,
 ) -> Iterator[InputTable]:
-    """A table of at most `limit` rows, a few thousand at a time.
+    """A table of at most `limit` rows, a few hundred at a time.
 
     `keys` are what the column of ids may be called. `renamed` gives the table's own name for any
     column that we know by another. Columns that are not `wanted` may come with empty cells.

@@ -50,7 +50,9 @@ def check_registration(state: State, body: Registered, catalogue: Table) -> None
             raise TooFewItems(f"{shortage}. {_MORE_ITEMS}")
         raise Violation(
             6,
-            f"{shortage}, because the others are exposed",
+            f"Every item that {spent[0]!r} could draw is exposed"
+            if (spent := [name for name, items in eligible.items() if not items])
+            else f"{shortage}, because the others are exposed",
             state.exposure.latest(catalogue["id"]),
             f'{_MORE_ITEMS} With exposed = "allowed" a partition reuses items, and says so.',
         )
@@ -120,7 +122,7 @@ def _shortage(
             worst = (
                 needed - len(own),
                 f"Too few eligible items{where}: {name!r} and the partitions before it"
-                f" need {needed}, and {len(own)} were found"
+                f" need {'at least ' * (size == 'all')}{needed}, and {len(own)} were found"
                 + f" (up to {stranded} stay behind in groups that others take)"
                 * bool(stranded),
             )

@@ -13,7 +13,7 @@ from ledger.errors import BadInput
 MAX_TABLE_BYTES = 1 << 30
 MAX_ROW_BYTES = 8 << 20
 MAX_COLUMNS = 2000
-CHUNK_ROWS = 2000
+CHUNK_ROWS = 500
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ def test_a_file_of_the_whole_benchmark_exposes_its_other_items(bench):
     assert shown.confirmation == "confirmed" and book.verify().passed
     assert any(s.startswith("Confirmation") and "not held out" in s for s in shown.context)
     items = [{"id": f"q{n}", "text": f"question {n}"} for n in range(6)]
-    with pytest.raises(Refused, match="exposed"):
+    with pytest.raises(Refused, match="Every item that 'admission' could draw is exposed"):
         book.register(declared() | {"name": "again"}, items)
 
 
