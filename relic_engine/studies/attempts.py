@@ -4,9 +4,10 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -85,7 +86,9 @@ def attempt_all(
         return starting
 
     due = [attempt for attempt in playing_order(study, arms) if owed(writer.state, attempt)]
-    with closing(Attempts(study, arms, context)) as attempts:
+    # Attaching the file takes longer than recording an episode.
+    attached = writer.burst() if context.concurrency > 1 else nullcontext()
+    with closing(Attempts(study, arms, context)) as attempts, attached:
         attempts.play(study, due, record)
 
 
@@ -121,6 +124,7 @@ class Attempts:
         running: dict[futures.Future[Played], tuple[Attempted, int]] = {}
         watch = ErrorWatch[tuple[Attempted, Played]](self._pause_after)
         unscorable: list[Played] = []
+        game_file = lru_cache(1)(partial(context.game_file, study))
 
         def settle(done: Iterable[futures.Future[Played]]) -> None:
             for future in done:
@@ -138,9 +142,9 @@ class Attempts:
             while True:
                 stopping = watch.outage or bool(unscorable)
                 free = 0 if stopping else min(len(waiting), workers.count() - len(running))
-                # A game that cannot be found must not cost an attempt.
-                jobs = {a.item: context.game_file(study, a.item) for a in _first(waiting, free)}
                 starting = [waiting.popleft() for _ in range(free)]
+                # A game that cannot be found must not cost an attempt.
+                files = {attempt.item: game_file(attempt.item) for attempt in starting}
                 if ending := not (starting or running):
                     finished += [] if stopping else watch.finish()
                 if finished or starting:
@@ -152,7 +156,7 @@ class Attempts:
                     break
                 for attempt in starting:
                     number = watch.start(attempt.arm)
-                    job = self._job(study, attempt, jobs[attempt.item])
+                    job = self._job(study, attempt, files[attempt.item])
                     running[workers.start(*job)] = attempt, number
                 settle(futures.wait(running, RECOUNT_SECONDS, futures.FIRST_COMPLETED).done)
         except BaseException as error:
@@ -219,10 +223,6 @@ def agent_result(
         row[name] = signed_value(metrics[name], Decimal(value))
     table = episode_columns([played.episode], metrics) | {k: [v] for k, v in row.items()}
     return steps.results(study, attempt.partition, attempt.arm, table)
-
-
-def _first(waiting: deque[Attempted], count: int) -> list[Attempted]:
-    return [waiting[at] for at in range(count)]
 
 
 def _log_scored_failures(finished: Finished) -> None:

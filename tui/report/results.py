@@ -9,9 +9,12 @@ from ledger.views.gates import GateView
 from ledger.views.gauge import Gauge
 from ledger.views.verdict import Verdict
 from relic_engine.breakdowns import breakdowns
+from relic_engine.studies.transcripts import Transcript, transcript_of
 from tui.report.blocks import Block, Grid, Heading, Paragraph, Plot, Point
 from tui.tables import arm_rows, interval_rows
 
+_SAMPLE_TURNS = 12
+_SAMPLE_TEXT = 600
 _SAMPLE_GAMES = 3
 _SAMPLE_ARMS = 2
 
@@ -69,12 +72,12 @@ def tables(study: Study, verdict: Verdict) -> Iterator[Block]:
 def episodes(study: Study, verdict: Verdict) -> Iterator[Block]:
     """Shows the first games drawn, so that nobody chose the examples."""
     partition = next((name for name in HELD_OUT if name in study.draws), "")
+    arms = [arm for arm, sheet in study.sheets.get(partition, {}).items() if not sheet.missing]
     played = {
-        arm: sheet
-        for arm, sheet in study.sheets.get(partition, {}).items()
-        if "commands" in sheet.columns and not sheet.missing
+        item: [each for arm in arms if (each := transcript_of(study, partition, arm, item))]
+        for item in (study.draws[partition].items[:_SAMPLE_GAMES] if arms else ())
     }
-    if not played:
+    if not any(played.values()):
         return
     yield Heading(2, "Sample episodes")
     yield Paragraph(
@@ -83,16 +86,34 @@ def episodes(study: Study, verdict: Verdict) -> Iterator[Block]:
     )
     tasks = dict(zip(study.catalogue["id"], study.catalogue.get("task_type", ()), strict=False))
     truths = [metric for metric, kind in verdict.metrics.items() if kind == "truth"]
-    for item in study.draws[partition].items[:_SAMPLE_GAMES]:
+    for item, transcripts in played.items():
         by_commands: dict[str, list[str]] = {}
-        for arm, sheet in played.items():
-            if (row := sheet.row(item)) and isinstance(row["commands"], list):
-                commands = " → ".join(map(str, row["commands"]))
-                scores = [str(row[metric]).lower() for metric in truths]
-                by_commands.setdefault(commands, [arm, *scores, commands])
+        for each in transcripts:
+            commands = " → ".join(each.commands)
+            scores = [str(each.metrics[metric]).lower() for metric in truths]
+            by_commands.setdefault(commands, [each.arm, *scores, commands])
         rows = list(by_commands.values())[:_SAMPLE_ARMS]
         caption = f"Game {study.item_names[item]}: {tasks.get(item, '')}".removesuffix(": ")
         yield Grid(["Arm", *truths, "Commands"], rows, caption)
+    agents = [each for each in next(iter(played.values())) if each.opening is not None]
+    yield from map(_transcript_grid, agents[:_SAMPLE_ARMS])
+
+
+def _transcript_grid(transcript: Transcript) -> Grid:
+    def clipped(text: str | None) -> str:
+        return f"{text[:_SAMPLE_TEXT]} [...]" if text and len(text) > _SAMPLE_TEXT else text or ""
+
+    moves = transcript.moves[:_SAMPLE_TURNS]
+    rows = [["", "", "", clipped(transcript.opening)]] + [
+        [str(move.step or ""), *map(clipped, (move.thought, move.command, move.observation))]
+        for move in moves
+    ]
+    ending = f", which ended in: {transcript.failure}" if transcript.failure else ""
+    caption = (
+        f"{transcript.arm} on the first game{ending}: {len(moves)} of {len(transcript.moves)}"
+        " turns. The SQL view turns has them all, with the messages."
+    )
+    return Grid(["Step", "Thought", "Command", "The game's answer"], rows, caption)
 
 
 def _difference_point(found: Interval) -> Point:

@@ -51,6 +51,9 @@ def test_the_example_plays_through_a_flaky_server(example, relic):
     assert relic("sql", query, "--csv").out.split()[1:] == ["act,300,30", "react,350,30"]
     thoughts = relic("sql", "SELECT thought FROM turns WHERE step IS NULL").out
     assert thoughts.count("[bold]<script>I will") == 5 and "\x1b" not in thoughts
+    relic("report", "react", "--out", "react.html")
+    page = Path("react.html").read_text()
+    assert "[bold]&lt;script&gt;I will look" in page and "\x1b" not in page
     relic("replay", "--out", "react.jsonl")
     assert KEY not in Path("react.jsonl").read_text()
 
