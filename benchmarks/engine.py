@@ -61,8 +61,8 @@ def measure():
     steps = [len(runs) * STEPS / sum(run.stepping for run in runs) for runs in (ours, peer)]
     loads = [len(runs) / sum(run.loading for run in runs) for runs in (ours, peer)]
     return [
-        row("Steps on new games, against ALFWorld", *steps, "steps/s", 5_000),
-        row("Load and reset of a game, against ALFWorld", *loads, "games/s", 300),
+        row("Steps on new games, against ALFWorld", *steps, "steps/s"),
+        row("Load and reset of a game, against ALFWorld", *loads, "games/s"),
     ]
 
 

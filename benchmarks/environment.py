@@ -102,7 +102,10 @@ def measure():
             row(f"{start}, with the import", starts[0][0], starts[1][0], "s"),
             row(f"{start}, without it", starts[0][1], starts[1][1], "s"),
             row(
-                "256 environments, against one", run("many", OURS, 256), run("many", PEER, 1), "MB"
+                "Peak memory of 256 environments, against one of ALFWorld's",
+                run("many", OURS, 256),
+                run("many", PEER, 1),
+                "MB",
             ),
         ]
 

@@ -1,4 +1,4 @@
-"""The way in to every source of games."""
+"""Opens a catalogue of official, generated or practice games."""
 
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def open_catalogue(data: Path | None) -> Catalogue:
 
 
 def practice_catalogue() -> Catalogue:
-    """Generated worlds that no study draws, for training and rehearsing."""
+    """Generated worlds that no study draws, for rehearsals."""
     return reopen_catalogue("practice", None)
 
 

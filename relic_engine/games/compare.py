@@ -42,7 +42,7 @@ class Difference(NamedTuple):
     commands: list[str]
     reference: State
     fast: State | str
-    """Its state, or why it refused."""
+    """The fast engine's state, or its error message."""
 
 
 @dataclass

@@ -20,7 +20,7 @@ def verb(command: str) -> str:
 
 
 def winning_plan(file: GameFile) -> list[str]:
-    """Empty if none is found. ALFWorld's own planner searches blindly, for minutes on some games.
+    """A winning plan, or an empty one. ALFWorld's own planner takes minutes on some games.
 
     This is a breadth-first search in the fast engine that moves only what the goal names, and only
     to where the goal names. It proves nothing until ALFWorld has played the plan.

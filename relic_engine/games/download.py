@@ -14,7 +14,7 @@ from relic_engine.games.releases import LATEST, RELEASES
 MAX_DOWNLOAD_BYTES = 200_000_000
 
 Progress = Callable[[int, int | None], None]
-"""Told the bytes received so far, and the total if the server states one."""
+"""Called with the bytes received so far, and the total if the server states one."""
 
 
 def download(

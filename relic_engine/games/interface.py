@@ -1,4 +1,4 @@
-"""What both engines offer, and all that a policy may see of a game."""
+"""The interface of both engines, which is all that a policy may see of a game."""
 
 from typing import Literal, NamedTuple, Protocol, Self
 

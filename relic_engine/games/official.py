@@ -25,7 +25,7 @@ class _Placed(NamedTuple):
     stored: StoredGame
 
     def precedence(self) -> tuple[int, tuple[str, ...]]:
-        """Of two copies the one in a seen split counts, so that neither passes as unseen."""
+        """A sort key that puts seen splits first, so that no duplicate passes as unseen."""
         return SPLITS.index(self.split), self.stored.names[::-1]
 
 

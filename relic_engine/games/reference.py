@@ -10,7 +10,7 @@ from relic_engine.games.interface import State
 from relic_engine.games.reference_pool import ask
 
 REMEMBERED_STATES = 5_000
-"""For one game and its copies."""
+"""How many states one game and its copies cache."""
 
 _TASK_MARKS = {
     "(istoggled ": "look_at_obj_in_light",
@@ -38,7 +38,7 @@ class _Position:
 
 
 class _Tree:
-    """What ALFWorld has answered on one game. It cannot copy a state, but it can be asked again."""
+    """Caches ALFWorld's states on one game by command sequence, since it cannot copy a state."""
 
     def __init__(self, file: GameFile) -> None:
         self.file = file

@@ -94,7 +94,7 @@ class Server:
         return session.played
 
     def _session(self, game: dict[str, str], commands: list[str]) -> Session:
-        """One that stands somewhere along these commands."""
+        """A session of this game that has played a prefix of these commands."""
         key = tuple(game.values())
         session = self._sessions.pop(key, None)
         if session is None:

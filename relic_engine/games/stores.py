@@ -35,7 +35,7 @@ class StoredGame(NamedTuple):
 
 
 def list_games(path: Path) -> list[StoredGame]:
-    """In no particular order."""
+    """The games under a folder or in a zip, in no particular order."""
     try:
         if path.is_dir():
             return _list_folder(path)
@@ -48,7 +48,7 @@ def list_games(path: Path) -> list[StoredGame]:
         raise BadInput(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
-def _is_litter(name: str) -> bool:
+def _is_hidden(name: str) -> bool:
     return name == "__MACOSX" or (name.startswith(".") and name != ".")
 
 
@@ -69,7 +69,7 @@ def _list_folder(root: Path) -> list[StoredGame]:
     while pending:
         folder, names, real_folders = pending.popleft()
         with os.scandir(folder) as listing:
-            found = [entry for entry in listing if not _is_litter(entry.name)]
+            found = [entry for entry in listing if not _is_hidden(entry.name)]
         entries += len(found)
         _check_count(entries, root)
         for entry in found:
@@ -99,7 +99,7 @@ class _Zip:
         for member in members:
             # Windows PowerShell writes backslashes.
             names = member.filename.replace("\\", "/").split("/")
-            if names[-1].endswith(GAME_SUFFIX) and not any(map(_is_litter, names)):
+            if names[-1].endswith(GAME_SUFFIX) and not any(map(_is_hidden, names)):
                 label = f"{member.filename} in {self._path}"
                 check_size(member.file_size, label)
                 unpacked += member.file_size

@@ -1,4 +1,4 @@
-"""What every source of games offers: worlds to list, and the game file of each."""
+"""The interface of a catalogue of games: it lists worlds, and loads the game file of each."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
@@ -56,7 +56,7 @@ class Catalogue(ABC):
         return tuple(sorted(found.values(), key=attrgetter("id")))
 
     def game_file(self, world_id: str, task_type: str | None = None) -> GameFile:
-        """Naming the world's task type spares indexing the others."""
+        """Loads a world's game. With `task_type`, the other types are not indexed."""
         for kind in TASK_TYPES if task_type is None else (task_type,):
             if world := self._index(kind).get(world_id):
                 return self._load(world)

@@ -1,4 +1,4 @@
-"""The slow, exact way through an operator, for the rules that compiled code does not cover.
+"""Interprets the operators that compiled code does not cover: slowly, but exactly.
 
 The planner behind TextWorld grounds each operator and discards the effects that can never change
 anything. An operator with none left is not offered, and the text takes in all that are left, even

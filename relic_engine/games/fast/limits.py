@@ -1,4 +1,4 @@
-"""What the fast engine accepts, and how it says no."""
+"""The fast engine's limits on the size of a game, and the error that it raises."""
 
 from collections.abc import Sized
 from typing import TypeVar

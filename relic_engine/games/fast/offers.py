@@ -1,4 +1,4 @@
-"""The code that finds the admissible commands, each with the call that carries it out."""
+"""Generates the code that lists the admissible commands, each with the call that applies it."""
 
 import re
 from collections.abc import Sequence

@@ -39,7 +39,7 @@ class Problem(NamedTuple):
     goal_constants: dict[str, str]
 
     def rows(self, predicate: str, arity: int) -> Iterable[Row]:
-        """Those that hold at the start."""
+        """The rows of a predicate that hold in the initial state."""
         if predicate in self.extents:
             return zip(self.extents[predicate], strict=True)
         return self.facts.get((predicate, arity), ())

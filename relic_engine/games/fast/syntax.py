@@ -1,4 +1,4 @@
-"""PDDL's surface: comments, nested lists and typed lists."""
+"""Parses PDDL's syntax: comments, nested lists and typed lists."""
 
 import re
 from typing import TypeAlias
@@ -15,7 +15,7 @@ _COMMENT = re.compile(r";.*")
 
 
 def normalise(text: str) -> str:
-    """Without comments, and in lower case, as the planner reads it."""
+    """The text without comments and in lower case, as the planner reads it."""
     text = _COMMENT.sub("", text) if ";" in text else text
     if not text.isascii():
         raise Unplayable("its PDDL has a character outside ASCII that is not in a comment")
@@ -48,7 +48,7 @@ def read_tree(text: str, what: str) -> list[Tree]:
 
 
 def show(tree: Tree) -> str:
-    """Short enough for a message."""
+    """The tree as text, cut to fit in an error message."""
     text = tree if isinstance(tree, str) else f"({' '.join(map(show, tree))})"
     return text if len(text) <= 100 else f"{text[:97]}..."
 

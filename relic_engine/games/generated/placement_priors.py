@@ -1,4 +1,4 @@
-"""What alfworld's tables leave open, as rounded summaries of 474 official games in 102 rooms.
+"""Priors that alfworld's tables lack, fitted to 474 official games of the validation splits.
 
 Every figure here shapes the worlds, and so their ids. See GENERATOR before changing one.
 """

@@ -1,4 +1,4 @@
-"""One world before it is written down: a task, and where every object lies."""
+"""Samples a scene: a task, and where every object lies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
