@@ -14,6 +14,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def sentence(words: str) -> str:
+    """Returns the words with a capital first letter, and the others as they are."""
+    return words[:1].upper() + words[1:]
+
+
 def quoted(name: str) -> str:
     """Returns a user's name for something, in quotes if it could be read as our own words."""
     bare = re.fullmatch(r"(?![A-Z][a-z])\w[\w.+@/-]*", name, re.ASCII)

@@ -85,6 +85,7 @@ class OutsideKind(Kind):
     warn: Callable[[str], None]
 
     item_noun = "item"
+    run_by_user = True
 
     def registration(
         self,

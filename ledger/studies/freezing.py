@@ -22,6 +22,18 @@ Places = Mapping[str, str | os.PathLike[str]]
 """Where each part is, by its name."""
 
 
+class FreezeMismatch(Violation):
+    """A frozen part differs or is absent. The ways on are `locate` and `deviate`."""
+
+    part: str
+
+
+class SameArms(Violation):
+    """Two arms are one and the same. The way on is `deviate`, naming them."""
+
+    arms: list[str]
+
+
 class FrozenFiles:
     """One study's frozen files on this machine. Only digests in the ledger decide what matches."""
 
@@ -163,26 +175,30 @@ class FrozenFiles:
         moved = [f"{part}={path}"] if path and _escaped(path) != kept.get("path") else []
         locate = command_line(self.ledger, "locate", name, f"{part}=PATH")
         deviate = command_line(self.ledger, "deviate", name, *moved, "--why", "REASON")
-        return Violation(
+        refusal = FreezeMismatch(
             4,
             reason,
             self.study.freeze.seq if self.study.freeze else None,
             f"Put it back, or name its place with `{locate}`. Or sign a deviation, which every"
             f" verdict then shows: `{deviate}`.",
         )
+        refusal.part = part
+        return refusal
 
 
 def require_distinct(study: Study, arms: Collection[str], reason: str) -> None:
     """Refuses arms that are one and the same, unless a deviation says that this is meant."""
     if study.format > 1 and not allows_same(study, arms):
         options = " ".join(f"--same {arm}" for arm in sorted(arms))
-        raise Violation(
+        refusal = SameArms(
             4,
             reason,
             None,
             "If that is meant, as in an A/A test, first sign a deviation, which every verdict then"
             f" shows: `relic-ledger deviate {study.name} {options} --why REASON`.",
         )
+        refusal.arms = sorted(arms)
+        raise refusal
 
 
 def setting_name(study: Study, what: str) -> str:

@@ -94,6 +94,8 @@ class Kind(ABC):
 
     item_noun: str
     """What its users call an item."""
+    run_by_user = False
+    """Whether the user brings the items and the results, so that there are no episodes."""
     more_items = ""
     """Advice on where to get more, when there are too few."""
 

@@ -209,6 +209,19 @@ class Service(ABC):
                 continue
             return step
 
+    def preview_step(self, name: str, step: Step) -> Draft:
+        """The event that this freeze or opening would sign. Refuses if it is no longer due."""
+        with self.attach().lock:
+            study = self.study(name)
+            kind = self.kind(study.declaration)
+            _require_due(step, kind.next_step(study))
+            [draft] = kind.derive(study, step)
+            return draft
+
+    def take_agreed_step(self, name: str, step: Step) -> None:
+        """Takes that step and no other: the next may be irreversible, and nobody agreed to it."""
+        self.take_step(name, lambda due: _require_due(step, due))
+
     def take_steps(self, name: str, starting: Starting = lambda step: None) -> Iterator[Step]:
         """Takes every remaining step, and yields each once it is on record."""
         return iter(lambda: self.take_step(name, starting), None)
@@ -358,6 +371,11 @@ class Service(ABC):
         if drafts:
             writer.append(unless_moved)
         owed.settle(writer, study.name, self.sequestered)
+
+
+def _require_due(step: Step, due: Step | None) -> None:
+    if step != due:
+        raise Stale("Another process has moved this study on, so nothing was signed here.")
 
 
 def _repeats(body: bodies.Registered, study: Study, parent: str | None) -> bool:

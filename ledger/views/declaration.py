@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ledger.format.declaration import Declaration
+from ledger.format.declaration import Declaration, FigureGate
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,26 @@ class Difference:
     what: str
     before: str | None
     after: str | None
+
+
+@dataclass(frozen=True)
+class Threshold:
+    position: int
+    """Of its gate, among the declaration's."""
+    gate: str
+    limit: str
+    """`at_least` or `at_most`."""
+    value: str
+
+
+def thresholds(declaration: Declaration) -> list[Threshold]:
+    return [
+        Threshold(position, gate.name, limit, str(value))
+        for position, gate in enumerate(declaration.gates)
+        if isinstance(gate, FigureGate)
+        for limit, value in (("at_least", gate.at_least), ("at_most", gate.at_most))
+        if value is not None
+    ]
 
 
 def settings(declared: object) -> dict[str, str]:

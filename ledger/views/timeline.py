@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
+from fractions import Fraction
 from typing import assert_never
 
 from ledger.format import bodies
@@ -9,6 +10,7 @@ from ledger.format.bodies import Body
 from ledger.format.events import Event
 from ledger.store.reader import Reader
 from ledger.views.caveats import deviation_words
+from ledger.views.gates import number
 from ledger.wording import counted
 
 _STRETCH = 4096
@@ -83,7 +85,7 @@ def summary(body: Body) -> str:
         case bodies.Results():
             return f"{body.arm} on {body.partition}"
         case bodies.GateOutcome():
-            figure = f" at {body.figure}" if body.figure else ""
+            figure = f" at {number(Fraction(body.figure))}" if body.figure else ""
             return f"{body.name} {'passed' if body.passed else 'failed'}{figure}"
         case bodies.Decided():
             return body.outcome + (f"; failed: {', '.join(body.failed)}" if body.failed else "")

@@ -17,6 +17,18 @@ from ledger.rules.state import Study
 from ledger.wording import counted
 
 
+class OpenScore(BadInput):
+    """A log has several scores that could stand for a metric, and the user must choose."""
+
+    def __init__(self, problem: str, metric: str, scores: list[str]) -> None:
+        super().__init__(problem, metric, scores)
+        self.problem, self.metric, self.scores = problem, metric, scores
+
+    def __str__(self) -> str:
+        choices = "".join(f"\n  --column '{self.metric}={score}'" for score in self.scores[:50])
+        return f"{self.problem} Choose one:{choices}"
+
+
 def scores_table(
     study: Study, arm: str, log: Log, renamed: Mapping[str, str]
 ) -> tuple[InputTable, Origin]:
@@ -90,8 +102,7 @@ def _score(study: Study, log: Log, known: dict[str, str], metric: str, given: st
         return scores[0]
     filtered = [score for score in scores if fold(score).startswith(f"{fold(given or metric)},")]
     problem = "more than one filter for" if filtered else "no score called"
-    choices = "".join(f"\n  --column '{metric}={score}'" for score in (filtered or scores)[:50])
-    raise BadInput(f"{log.path} has {problem} {given or metric!r}. Choose one:{choices}")
+    raise OpenScore(f"{log.path} has {problem} {given or metric!r}.", metric, filtered or scores)
 
 
 def _registered_columns(study: Study) -> list[str]:
