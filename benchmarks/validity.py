@@ -109,12 +109,12 @@ def accuracies(new, old, related=0.0, repeats=(1, 1)):
     """Each arm has its own accuracy in each group, with this intraclass correlation."""
 
     def draw(chance, groups, effect):
-        def arm(accuracy, n):
-            weight = 1 / related - 1 if related else 1e9
+        def arm(accuracy, n, correlation):
+            weight = 1 / correlation - 1 if correlation else 1e9
             rates = chance.beta(accuracy * weight, (1 - accuracy) * weight, groups[-1] + 1)
             return chance.binomial(n, rates[groups])
 
-        return arm(new, repeats[0]), arm(old - effect, repeats[1])
+        return tuple(map(arm, (new, old - effect), repeats, np.broadcast_to(related, 2)))
 
     return draw
 
@@ -250,6 +250,7 @@ def designs():
         (0.99, (5, 5), 0.025),
         (0.99, (1, 5), 0),
         (0.95, (1, 50), 0),
+        (0.01, (5, 1), 0),
     ):
         what = f"Margin at {accuracy:.0%}, {repeats[0]} against {repeats[1]} repeats"
         draw = accuracies(accuracy, accuracy, repeats=repeats)
@@ -269,6 +270,10 @@ def designs():
         {MORE: 0, HUNDRED: 0, MIXED: 0},
         only_losses,
         margin(at_least="-0.02"),
+    )
+    draw = accuracies(0.9, 0.9, (0.8, 0.05))
+    yield from each(
+        "Margin at 90%, failing by whole groups", {HUNDRED: 0, MIXED: 0}, draw, margin()
     )
     yield from each("Sign test at 70%", {EIGHT: 0, FORTY: 0}, accuracies(0.7, 0.7, 0.2), signs)
     yield from each(

@@ -1,13 +1,16 @@
 """`Ledger`: studies whose results come from outside, from Python."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
 from ledger.errors import Refused
 from ledger.format.declaration import Declaration
-from ledger.outside import workflow
+from ledger.outside import pilots, workflow
 from ledger.outside.correction import correct
 from ledger.outside.kind import OutsideKind
+from ledger.outside.pilots import Assumptions
+from ledger.outside.rehearsal import Power
 from ledger.outside.results import Batch
 from ledger.outside.tables import Source, with_columns
 from ledger.outside.workflow import Binding
@@ -124,6 +127,29 @@ class Ledger(Service):
         for doubt in workflow.record(self.writer(), study, batches):
             self.warn(doubt)
         self.judge_if_due(study)
+
+    def rehearse(
+        self,
+        study: Declared,
+        draws: int | None = None,
+        *,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+        **given: Unpack[Assumptions],
+    ) -> Power:
+        """A study's power, its chance of admitting no edge, and the size for 80% power.
+
+        `study` is a registered study or a declaration. Give a `pilot`'s results, or an assumed
+        `accuracy` of the baseline with the `difference` and `correlation`. Nothing is signed.
+        """
+        state, catalogue = self.state().upgraded(), None
+        if isinstance(study, str) and study in state.studies:
+            declared, catalogue = state.study(study).declaration, state.study(study).catalogue
+        else:
+            declared = self.declaration(study)
+        kind = self.kind(declared)
+        if (items := given.get("items")) is not None:
+            catalogue = kind.registration(declared, items, state, parent=None, seed=None).catalogue
+        return pilots.rehearse(state, declared, catalogue, given, draws, progress)
 
     def _playing_kind(self, declaration: Declaration) -> Kind:
         raise Refused(

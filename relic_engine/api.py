@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from ledger import api
 from ledger.errors import BadInput, Refused
 from ledger.format.declaration import Declaration
+from ledger.outside.kind import OutsideKind
+from ledger.outside.pilots import Assumptions
+from ledger.outside.rehearsal import Power
 from ledger.outside.tables import Source
 from ledger.outside.workflow import Binding
 from ledger.rules.check import check_unfrozen
@@ -41,6 +44,10 @@ class PlayOptions(TypedDict, total=False):
     scheduler: str | None
     concurrency: int | None
     score_errors: bool
+
+
+class RehearsalOptions(PlayOptions, Assumptions):
+    pass
 
 
 @contextmanager
@@ -199,21 +206,24 @@ class Ledger(api.Ledger):
             context.recall_data(reader := self.reader())
             return replay(reader, context, Path(out) if out else None, progress)
 
-    def rehearse(
+    def rehearse(  # type: ignore[override]
         self,
         study: Declared,
-        draws: int = 200,
+        draws: int | None = None,
         *,
         generated: bool = False,
         record: bool = False,
         wording: str | None = None,
         consent: bool | Callable[[str], bool] = False,
         progress: Progress = lambda done, total: None,
-        **play: Unpack[PlayOptions],
-    ) -> Rehearsed:
+        **options: Unpack[RehearsalOptions],
+    ) -> Rehearsed | Power:
         """A study's chances over many unsigned draws; "ladder" takes B5, B5.1 and B5.2.
 
-        It plays practice worlds. With `data` or `generated` it plays games that a study could
+        An outside study takes the `Assumptions` of `ledger.Ledger.rehearse`, and gives a `Power`.
+
+        One on games plays practice worlds.
+        With `data` or `generated` it plays games that a study could
         draw, and so exposes them: that needs `consent`, and is signed if there is a ledger or
         `record` makes one. Thousands of calls to agents need `consent` too. They are shown practice
         worlds in the study's `wording`, "put" or "move".
@@ -227,6 +237,10 @@ class Ledger(api.Ledger):
         else:
             names = LADDER if study == "ladder" else [study]
             declarations = [self.declaration(name) for name in names]
+        play: Any = {key: value for key, value in options.items() if value is not None}
+        if isinstance(self.kind(declarations[0]), OutsideKind):
+            return super().rehearse(study, draws, progress=progress, **play)
+        draws = 200 if draws is None else draws
         if generated and play.get("data"):
             raise BadInput("Choose either --data or --generated.")
         source = (

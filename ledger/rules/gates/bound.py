@@ -1,6 +1,7 @@
 """The `bound` gate: a figure of one arm, or its confidence bound, against thresholds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -9,7 +10,7 @@ from typing import TypeVar
 
 from ledger.format.declaration import BoundGate, Declaration
 from ledger.rules.gates import figures
-from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS
+from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, effective_units, power_sums
 from ledger.rules.gates.figures import LEAST_IN_CLASS, Figure, NotComputable
 from ledger.rules.gates.rule import FigureRule, KnownRanges, Measured, Range
 from ledger.rules.gates.scores import Number, Scores
@@ -164,7 +165,11 @@ class BoundRule(FigureRule[B]):
             self._check_classes(subgroup, share)
         if self.confidence is None:
             return
-        units = floor(subgroup.units * share)
+        units, note = floor(subgroup.units * share), ""
+        if subgroup.groups and not self._level and not self._limits(subgroup.declaration):
+            sums = power_sums(Counter(subgroup.groups).values())
+            if (even := floor(Fraction(effective_units(subgroup.units, sums)) * share)) < units:
+                units, note = even, ", allowing for their uneven sizes"
         needed, advice = self._least_units(subgroup.declaration, subgroup.size * share)
         if needed == inf:
             raise self.refusal("cannot pass: no confidence bound can lie beyond its thresholds.")
@@ -172,7 +177,7 @@ class BoundRule(FigureRule[B]):
             unit = "item" if subgroup.groups is None else "group"
             raise self.refusal(
                 f"needs at least {counted(int(needed), unit)} for {gate.confidence} confidence, and"
-                f" {gate.partition} would draw about {units:,}. Draw more{advice}."
+                f" {gate.partition} would draw about {units:,}{note}. Draw more{advice}."
             )
 
     @property

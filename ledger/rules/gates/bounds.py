@@ -8,12 +8,13 @@ Nothing is resampled: the quantile is computed. Floats meet only correctly round
 every machine gets the same bits. docs/format.md specifies each step.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from heapq import nsmallest
+from itertools import compress
 from math import floor, fsum, inf, sqrt
 from operator import mul, neg
 from statistics import NormalDist
@@ -85,9 +86,8 @@ class Sample:
     floor: float = -inf
     ceiling: float = inf
     """The least and the most that an item can score."""
-    falls: int | None = None
-    rises: int | None = None
-    """In how many units the arm scored below its best, and above its worst, if it has those."""
+    doubts: tuple[float, float] = (0, 0)
+    """From 0 to 1: how little the sample shows of how far a unit can fall, and rise."""
     most_units: int | None = None
     """A cap on the count of units, for a figure that rests on its rarest class."""
     sign: int = 0
@@ -99,8 +99,7 @@ class Sample:
 
     @property
     def effective_units(self) -> float:
-        """Fewer than `units` where a few large groups hold most of the items."""
-        return min(self.units, 4 / self._leverage, self.most_units or inf)
+        return min(effective_units(self.units, self._size_sums), self.most_units or inf)
 
     def negated(self) -> "Sample":
         mirror = replace(
@@ -108,8 +107,7 @@ class Sample:
             totals=list(map(neg, self.totals)),
             floor=-self.ceiling,
             ceiling=-self.floor,
-            falls=self.rises,
-            rises=self.falls,
+            doubts=(self.doubts[1], self.doubts[0]),
             sign=-self.sign,
         )
         # The sums are most of the work, and only change sign.
@@ -124,9 +122,12 @@ class Sample:
         shift, z = float(value) - self._mean, normal_quantile(confidence)
         m1, m2, m3 = self._size_sums
         rr, rm, rrr, rrm, rmm = self._residual_sums
-        skewness = min(0, rrr / (rr * sqrt(rr))) if self.varies else 0
-        # The variance was estimated: Student's term for its noise, and Edgeworth's for skewness.
-        z += z * (z * z + 5) / 4 * self._leverage - (z * z + 2) / 6 * skewness
+        # The variance was estimated: Student's term for its noise, and Edgeworth's for a long
+        # tail. One outlier does not make a tail, so that term needs the asymmetry too.
+        tail = self._skewness * min(2.5, 50 * self._asymmetry)
+        allowance = z * (z * z + 5) / 4 * self._leverage + (z * z + 2) / 6 * tail
+        # With the worst possible unit added, the bound holds without either.
+        z += allowance * (1 - self._added_shortfall / self._worst if self._worst else 0)
         added = -self._added_shortfall - shift * self._added_size
         first = added - shift * m1
         second = added * added + rr - shift * (2 * rm - shift * m2)
@@ -154,8 +155,7 @@ class Sample:
     def _size_sums(self) -> tuple[int, int, int]:
         if self.sizes is None:
             return self.units, self.units, self.units
-        squares = list(map(mul, self.sizes, self.sizes))
-        return sum(self.sizes), sum(squares), sum(map(mul, squares, self.sizes))
+        return power_sums(self.sizes)
 
     @property
     def _leverage(self) -> float:
@@ -187,24 +187,72 @@ class Sample:
     def _added_size(self) -> int:
         return max(self.sizes) if self.sizes else 1
 
+    @property
+    def _worst(self) -> float:
+        return (self._mean - self.floor) * self._added_size
+
+    @cached_property
+    def _skewness(self) -> float:
+        """That of the sample's mean, where it is downwards; otherwise 0."""
+        rr, _, rrr, _, _ = self._residual_sums
+        return max(0, -rrr / (rr * sqrt(rr))) if self.varies else 0
+
+    @cached_property
+    def _asymmetry(self) -> float:
+        """From 0 to 1: how far the units below the mean are both fewer and further from it."""
+        if not self.varies:
+            return 0
+        below = [residual for residual in self._residuals if residual < 0]
+        further = 2 * fsum(map(mul, below, below)) / self._residual_sums[0] - 1
+        return max(0, min(1 - 2 * len(below) / self.units, 2 * further))
+
     @cached_property
     def _added_shortfall(self) -> float:
-        """How far the added unit's total lies below what the mean would give it."""
-        residuals = self._residuals
+        """How far the added unit's total lies below what the mean would give it.
+
+        A sample misses the end of a long lower tail, so the unit lies beyond the lowest one seen.
+        The constants were set by simulation, to hold the error on log-normal and Pareto scores.
+        """
+        residuals, asymmetry, size = self._residuals, self._asymmetry, self._added_size
+        if self.sizes:
+            # What a small group shows, a large one could do on a larger scale.
+            residuals = [r * sqrt(size / m) for r, m in zip(residuals, self.sizes, strict=True)]
         lowest, lacking = nsmallest(5, residuals), max(0, MANY_UNITS - self.effective_units)
         seen = -lowest[0]
-        # Most units above the mean is the mark of a long lower tail, whose end a sample misses.
-        skew = max(0, 1 - 2 * len([r for r in residuals if r < 0]) / self.units)
-        tail = min(seen * skew * (1 + 8 * skew), seen + 4 * (lowest[-1] + seen))
+        tail = min(seen * asymmetry * (0.5 + 7 * asymmetry), seen + 4 * (lowest[-1] + seen))
+        tail *= min(1, 2.5 * self._skewness + FEW_UNITS / self.effective_units)
         if self.floor == -inf:
             caution = lacking / (MANY_UNITS - LEAST_UNITS)
             shortfall = tail + 2 * caution * caution * max(seen, max(residuals))
-            return min(shortfall, self._mean * self._added_size) if self.sign > 0 else shortfall
-        worst = (self._mean - self.floor) * self._added_size
-        caution = lacking / (MANY_UNITS - FEW_UNITS)
-        if self.falls is not None:
-            caution = max(caution, 1 / (self.falls + 1))
-        return min(worst, tail + caution * worst)
+            return min(shortfall, self._mean * size) if self.sign > 0 else shortfall
+        caution = max(lacking / (MANY_UNITS - FEW_UNITS), self.doubts[0])
+        return min(self._worst, tail + caution * self._worst)
+
+
+def doubt(falls: Sequence[float], sizes: Sequence[int] | None) -> float:
+    """How little a sample shows of how far a unit can fall, from each unit's fall in items.
+
+    It is 1 if none fell. It stays high where few large groups fell, and items fall together.
+    """
+    count = len(falls) - falls.count(0)
+    if sizes is None or not count:
+        return 2 / (2 + count * (count + 1))
+    together = fsum(map(mul, falls, falls)) / fsum(map(mul, falls, sizes)) - fsum(falls) / sum(
+        sizes
+    )
+    large = sum(compress(sizes, falls)) / max(sizes)
+    return max(2 / (2 + count * (count + 1)), 4 * together / (4 + large))
+
+
+def power_sums(sizes: Collection[int]) -> tuple[int, int, int]:
+    squares = list(map(mul, sizes, sizes))
+    return sum(sizes), sum(squares), sum(map(mul, squares, sizes))
+
+
+def effective_units(units: int, size_sums: tuple[int, int, int]) -> float:
+    """Fewer than `units` where a few large groups hold most of the items."""
+    m1, m2, m3 = size_sums
+    return min(units, 4 * m1 * m2 / m3)
 
 
 @lru_cache(maxsize=64)

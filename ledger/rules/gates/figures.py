@@ -14,11 +14,11 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import compress, repeat
 from math import ceil, comb, floor, fsum, inf, sqrt
-from operator import gt, lt, mul, sub
+from operator import gt, mul, sub
 from typing import Any, Protocol
 
 from ledger.format.declaration import Reason
-from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, Counts, Sample
+from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, Counts, Sample, doubt
 from ledger.rules.gates.scores import EXACT, Number, by_group, exact_sum
 
 Groups = Sequence[Hashable] | None
@@ -108,14 +108,12 @@ class Mean(_Bounded):
             sign = 0 if theirs is not None else 1 if min(scores) >= 0 else -(max(scores) <= 0)
             return replace(sample, sign=sign)
         low, high = map(float, self.limits)
-        own = scores if theirs is None else _floats(ours)
-        return replace(
-            sample,
-            floor=low if theirs is None else low - high,
-            ceiling=high if theirs is None else high - low,
-            falls=_units_with(list(map(lt, own, repeat(high))), self.groups),
-            rises=_units_with(list(map(gt, own, repeat(low))), self.groups),
-        )
+        if theirs is None:
+            return replace(sample, floor=low, ceiling=high, doubts=_doubts(sample, low, high))
+        # The difference also falls where the other arm rises.
+        own, other = (_doubts(_sample(_floats(a), self.groups), low, high) for a in (ours, theirs))
+        doubts = max(own[0], other[1]), max(own[1], other[0])
+        return replace(sample, floor=low - high, ceiling=high - low, doubts=doubts)
 
 
 @dataclass(frozen=True)
@@ -170,13 +168,9 @@ class ClassifierFigure(_Bounded):
             _sample([value + size * influence for influence in found.influences], self.groups),
             floor=value - size * found.worst,
             ceiling=value + size * found.best,
-            falls=_units_with([influence < 0 for influence in found.influences], self.groups),
-            rises=_units_with([influence > 0 for influence in found.influences], self.groups),
-            most_units=CLASSK * rarest_class(self.labels, self.groups),
+            doubts=_doubts(_sample([float(i >= 0) for i in found.influences], self.groups), 0, 1),
+            most_units=2 * rarest_class(self.labels, self.groups),
         )
-
-
-CLASSK = 2
 
 
 def auc(scores: Sequence[Number], labels: Sequence[int]) -> Linearised:
@@ -269,8 +263,8 @@ class Quantile:
             for own in self._ranked_groups
         ]
         sizes = list(map(len, self._ranked_groups))
-        falls = sum(map(lt, totals, sizes))
-        return Sample(totals, sizes, 0, 1, falls).exceeds(share, confidence)
+        sample = Sample(totals, sizes, 0, 1)
+        return replace(sample, doubts=_doubts(sample, 0, 1)).exceeds(share, confidence)
 
     @cached_property
     def _ranked_groups(self) -> list[list[Any]]:
@@ -372,5 +366,11 @@ def _sample(scores: list[float], groups: Groups) -> Sample:
     return Sample(list(map(fsum, members)), list(map(len, members)))
 
 
-def _units_with(marks: list[bool], groups: Groups) -> int:
-    return sum(marks) if groups is None else len(set(compress(groups, marks)))
+def _doubts(arm: Sample, low: float, high: float) -> tuple[float, float]:
+    if arm.sizes is None:
+        falls, rises = (list(map(sub, arm.totals, repeat(end))) for end in (high, low))
+    else:
+        units, span = list(zip(arm.totals, arm.sizes, strict=True)), high - low
+        falls = [(high * size - total) / span for total, size in units]
+        rises = [(total - low * size) / span for total, size in units]
+    return doubt(falls, arm.sizes), doubt(rises, arm.sizes)

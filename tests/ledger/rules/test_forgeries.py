@@ -182,7 +182,7 @@ name = "rich"
 metrics = { right = "truth", cost = "whole", loss = "decimal" }
 utilities = { all = ["right", "-cost", "-loss"] }
 instruments = ["scorer"]
-arms = { new = { repeats = 2 }, old = {}, hidden = { sequestered = "kept" } }
+arms = { new = { repeats = 2 }, old = { repeats = 2 }, hidden = { sequestered = "kept" } }
 partitions.pool = { size = 2, splits = ["a"], exposed = "first" }
 partitions.admission = { size = 3, arms = ["new", "old"] }
 partitions.confirmation = { size = 2, arms = ["new", "hidden"] }
@@ -215,7 +215,7 @@ def every_kind(registered):
         drawn = writer.state.study("rich").draws[partition].items
         writer.append([Draft(bodies.Attempted(partition, "new", drawn[0], 1, study="rich"))])
         for arm in arms:
-            cells = drawn * (2 if arm == "new" else 1)
+            cells = drawn * (1 if arm == "hidden" else 2)
             values = {
                 "right": True,
                 "cost": 1,
@@ -227,7 +227,7 @@ def every_kind(registered):
                 "item": cells,
                 **{name: [value] * len(cells) for name, value in values.items()},
             }
-            if arm == "new":
+            if arm != "hidden":
                 table["repeat"] = sorted([0, 1] * len(drawn))
             writer.append([steps.results(writer.state.study("rich"), partition, arm, table)])
         operations.judge(writer, "rich", kept)

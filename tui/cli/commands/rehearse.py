@@ -2,13 +2,16 @@ import sys
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ledger.views.breakdown import percent
+from ledger.errors import BadInput
+from ledger.outside.rehearsal import Power
+from ledger.views.breakdown import Estimate, percent
 from relic_engine.playing.context import RunContext
-from relic_engine.rehearsal import MAX_DRAWS, Forecast
-from tui.cli.options import json_option, ledger_option, open_ledger
+from relic_engine.rehearsal import MAX_DRAWS
+from tui.cli.options import PATH, json_option, ledger_option, open_ledger
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.playing import play_options
 
@@ -18,11 +21,15 @@ from tui.cli.playing import play_options
 @click.option(
     "--draws",
     type=click.IntRange(1, MAX_DRAWS),
-    default=200,
-    show_default=True,
     metavar="N",
-    help="Draw with the seeds 0 to N-1.",
+    help="How many studies to simulate: by default 1,000, or 200 on games.",
 )
+@click.option("--pilot", "pilots", metavar="[ARM=]FILE", multiple=True, help="A pilot's results.")
+@click.option("--accuracy", type=float, help="The baseline's assumed accuracy, such as 0.7.")
+@click.option("--difference", type=float, help="The candidate's assumed gain, such as 0.05.")
+@click.option("--correlation", type=float, help="Of two results on one item.  [default: 0.5]")
+@click.option("--group-correlation", type=float, help="Of items in one group.  [default: 0.2]")
+@click.option("--items", type=PATH, help="The items, for their number, groups and columns.")
 @click.option("--generated", is_flag=True, help="Use the generated worlds that studies draw.")
 @click.option("--record", is_flag=True, help="Make the ledger if need be, to record the exposure.")
 @click.option("--wording", type=click.Choice(["put", "move"]), help="Of the practice worlds.")
@@ -32,7 +39,8 @@ from tui.cli.playing import play_options
 @play_options
 def rehearse(
     study: str,
-    draws: int,
+    draws: int | None,
+    pilots: tuple[str, ...],
     generated: bool,
     record: bool,
     wording: str | None,
@@ -40,14 +48,17 @@ def rehearse(
     path: Path,
     as_json: bool,
     context: RunContext,
+    **assumed: Any,
 ) -> None:
-    """Estimate a study's chances: many draws through the real runner and gates, unsigned.
+    """Estimate a study's chances: many unsigned draws through the real gates.
 
-    STUDY is a registered study or a shipped one. It plays practice worlds, which no study draws.
+    STUDY is a registered study or a shipped one. One whose results come from outside needs a
+    --pilot, or an assumed --accuracy. One on games plays practice worlds, which no study draws.
     With --data or --generated it exposes those games, so it asks first, and the ledger records it.
 
     \b
     Examples:
+      relic-ledger rehearse mine.toml --accuracy 0.7 --difference 0.05
       relic-ledger rehearse b5.2 --draws 50
       relic-ledger rehearse ladder --draws 20 --json
     """
@@ -70,30 +81,44 @@ def rehearse(
                 done, total, "trying other sizes" if done == total else None
             ),
             data=context.data,
+            **{"pilot": _pilot(pilots), **assumed},
         )
     if as_json:
         print_json(found)
         return
-    for forecast in found.studies:
-        _print(forecast)
+    if isinstance(found, Power):
+        _print(found.sentences, "items", [(s.items, s.admitted, s.failing) for s in found.sizes])
+        return
+    for each in found.studies:
+        _print(each.sentences, "games", [(s.games, s.admitted, s.failing) for s in each.sizes])
     for remark in found.remarks:
         say(remark)
 
 
-def _print(forecast: Forecast) -> None:
-    headline, *rest = forecast.sentences
+def _pilot(words: tuple[str, ...]) -> str | dict[str, str] | None:
+    if len(words) == 1 and ("=" not in words[0] or Path(words[0]).exists()):
+        return words[0]
+    if not all("=" in word for word in words):
+        raise BadInput("Give one --pilot with a column `arm`, or --pilot ARM=FILE for each arm.")
+    return dict(word.split("=", 1) for word in words) or None
+
+
+def _print(
+    sentences: list[str], unit: str, sizes: list[tuple[int, Estimate, dict[str, float]]]
+) -> None:
+    headline, *rest = sentences
     say(headline, bold=True)
     for sentence in rest:
         say(sentence, indent=2)
-    if any(size.admitted.mean for size in forecast.sizes):
+    if any(admitted.mean for _, admitted, _ in sizes):
         say()
         rows = [
             (
-                size.games,
-                size.admitted.words(True),
-                next((f"{name} ({percent(share)})" for name, share in size.failing.items()), ""),
+                size,
+                admitted.words(True),
+                next((f"{name} ({percent(share)})" for name, share in failing.items()), ""),
             )
-            for size in forecast.sizes
+            for size, admitted, failing in sizes
         ]
-        table(["Admission games", "Admitted", "Fails most"], rows)
+        table([f"Admission {unit}", "Admitted", "Fails most"], rows)
     say()

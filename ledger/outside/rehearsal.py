@@ -1,0 +1,254 @@
+"""The power of an outside study: its admission gates, on results that are made up or resampled."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache
+from math import comb, sqrt
+from random import Random
+from typing import Protocol
+
+from ledger.errors import BadInput
+from ledger.format.declaration import ADMISSION, Declaration
+from ledger.rules.gates import Columns, Scores, failed_gates, rule_of
+from ledger.rules.gates.scores import Number, Resampler
+from ledger.views.breakdown import Estimate, percent, wilson
+from ledger.wording import counted
+
+WANTED_POWER = 0.8
+DRAWS, MAX_DRAWS = 1000, 100_000
+MAX_ITEMS_TRIED = 25_600
+
+_LEAST_DRAWS = 100
+_RESULTS_FOR_A_SIZE = 1_000_000
+"""Larger sizes get fewer draws, so that each takes about a second."""
+
+
+@dataclass(frozen=True)
+class Size:
+    items: int
+    admitted: Estimate
+    failing: dict[str, float]
+    """The share of draws in which each gate failed, most often first."""
+
+
+@dataclass(frozen=True)
+class Power:
+    name: str
+    items: int
+    """In the admission partition, as declared."""
+    admitted: Estimate
+    no_edge: Estimate | None
+    """The chance of admission if the arms are equal; None if a pilot cannot tell."""
+    items_for_power: int | None
+    """The least of the sizes tried that is admitted 80% of the time."""
+    sizes: list[Size]
+    sentences: list[str]
+
+    @property
+    def studies(self) -> list["Power"]:
+        """As a rehearsal on games has them, which may be of several."""
+        return [self]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences)
+
+
+class Model(Protocol):
+    words: str
+
+    def draw(self, size: int, chance: Random) -> Scores: ...
+
+    def without_edge(self) -> "Model | None": ...
+
+
+def power(
+    model: Model,
+    declaration: Declaration,
+    size: int,
+    draws: int | None,
+    progress: Callable[[int, int], None],
+) -> Power:
+    """Gates on facts are taken to pass. The draws are seeded, so the answer is repeatable."""
+    if draws is not None and not 1 <= draws <= MAX_DRAWS:
+        raise BadInput(f"A rehearsal takes from 1 to {MAX_DRAWS:,} draws, not {draws:,}.")
+    rules = [rule for rule in map(rule_of, declaration.gates_of(ADMISSION)) if rule.arms]
+
+    def tried(model: Model, items: int) -> Size:
+        gates = [rule.scaled(Fraction(items, size)) for rule in rules]
+        affordable = min(DRAWS, max(_LEAST_DRAWS, _RESULTS_FOR_A_SIZE // items))
+        count = (draws or affordable) if items == size else min(draws or DRAWS, affordable)
+        chance, admitted, failures = Random(items), 0, Counter[str]()
+        for done in range(count):
+            failed = failed_gates(gates, model.draw(items, chance))
+            admitted += not failed
+            failures.update(failed)
+            progress(done + 1, count)
+        failing = {name: times / count for name, times in failures.most_common()}
+        return Size(items, wilson(admitted / count, count), failing)
+
+    sizes = _search(lambda items: tried(model, items), size)
+    declared = next(each for each in sizes if each.items == size)
+    enough = next((each for each in sizes if each.admitted.mean >= WANTED_POWER), None)
+    no_edge = tried(equal, size).admitted if (equal := model.without_edge()) else None
+    sentences = [
+        f"With {counted(size, 'admission item')}, {declaration.name} is admitted in"
+        f" {declared.admitted.words(True)} of draws: that is its power.",
+        model.words,
+        f"A candidate with no edge is admitted in {no_edge.words(True)}."
+        if no_edge
+        else "No gate compares two arms, so the pilot cannot show a candidate with no edge.",
+        f"About {enough.items:,} items give 80% power."
+        if enough
+        else f"No size up to {sizes[-1].items:,} items gives 80% power.",
+    ]
+    if declared.failing:
+        shares = (f"{name} ({percent(share)})" for name, share in declared.failing.items())
+        sentences.append(f"Gates that fail: {', '.join(shares)}.")
+    needed = enough.items if enough else None
+    return Power(declaration.name, size, declared.admitted, no_edge, needed, sizes, sentences)
+
+
+def _search(tried: Callable[[int], Size], size: int) -> list[Size]:
+    """Doubles or halves until 80% power is bracketed, and then narrows that to about 5%."""
+    found: dict[int, Size] = {}
+
+    def enough(items: int) -> bool:
+        found[items] = found.get(items) or tried(items)
+        return found[items].admitted.mean >= WANTED_POWER
+
+    low = high = size
+    while low > 1 and enough(low):
+        low, high = low // 2, low
+    while not enough(high) and 2 * high <= MAX_ITEMS_TRIED:
+        low, high = high, 2 * high
+    while enough(high) and high - low > max(1, low // 20):
+        middle = (low + high) // 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return [found[items] for items in sorted(found)]
+
+
+def _contest(declaration: Declaration) -> tuple[str, ...]:
+    """The candidate and its rival in the first gate that has two arms, or else the candidate."""
+    arms = [rule_of(gate).arms for gate in declaration.gates_of(ADMISSION)]
+    return max(arms, key=len) or declaration.partitions[ADMISSION].arms[:1]
+
+
+@dataclass
+class Assumed:
+    """Truth values with given accuracies. `items` lends its groups and columns to each draw.
+
+    An item has a difficulty. A result follows it with some chance, and is otherwise independent,
+    which correlates arms and repeats. Within a group, some items copy the results of the first.
+    """
+
+    items: Scores
+    accuracy: float
+    difference: float
+    correlation: float | None
+    group_correlation: float
+
+    def __post_init__(self) -> None:
+        declaration = self.items.declaration
+        self._candidate = _contest(declaration)[0]
+        low, high = sorted((self.accuracy, round(self.accuracy + self.difference, 12)))
+        if not 0 <= low <= high <= 1:
+            raise BadInput(
+                "The accuracy, and the accuracy plus the difference, must lie between 0 and 1:"
+                " write 0.7 for 70%, and 0.05 for five points."
+            )
+        for gate in declaration.gates_of(ADMISSION):
+            for name, what in rule_of(gate).names():
+                terms = [name] if what == "metric" else declaration.utilities[name]
+                kinds = {declaration.metrics[term.removeprefix("-")] for term in terms}
+                if kinds != {"truth"} or getattr(gate, "label", None):
+                    raise BadInput(
+                        f"An accuracy does not say how the gate {gate.name!r} would fall. Rehearse"
+                        " with a pilot's results instead."
+                    )
+        most = sqrt(low * (1 - high) / (high * (1 - low))) if low < high else 1
+        if self.correlation is None:
+            self.correlation = min(0.5, int(most * 100) / 100)
+        if not (0 <= self.correlation <= most and 0 <= self.group_correlation <= 1):
+            raise BadInput(
+                f"With these accuracies the arms' correlation lies between 0 and {most:.3g}, and"
+                " that within groups between 0 and 1."
+            )
+        self._follows = sqrt(self.correlation / most) if most else 0
+        # The start of each band of difficulty, and its width. Of equal starts the last stands.
+        self._difficulties = {0: low, low: high - low, high: 1 - high}
+        self._resampler = Resampler(self.items)
+        self.words = (
+            f"Assumed: {self._candidate} is right on {100 * (self.accuracy + self.difference):g}%"
+            f" of items and any other arm on {100 * self.accuracy:g}%, and two results on one item"
+            f" correlate by {self.correlation:g}."
+        ) + (
+            f" Items come in groups like yours, correlated by {self.group_correlation:g}."
+            if self.items.groups
+            else " Items are independent."
+        )
+
+    def without_edge(self) -> "Assumed":
+        return replace(self, difference=0)
+
+    def draw(self, size: int, chance: Random) -> Scores:
+        declaration, levels = self.items.declaration, self._difficulties
+        drawn = (
+            self._resampler.draw(size, chance) if self.items.columns else Scores(declaration, size)
+        )
+        counts = Counter(chance.choices(list(levels), list(levels.values()), k=size))
+        rows = list(range(size))
+        if drawn.columns:
+            chance.shuffle(rows)
+            shared: dict[object, int] = {}
+            for at, group in enumerate(drawn.groups or ()):
+                if chance.random() < sqrt(self.group_correlation):
+                    rows[at] = shared.setdefault(group, rows[at])
+        arms = {}
+        for arm in declaration.partitions[ADMISSION].arms:
+            accuracy = round(self.accuracy + self.difference * (arm == self._candidate), 12)
+            values: list[Number] = []
+            for difficulty, count in counts.items():
+                right = self._follows * (difficulty < accuracy) + (1 - self._follows) * accuracy
+                values += chance.choices(*_means(declaration.arms[arm].repeats, right), k=count)
+            values = list(map(values.__getitem__, rows)) if drawn.columns else values
+            arms[arm] = Columns(dict.fromkeys(declaration.metrics, values))
+        return replace(drawn, arms=arms)
+
+
+@cache
+def _means(repeats: int, right: float) -> tuple[Sequence[Number], list[float]]:
+    """Each mean that so many repeats can have, and its chance."""
+    counts = range(repeats + 1)
+    chances = [comb(repeats, n) * right**n * (1 - right) ** (repeats - n) for n in counts]
+    return [Fraction(n, repeats) for n in counts] if repeats > 1 else counts, chances
+
+
+class Pilot:
+    """Resamples a pilot's units. For no edge, a coin swaps the two arms within each unit."""
+
+    def __init__(self, scores: Scores, swapped: Sequence[str] = ()) -> None:
+        self._scores, self._swapped, self._resampler = scores, swapped, Resampler(scores)
+        units = counted(scores.units, "group" if scores.groups else "item")
+        self.words = (
+            f"The draws resample a pilot of {units}. They take its difference as the true one,"
+            " so the power is no surer than the pilot is."
+        )
+
+    def without_edge(self) -> "Pilot | None":
+        arms = _contest(self._scores.declaration)
+        return Pilot(self._scores, arms) if len(arms) == 2 else None
+
+    def draw(self, size: int, chance: Random) -> Scores:
+        drawn = self._resampler.draw(size, chance)
+        if not self._swapped:
+            return drawn
+        units = drawn.groups or range(size)
+        coins = {unit: chance.getrandbits(1) for unit in dict.fromkeys(units)}
+        columns: Mapping[str, dict[str, list[Number]]] = {arm: {} for arm in self._swapped}
+        for metric in drawn.declaration.metrics:
+            pairs = list(zip(*(drawn.arms[arm].values(metric) for arm in columns), strict=True))
+            for side, own in enumerate(columns.values()):
+                own[metric] = [pair[side ^ coins[u]] for pair, u in zip(pairs, units, strict=True)]
+        return replace(drawn, arms={**drawn.arms, **{a: Columns(c) for a, c in columns.items()}})

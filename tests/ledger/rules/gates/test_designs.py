@@ -1,0 +1,181 @@
+"""Groups, confidence and figures in whole studies: what is refused, drawn, signed and shown."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from released import as_format_1
+
+from ledger import Ledger
+from ledger.errors import BadInput
+from ledger.format import canonical
+from ledger.format.declaration import BoundGate, Partition
+
+BETTER = {"kind": "margin", "over": "old", "metric": "right", "of": "mean", "at_least": 0}
+BETTER["confidence"] = 0.95
+SIGNS = {"kind": "sign_test", "over": "old", "utility": "u", "at_most": 0.05}
+AUC = {"kind": "bound", "metric": "score", "of": "auc", "label": "Label", "at_least": 0.5}
+
+
+@pytest.fixture
+def book(tmp_path):
+    return Ledger(tmp_path / "relic.duckdb")
+
+
+def declared(*gates, name="s", size="all", repeats=1, later=None, **admission):
+    partitions = {"admission": {"size": size, "arms": ["new", "old"], **admission}}
+    gates = [{"name": f"g{n}", "arm": "new", **gate} for n, gate in enumerate(gates)]
+    if later:
+        partitions["confirmation"] = {"size": later, "arms": ["new", "old"]}
+        gates.append(gates[0] | {"name": "again", "partition": "confirmation"})
+    return {
+        "name": name,
+        "metrics": {"right": "truth", "score": "decimal"},
+        "utilities": {"u": ["right"]},
+        "arms": {"new": {}, "old": {"repeats": repeats}},
+        "partitions": partitions,
+        "gates": gates,
+    }
+
+
+def items(count=120, group=None, **columns):
+    rows = [
+        {"id": str(n), "text": f"question {n}", "label": n % 2, "lang": "de" if n < 30 else "en"}
+        for n in range(count)
+    ]
+    if group:
+        columns["group"] = lambda n: f"g{n // group}"
+    return [row | {key: make(n) for key, make in columns.items()} for n, row in enumerate(rows)]
+
+
+def run(book, name="s", partition="admission", new=lambda n: True, old=lambda n: n % 2 == 0):
+    if partition == "admission":
+        book.freeze(name, new=name.encode(), old=b"old")
+    drawn, repeats = book.open(name, partition), book.study(name).declaration.arms["old"].repeats
+    for arm, right, count in (("new", new, 1), ("old", old, repeats)):
+        rows = [
+            {"item": item, "right": right(int(item)), "score": int(item) % 2 + int(item) / 100}
+            | ({"repeat": repeat} if count > 1 else {})
+            for item in drawn
+            for repeat in range(count)
+        ]
+        verdict = book.record(name, rows, arm=arm)
+    return list(map(int, drawn)), verdict
+
+
+def test_a_margin_passes_only_if_its_bound_clears_the_threshold(book):
+    both = {"at_least": -0.2, "at_most": 0.2}
+    gates = [BETTER | limits for limits in ({}, {"at_least": 0.04}, both, both | {"at_most": 0.06})]
+    book.register(declared(*gates), items(100))
+    _, verdict = run(book, new=lambda n: n < 76, old=lambda n: n < 70)
+    assert [gate.passed for gate in verdict.gates] == [True, False, True, False]
+    signed = book.study("s").gates["g0"].body
+    # Six wins, one added loss and 94 ties, with random weights.
+    weights = np.random.default_rng(0).dirichlet([6, 1, 94], 400_000)
+    low = np.quantile(weights[:, 0] - weights[:, 1], 0.05)
+    assert (signed.figure, Fraction(signed.low)) == ("3/50", pytest.approx(low, abs=3e-4))
+    assert verdict.gates[0].comparison == "one-sided 95% lower bound 0.01175"
+    [partition] = verdict.partitions
+    assert partition.estimates[0].words == "76.0% (66.4% to 84.0%)"
+    assert partition.differences[0].words.startswith("+6.0 points (+0.")
+    assert book.verify().lawful
+
+
+def test_draws_keep_groups_together_and_tests_count_them(book):
+    book.register(declared(SIGNS, size=65, later=50), items(group=10))
+    first, verdict = run(book, old=lambda n: False)
+    second, _ = run(book, partition="confirmation")
+    assert (len(first), len(second)) == (65, 50)
+    assert {n // 10 for n in first}.isdisjoint(n // 10 for n in second)
+    assert (verdict.gates[0].paired, verdict.partitions[0].units) == ((7, 0, 0), 7)
+
+
+def test_a_verdict_counts_the_items_whose_group_was_seen(book):
+    book.register(declared(SIGNS, size=65), items(group=10))
+    run(book)
+    book.register(declared(SIGNS, name="next"), items(group=10))
+    context = " ".join(run(book, "next")[1].context)
+    assert "5 of the 55 admission items belong to a group of which other items" in context
+
+
+def test_a_further_try_says_what_tries_do_to_the_confidence(book):
+    for name in "abc":
+        book.register(declared(BETTER, name=name, exposed="allowed"), items(20))
+        context = " ".join(run(book, name)[1].context)
+        assert ("This is try" in context) == (name != "a")
+    assert "try 3 on these items" in context and "pass 14% of the time" in context
+
+
+def test_figures_and_subgroups(book):
+    median = {"kind": "bound", "metric": "score", "of": "median", "at_most": 1}
+    german = BETTER | {"where": {"Lang": "de", "label": True}}
+    book.register(declared(AUC | {"confidence": 0.9}, median, german), items())
+    auc, median, german = run(book)[1].gates
+    assert (auc.passed, Fraction(auc.exact)) == (True, 1 - Fraction(45, 3600))
+    assert (median.passed, median.figure) == (False, "1.095")
+    assert (german.figure, german.low) == ("1", "0.6379")
+
+
+@pytest.mark.parametrize(
+    ("gate", "reason"),
+    [
+        (BETTER | {"metric": "score", "at_least": -1}, "the scores do not vary"),
+        (BETTER | {"metric": "score", "range": [0, 1]}, "outside its range"),
+    ],
+)
+def test_a_gate_that_cannot_be_computed_fails_with_its_reason(book, gate, reason):
+    book.register(declared(gate), items())
+    [found] = run(book)[1].gates
+    assert not found.passed and reason in found.comparison
+
+
+@pytest.mark.parametrize(
+    ("declaration", "table", "words"),
+    [
+        (declared(SIGNS, repeats=5), items(), 'kind = "margin"'),
+        (declared(SIGNS), items(group=30), "4 groups: too few"),
+        (declared(BETTER), items(group=30), "at least 5 groups"),
+        (declared(BETTER | {"metric": "score"}), items(group=15), "at least 20 groups"),
+        (declared(BETTER | {"at_least": 1}), items(), "cannot pass"),
+        (declared(BETTER | {"confidence": 95}), items(), "such as 0.95"),
+        (declared(BETTER | {"of": "quantile", "quantile": 0.99}), items(), "at least 299 items"),
+        (declared(BETTER | {"of": "pass@k", "k": 2}, repeats=5), items(), "'new' has 1 repeat"),
+        (declared(BETTER | {"where": {"lang": "fr"}}), items(), "empty subgroup"),
+        (declared(BETTER | {"where": {"tongue": "de"}}), items(), "tongue"),
+        (declared(AUC), items(label=lambda n: 1), "two classes"),
+        (declared(AUC), items(label=lambda n: "ab"[n % 2]), "class number"),
+        (declared(AUC | {"confidence": 0.9}), items(label=lambda n: n < 5), "each class in at"),
+        (declared({"kind": "bound", "metric": "right", "at_least": 0.8}), items(), 'of = "mean"'),
+        (declared(BETTER, size=65, later=55), items(group=10), "up to 5 stay behind"),
+        (
+            declared(BETTER, splits=["test"]),
+            items(group=10, split=lambda n: "test" if n > 4 else "train"),
+            "cut the group 'g0'",
+        ),
+        (declared(BETTER) | {"metrics": {"right": "bool"}}, items(), "mean 'truth'"),
+        (declared(BETTER) | {"metrics": {"right": "float"}}, items(), "mean 'decimal'"),
+    ],
+)
+def test_registration_refuses(book, declaration, table, words):
+    with pytest.raises(BadInput, match=words):
+        book.register(declaration, table)
+    assert not book.path.exists()
+
+
+def test_a_study_of_format_1_finishes_by_its_rules_and_says_what_they_ignored(book, monkeypatch):
+    with monkeypatch.context() as old_release:
+        old_release.setattr("ledger.rules.design.check_gates", lambda *design: None)
+        book.register(declared(SIGNS, repeats=5), items(group=30), seed=1)
+    as_format_1(book.writer())
+    _, verdict = run(Ledger(book.path.with_name("old.duckdb")))
+    assert (verdict.decision, verdict.gates[0].paired) == ("admitted", (60, 0, 60))
+    context = " ".join(verdict.context)
+    assert "ignored groups" in context and "unequal repeats, 1 against 5" in context
+
+
+def test_equal_values_have_one_encoding(book):
+    never, total = "".join("never"), "".join(["s", "um"])
+    assert canonical.encode(Partition(1, exposed=never)) == b'{"size":1}'
+    assert b"sum" not in canonical.encode(BoundGate(name="g", arm="a", metric="m", of=total))
+    padded = declared(BETTER | {"confidence": "0.950"})
+    assert book.declaration(padded) == book.declaration(declared(BETTER))

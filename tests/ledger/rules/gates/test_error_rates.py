@@ -1,0 +1,48 @@
+"""A sample of the simulation whose whole table is in docs/statistics.md."""
+
+from pathlib import Path
+from runpy import run_path
+
+import pytest
+from scipy import stats
+
+SIMULATION = run_path(str(Path(__file__).parents[4] / "benchmarks" / "validity.py"))
+DESIGNS = {design.name: design for design in SIMULATION["designs"]()}
+TRIALS = 400
+TOO_OFTEN = stats.binom.ppf(0.995, TRIALS, 0.05) / TRIALS
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Margin at 99%, 1 against 5 repeats | 100 items",
+        "Log-normal 2, upper bound | 100 items",
+        "95% zeros, upper bound | 20 items",
+        pytest.param("98% against 100%, margin -2 | 104 groups of 1 to 50", marks=pytest.mark.slow),
+        pytest.param("Accuracy 95% | 104 groups of 1 to 50", marks=pytest.mark.slow),
+    ],
+)
+def test_the_error_holds_where_the_t_tests_does_not(name):
+    ours, standard = DESIGNS[name].rates(TRIALS)
+    assert ours <= TOO_OFTEN < standard
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Margin at 70% | 40 groups of 10",
+        "Sign test at 70% | 40 groups of 10",
+        "pass@2 of 5 | 20 items",
+        "Median, margin | 100 items",
+        "AUC 0.8, 50% positive | 100 items",
+        "Macro-F1 of 3 classes, 0.80, margin | 400 items",
+    ],
+)
+def test_each_figure_keeps_its_error(name):
+    assert DESIGNS[name].rates(TRIALS)[0] <= TOO_OFTEN
+
+
+@pytest.mark.parametrize("name", ["Normal, margin | 100 items", "Margin at 70% | 100 groups of 10"])
+def test_power_is_within_five_points_of_the_t_tests(name):
+    ours, standard = DESIGNS[name].rates(TRIALS, DESIGNS[name].effect)
+    assert ours > standard - 0.05 > 0.6
