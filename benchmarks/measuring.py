@@ -4,13 +4,23 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 _NAMED = os.environ.get("RELIC_TEST_GAMES")
 GAMES = Path(_NAMED).absolute() if _NAMED else None
 """The official games, where a benchmark can use them."""
+
+
+# A process starts with its parent's peak memory as its own, so a small one has to start it.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+child = os.posix_spawn(sys.executable, [sys.executable, *sys.argv[2:]], os.environ)
+_, status, used = os.wait4(child, 0)
+with open(sys.argv[1], "w") as file:
+    print(status, time.perf_counter() - started, used.ru_maxrss, sum(used[:2]), file=file)
+"""
 
 
 class Cost(NamedTuple):
@@ -32,17 +42,16 @@ def timed(folder, *command, stdin=""):
         given.seek(0)
         with tempfile.TemporaryFile() as err:
             streams = {"stdin": given, "stdout": out, "stderr": err}
-            words = [sys.executable, *map(str, command)]
-            started = time.perf_counter()
-            process = subprocess.Popen(words, cwd=folder, env=environment, **streams)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds, process.returncode = time.perf_counter() - started, status
+            with tempfile.NamedTemporaryFile("r") as figures:
+                words = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, *map(str, command)]
+                subprocess.run(words, cwd=folder, env=environment, check=True, **streams)
+                status, seconds, peak, processor = map(float, figures.read().split())
             if status:
                 err.seek(0)
                 raise RuntimeError(f"{command} failed: {err.read().decode()}")
         out.seek(0)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Cost(seconds, peak / 1e6, out.read().decode(), usage.ru_utime + usage.ru_stime)
+        peak *= 1 if sys.platform == "darwin" else 1024
+        return Cost(seconds, peak / 1e6, out.read().decode(), processor)
 
 
 def relic(folder, *words, stdin=""):

@@ -1,6 +1,6 @@
 """Evidence that has been read once, found again by its number and checked against its digest."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import msgspec
@@ -11,6 +11,7 @@ from ledger.format.evidence import Table
 
 CATALOGUE = "catalogue"
 _RECENT_BYTES = 8 << 20
+_LARGE_BATCHES = 10
 _DECODER = msgspec.json.Decoder(dict[str, Table])
 
 
@@ -54,15 +55,30 @@ class EvidenceStore:
             return known[1]
         if recent := self._recent.get(batches):
             return recent[0]
+        table, size = self._read(batches)
+        self.remember(name, batches, table, size)
+        return table
+
+    def catalogue_columns(self, batches: Batches, wanted: Callable[[str], bool]) -> Table:
+        """Some columns of a catalogue. Of a large one, the others do not stay in memory."""
+        if len(batches) > _LARGE_BATCHES and self._catalogue[0] != batches:
+            return self._read(batches, wanted)[0]
+        table = self.table(CATALOGUE, batches)
+        if len(batches) > _LARGE_BATCHES:
+            self._catalogue = (), {}
+        return evidence.only_columns(table, wanted)
+
+    def _read(
+        self, batches: Batches, wanted: Callable[[str], bool] = lambda name: True
+    ) -> tuple[Table, int]:
         table: Table = {}
         size = 0
         for line in self.lines(batches):
-            evidence.append_rows(table, _parsed(line))
+            evidence.append_rows(table, evidence.only_columns(_parsed(line), wanted))
             # Batches that were each accepted before can be cited in a new combination.
             if (size := size + len(line)) > evidence.MAX_EVENT_EVIDENCE_BYTES:
                 raise BadInput(evidence.TOO_MUCH)
-        self.remember(name, batches, table, size)
-        return table
+        return table, size
 
     def lines(self, batches: Sequence[Batch]) -> Iterator[bytes]:
         lines = iter(self.source.fetch([batch.number for batch in batches]))
@@ -113,6 +129,7 @@ class Parts:
         self._store: EvidenceStore | None = None
         self._batches: list[Batch] = []
         self._unsigned: list[Table] = []
+        self._count: int | None = None
 
     def add(self, tables: Mapping[str, Table], name: str) -> None:
         if isinstance(tables, Cited):
@@ -121,9 +138,15 @@ class Parts:
         else:
             self._unsigned.append(tables[name])
 
+    def so_far(self) -> "Parts":
+        """The signed rows up to now, without those that are added later."""
+        same = Parts()
+        same._store, same._batches, same._count = self._store, self._batches, len(self._batches)
+        return same
+
     def __iter__(self) -> Iterator[Table]:
         if self._store:
-            yield from map(_parsed, self._store.lines(self._batches))
+            yield from map(_parsed, self._store.lines(self._batches[: self._count]))
         yield from self._unsigned
 
 

@@ -1,6 +1,6 @@
 """Evidence: tables of bulk data, cut into canonical batches that events cite by digest."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ledger.errors import BadInput
@@ -31,6 +31,10 @@ def rows_of(table: Table) -> Iterator[dict[str, Any]]:
 
 def length(table: Table) -> int:
     return len(next(iter(table.values()), ()))
+
+
+def only_columns(table: Table, wanted: Callable[[str], bool]) -> Table:
+    return {name: cells for name, cells in table.items() if wanted(name)}
 
 
 def pack(table: Table) -> list[bytes]:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import islice
+from operator import ge
 from typing import Any, assert_never
 
 from ledger.errors import BadInput, Violation
@@ -69,9 +71,10 @@ def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
                 state.study(body.study), body, {"item": [body.item], "repeat": [body.repeat]}
             )
         case bodies.Results():
-            sheet = open_sheet(state.study(body.study), body.partition, body.arm)
-            check_columns(_only(tables, "results"), sheet)
-            _check_cells(state.study(body.study), body, tables["results"])
+            study = state.study(body.study)
+            sheet = open_sheet(study, body.partition, body.arm)
+            check_columns(_only(tables, "results"), sheet, by_position=study.takes_positions)
+            _check_cells(study, body, tables["results"])
         case bodies.Seen():
             _check_seen(state.study(body.study), _only(tables, "items"))
         case bodies.GateOutcome() | bodies.Decided():
@@ -244,7 +247,8 @@ def _check_cells(study: Study, body: bodies.Results | bodies.Attempted, table: T
     except KeyError as error:
         reason = f"The item {error} was not drawn for {body.partition}"
         raise Violation(4, reason, since, "Record the drawn items only.") from None
-    if len(set(cells)) != len(cells) or any(map(sheet.filled.__getitem__, cells)):
+    repeated = any(map(ge, cells, islice(cells, 1, None))) and len(set(cells)) != len(cells)
+    if repeated or any(map(sheet.filled.__getitem__, cells)):
         counts = Counter(cells)
         row = next(n for n, cell in enumerate(cells) if counts[cell] > 1 or sheet.filled[cell])
         reason = f"{body.arm!r} would have two results on the item {table['item'][row]}"
@@ -254,7 +258,7 @@ def _check_cells(study: Study, body: bodies.Results | bodies.Attempted, table: T
 def _check_seen(study: Study, items: Table) -> None:
     check_ids(items)
     _check_undecided(study, study.undecided or ADMISSION)
-    unseen = set(study.catalogue["id"]).difference(
+    unseen = set(study.labels["id"]).difference(
         study.seen_items(), *(draw.items for draw in study.draws.values())
     )
     if study.format == 1 or not unseen.issuperset(items["id"]):

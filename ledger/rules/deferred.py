@@ -3,7 +3,8 @@
 import zlib
 from array import array
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -26,6 +27,22 @@ class Deferred(Generic[T]):
         """The value, for a caller that will change it."""
         value, self.saved = self.get(), None
         return value
+
+
+class Cached:
+    """Base of objects whose cached properties can be dropped, and are never saved."""
+
+    _cached: ClassVar[set[str]]
+
+    def __init_subclass__(cls) -> None:
+        cls._cached = {n for n, value in vars(cls).items() if isinstance(value, cached_property)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._cached}
+
+    def release(self) -> None:
+        for name in self._cached:
+            vars(self).pop(name, None)
 
 
 def pack_flags(flags: Iterable[int]) -> bytes:

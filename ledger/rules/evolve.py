@@ -50,7 +50,8 @@ def evolve(state: State, entry: Entry[Any]) -> None:
     _evolve_study(state, study, entry)
     amendments.note_findings(study, entry)
     if isinstance(body, bodies.Results):
-        study.result_digests.append(entry.digest)
+        if study.declaration.runner:
+            study.result_digests.append(entry.digest)
     elif not isinstance(body, _OUTSIDE_RESULT_DIGEST):
         study.step_digests.append(entry.digest)
     if not isinstance(body, _REMARKS):
@@ -111,7 +112,7 @@ def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
         case bodies.Seen():
             study.seen.append(entry)
             items = set(entry.tables["items"]["id"])
-            state.exposure.draw(study.catalogue, items, entry.seq, study.number)
+            state.exposure.draw(study.labels, items, entry.seq, study.number)
         case bodies.GateOutcome():
             study.gates[body.name] = entry
         case bodies.Decided():
@@ -153,7 +154,7 @@ def _registered(state: State, entry: Entry[bodies.Registered]) -> Study:
 def _note_earlier(state: State, study: Study) -> None:
     summaries = state.studies.summaries.values()
     others = [other for other in summaries if other.listed != study.listed]
-    sharing = state.sharing(study.catalogue["id"], others)
+    sharing = state.sharing(study.labels["id"], others)
     study.earlier_flags = pack_flags(
         other.name != study.name and (other.listed == study.listed or other.name in sharing)
         for other in summaries
@@ -161,7 +162,7 @@ def _note_earlier(state: State, study: Study) -> None:
 
 
 def _note_lookalikes(state: State, study: Study) -> None:
-    for column, numbers in state.exposure.lookalikes(study.catalogue).items():
+    for column, numbers in state.exposure.lookalikes(study.labels).items():
         if known := study.lookalike_numbers.get(column):
             numbers = list(map(max, numbers, unpack_numbers(known)))
         study.lookalike_numbers[column] = pack_numbers(numbers)
@@ -175,14 +176,14 @@ def _open(state: State, study: Study, entry: Entry[bodies.Opened]) -> None:
         _note_earlier(state, study)
     _note_lookalikes(state, study)
     draw.related = _related(state, study, draw)
-    before = state.exposure.draw(study.catalogue, draw.positions, entry.seq, study.number)
+    before = state.exposure.draw(study.labels, draw.positions, entry.seq, study.number)
     draw.reused, draw.most_reuses = len(before) - before.count(0), max(before)
     study.add_sheets(sheets, partition)
 
 
 def _related(state: State, study: Study, draw: Draw) -> int:
-    groups = study.groups or group_of(study.declaration, study.catalogue)
-    exposed = state.exposure.among(study.catalogue["id"]) if groups else {}
+    groups = study.groups or group_of(study.declaration, study.labels)
+    exposed = state.exposure.among(study.labels["id"]) if groups else {}
     seen = {groups[item] for item in exposed if item in groups}
     return sum(groups.get(item) in seen and item not in exposed for item in draw.items if seen)
 

@@ -15,7 +15,7 @@ def scores_of(study: Study, partition: str) -> Scores:
     declaration, items = study.declaration, study.draws[partition].items
     if partition not in study.drawn_columns:
         names = [declaration.group_column, *declaration.item_columns()] if study.format > 1 else []
-        study.drawn_columns[partition] = columns_of(study.catalogue, names, items)
+        study.drawn_columns[partition] = columns_of(study.labels, names, items)
     return Scores(
         declaration,
         len(items),

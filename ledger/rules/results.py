@@ -40,8 +40,10 @@ class Sheet:
 
     def cells(self, table: Table) -> list[int]:
         items = table["item"]
+        if isinstance(items[0], int):
+            positions = items
         # All items in draw order, as they usually come, spares looking each one up.
-        if len(items) == len(self.positions) and items == list(self.positions):
+        elif len(items) == len(self.positions) and items == list(self.positions):
             positions = list(range(len(items)))
         else:
             positions = list(map(self.positions.__getitem__, items))
@@ -95,8 +97,11 @@ class Sheet:
         return _exact_sum(self.values(metric))
 
 
-def check_columns(table: Table, sheet: Sheet) -> None:
-    """Refuses a table that lacks a column, or holds a value of the wrong type."""
+def check_columns(table: Table, sheet: Sheet, *, by_position: bool = False) -> None:
+    """Refuses a table that lacks a column, or holds a value of the wrong type.
+
+    With `by_position`, items may be named by their places in the draw, which take far less room.
+    """
     kinds: dict[str, MetricType] = dict(sheet.metrics)
     if sheet.repeats > 1:
         kinds["repeat"] = "whole"
@@ -106,7 +111,10 @@ def check_columns(table: Table, sheet: Sheet) -> None:
         raise BadInput(f"The results have no column {absent[0]!r}.")
     if len(sheet.columns.keys() | table.keys()) > len(kinds) + 10:
         raise BadInput("The results have more than 10 columns besides their metrics.")
-    if set(map(type, table["item"])) != {str}:
+    if (types := set(map(type, table["item"]))) == {int} and by_position:
+        if not 0 <= min(table["item"]) <= max(table["item"]) < len(sheet.positions):
+            raise BadInput(f"Places in the draw are numbered from 0 to {len(sheet.positions) - 1}.")
+    elif types != {str}:
         raise BadInput("The results name an item by something other than its id.")
     for name, kind in kinds.items():
         column = table[name]

@@ -37,12 +37,12 @@ from ledger.format.bodies import (
     Sealed,
     Seen,
 )
-from ledger.format.citations import Parts
+from ledger.format.citations import Cited, Parts
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from ledger.format.events import FORMAT, Entry, SeenElsewhere
-from ledger.format.evidence import Table
+from ledger.format.evidence import FINGERPRINT_PREFIX, Table, only_columns
 from ledger.rules.declarations import hint
-from ledger.rules.deferred import Deferred, unpack_flags, unpack_numbers
+from ledger.rules.deferred import Cached, Deferred, unpack_flags, unpack_numbers
 from ledger.rules.design import group_of
 from ledger.rules.eligibility import eligible_items
 from ledger.rules.exposure import Exposure
@@ -53,22 +53,6 @@ Confirmation = Literal["sealed", "open", "confirmed", "not confirmed"]
 
 _LOADED_CELLS = 200_000
 """How many items and results stay in memory, besides those of the study in use."""
-
-
-class Cached:
-    """Base of objects whose cached properties can be dropped, and are never saved."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        kind = type(self)
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(kind, name, None), cached_property)
-        }
-
-    def release(self) -> None:
-        for name in vars(self).keys() - self.__getstate__().keys():
-            del vars(self)[name]
 
 
 @dataclass
@@ -208,9 +192,22 @@ class Study(Cached):
         return self.registered.tables["catalogue"]
 
     @cached_property
+    def labels(self) -> Table:
+        """The catalogue without its fingerprints, which are large and which no rule reads."""
+        self.studies.make_room(self)
+        tables, declared = self.registered.tables, self.declaration.item_columns()
+
+        def wanted(name: str) -> bool:
+            return not name.startswith(FINGERPRINT_PREFIX) or name in declared
+
+        if isinstance(tables, Cited) and "catalogue" not in vars(self):
+            return tables.store.catalogue_columns(tables.batches["catalogue"], wanted)
+        return only_columns(self.catalogue, wanted)
+
+    @cached_property
     def groups(self) -> dict[str, str]:
         """Each item's group, if it has one. Draws and gates of format 1 know none."""
-        return group_of(self.declaration, self.catalogue) if self.format > 1 else {}
+        return group_of(self.declaration, self.labels) if self.format > 1 else {}
 
     @cached_property
     def drawn_columns(self) -> dict[str, Table]:
@@ -220,11 +217,11 @@ class Study(Cached):
     @cached_property
     def exposed_before(self) -> frozenset[str]:
         """The items of the catalogue that were exposed at registration."""
-        return frozenset(compress(self.catalogue["id"], unpack_flags(self.exposed_flags)))
+        return frozenset(compress(self.labels["id"], unpack_flags(self.exposed_flags)))
 
     @cached_property
     def eligible(self) -> dict[str, list[str]]:
-        return eligible_items(self.declaration, self.catalogue, self.exposed_before)
+        return eligible_items(self.declaration, self.labels, self.exposed_before)
 
     @cached_property
     def usable(self) -> frozenset[str]:
@@ -262,7 +259,7 @@ class Study(Cached):
         if column not in self.lookalike_numbers:
             return []
         numbers = unpack_numbers(self.lookalike_numbers[column])
-        return self.studies.grouped(numbers, self.catalogue["id"])
+        return self.studies.grouped(numbers, self.labels["id"])
 
     @property
     def namesakes(self) -> list[tuple[Summary, list[str]]]:
@@ -281,14 +278,14 @@ class Study(Cached):
     @cached_property
     def item_names(self) -> dict[str, str]:
         """What a person calls each item of the catalogue."""
-        catalogue = self.catalogue
+        catalogue = self.labels
         names = catalogue.get("name") or [item[:12] for item in catalogue["id"]]
         return dict(zip(catalogue["id"], names, strict=True))
 
     def positions_by_name(self, partition: str) -> dict[str, int | None]:
         """Each item's place in that draw, if it has one. Kept, as results come in many batches."""
         if partition not in self._by_name:
-            catalogue = self.catalogue
+            catalogue = self.labels
             places = map(self.draws[partition].positions.get, catalogue["id"])
             names = catalogue.get("name", catalogue["id"])
             self._by_name[partition] = dict(zip(names, places, strict=True))
@@ -331,6 +328,11 @@ class Study(Cached):
         if self.ending is self.retracted is not None and CONFIRMATION not in self.asked:
             return "admitted"
         return f"admitted, confirmation {'abandoned' if self.abandoned else 'unfinished'}"
+
+    @property
+    def takes_positions(self) -> bool:
+        """Whether its results may name an item by its place in the draw."""
+        return self.format > 1 and not self.declaration.runner
 
     @property
     def shares_items(self) -> bool:
@@ -392,6 +394,16 @@ class Study(Cached):
             usable=self.usable_flags,
             fingerprinted=self.format > 1 and "columns" in self.registered.body.parts,
         )
+
+    def as_it_is(self) -> "Study":
+        """A copy that later events leave unchanged. It holds no tables, so it is quick to make."""
+        same = copy(self)
+        for name, value in vars(same).items():
+            if value.__class__ in (dict, list, set):
+                vars(same)[name] = value.copy()
+        same.results = {key: parts.so_far() for key, parts in self.results.items()}
+        same.origins = {key: origins.copy() for key, origins in self.origins.items()}
+        return same
 
     def release(self) -> None:
         super().release()
@@ -455,7 +467,7 @@ class Studies(Mapping[str, Study]):
 
 def _cells_loaded(study: Study) -> int:
     loaded = vars(study)
-    cells = 1000 + len(loaded.get("catalogue", {}).get("id", ()))
+    cells = 1000 + len(loaded.get("labels", loaded.get("catalogue", {})).get("id", ()))
     cells += sum(len(s.filled) for arms in loaded.get("sheets", {}).values() for s in arms.values())
     # Studies that take results in turns would otherwise be read again for each one.
     return cells // 20 if study.undecided and not study.abandoned else cells

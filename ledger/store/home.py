@@ -92,11 +92,13 @@ class Home:
         )
 
     def setting(self, name: str) -> dict[str, Any]:
-        path = self.folder / "settings" / f"{name}.json"
-        if not path.exists():
+        path = self.folder.joinpath("settings", f"{name}.json")
+        try:
+            data = path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
             return {}
         with suppress(orjson.JSONDecodeError):
-            if isinstance(found := orjson.loads(path.read_bytes()), dict):
+            if isinstance(found := orjson.loads(data), dict):
                 return found
         raise BadInput(f"{path} is not a JSON object. Mend or delete it.")
 

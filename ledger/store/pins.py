@@ -5,7 +5,8 @@ Keeping every hash, not only the last, tells an older copy from a shorter fork.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from io import FileIO
 from pathlib import Path
 
 from ledger.errors import LedgerError
@@ -73,30 +74,34 @@ class Pin:
         Whatever the pin held that the tree does not is dropped.
         """
         start, end = self._agreed * HASH_BYTES, tree.size * HASH_BYTES
-        try:
-            if path != self.path:
-                self._home.subfolder("pins")
-                self._hashes_file.touch()
-            with self._hashes_file.open("r+b") as file:
-                file.seek(len(self._hashes))
-                file.write(bytes(max(0, end - len(self._hashes))))
-            if path != self.path:
-                with replacing(self._path_file) as made:
-                    made.write_bytes(os.fsencode(path))
-                self.path = path
-        except OSError as error:
-            raise self._home.unusable(error) from None
-        yield
-        try:
-            with self._hashes_file.open("r+b") as file:
-                file.seek(start)
-                file.write(tree.leaves[start:])
+        with ExitStack() as stack:
+            try:
+                if path != self.path:
+                    self._home.subfolder("pins")
+                    self._hashes_file.touch()
+                file = stack.enter_context(self._hashes_file.open("r+b", buffering=0))
+                _write(file, len(self._hashes), bytes(max(0, end - len(self._hashes))))
+                if path != self.path:
+                    with replacing(self._path_file) as made:
+                        made.write_bytes(os.fsencode(path))
+                    self.path = path
+            except OSError as error:
+                raise self._home.unusable(error) from None
+            yield
+            try:
+                _write(file, start, bytes(tree.leaves[start:]))
                 if self.size > tree.size:
                     file.truncate()
-        except OSError as error:
-            raise LedgerError(
-                f"Event {tree.size} is on record, but its pin in {self._home.folder} could not be"
-                f" written: {error.strerror}. Until it can, a rollback would go unnoticed."
-            ) from None
+            except OSError as error:
+                raise LedgerError(
+                    f"Event {tree.size} is on record, but its pin in {self._home.folder} could not"
+                    f" be written: {error.strerror}. Until it is, a rollback would go unnoticed."
+                ) from None
         self._hashes[start:] = tree.leaves[start:]
         self._agreed = tree.size
+
+
+def _write(file: FileIO, at: int, data: bytes) -> None:
+    file.seek(at)
+    while data:
+        data = data[file.write(data) :]

@@ -84,7 +84,10 @@ def _intact(record: Reader) -> Answer:
     if fault := record.history.broken:
         return Answer("intact", False, f"Event {fault.seq}: {fault.reason}", fault.seq)
     chain = record.chain
-    pinned = ", and it agrees with this machine's pin" if record.pin and record.pin.size else ""
+    pinned = ". This machine has no pin of it, so it cannot tell whether this is an older copy"
+    if record.pin and record.pin.size:
+        part = f", which ends at event {record.pin.size}" if record.pin.size < chain.size else ""
+        pinned = f", and it agrees with this machine's pin{part}"
     return Answer(
         "intact",
         True,

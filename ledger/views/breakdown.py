@@ -76,7 +76,7 @@ def breakdowns(study: Study, by: Sequence[str] = (), cluster: str | None = None)
     The columns are `by` and those that a gate's `where` names. `cluster` relates the items of a
     study that has no groups of its own.
     """
-    catalogue, declaration = study.registered.tables["catalogue"], study.declaration
+    catalogue, declaration = study.labels, study.declaration
     subgroups = (name for gate in declaration.gates for name in getattr(gate, "where", ()))
     columns = [
         name

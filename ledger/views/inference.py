@@ -35,7 +35,7 @@ def _related_items(study: Study, partition: str) -> Iterator[str]:
 
 def _format_1_tests(study: Study, partition: str) -> Iterator[str]:
     declaration, items = study.declaration, study.draws[partition].items
-    groups = group_of(declaration, study.catalogue)
+    groups = group_of(declaration, study.labels)
     units = len({groups.get(item, item) for item in items})
     for rule in map(rule_of, declaration.gates_of(partition)):
         start = f"Under the rules of format 1, the gate {rule.gate.name!r}"

@@ -325,7 +325,7 @@ def _partition(study: Study, name: str, intervals: bool) -> PartitionView:
     scores, metrics = scores_of(study, name), metric_order(study.declaration)
     if study.format == 1:
         # Its gates ignored groups, but an interval that is shown today need not.
-        scores = replace(scores, columns=columns_of(study.catalogue, ["group"], draw.items))
+        scores = replace(scores, columns=columns_of(study.labels, ["group"], draw.items))
     return replace(
         view,
         units=scores.units,
@@ -338,7 +338,7 @@ def _partition(study: Study, name: str, intervals: bool) -> PartitionView:
 
 def _distinct(study: Study, draw: Draw) -> tuple[tuple[str, int], ...]:
     """The columns in which drawn items differ, and always the groups, with their counts."""
-    catalogue, unit = study.catalogue, study.declaration.group_column
+    catalogue, unit = study.labels, study.declaration.group_column
     names = [name for name in catalogue if name not in _NOT_GROUPINGS and name[0] not in "#("]
     drawn = bytes(map(draw.positions.__contains__, catalogue["id"] if names else ()))
     counts = Counter({name: len(set(compress(catalogue[name], drawn))) for name in names})

@@ -92,7 +92,8 @@ class _Pool:
 
 _POOL = _Pool()
 atexit.register(_POOL.close)
-os.register_at_fork(after_in_child=_POOL.forget)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_POOL.forget)
 
 
 def game_fields(file: GameFile) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import small_study
 
-from ledger.errors import BadInput, CheckFailed, Refused
+from ledger.errors import BadInput, CheckFailed, Refused, Waiting
 from ledger.format import bodies
 from ledger.format.events import Draft
 from ledger.rules import steps
@@ -221,3 +221,27 @@ def test_a_value_that_the_operator_keeps_stays_hidden_until_confirmation(
     author.open("confirmation")
     revealed = author.writer.state.study("small").revealed["best"].body.value
     assert revealed == {"text": "open sesame", "heat": "0.50"}
+
+
+def test_it_is_sent_only_what_it_has_not_seen(author):
+    author.register()
+    author.freeze()
+    author.ask()
+    header, *sent = author.request().splitlines()
+    assert json.loads(header)["after"]["seq"] == 2
+    assert sent == list(author.writer.lines())[3:]
+    author.carry()
+
+
+def test_without_its_copy_it_asks_for_the_whole_ledger(relic, author, operator, monkeypatch):
+    author.register()
+    author.freeze()
+    author.ask()
+    Path("request").write_bytes(author.request())
+    memory.mirror_path(operator.home, author.writer.chain.ledger_id).unlink()
+    monkeypatch.setenv("RELIC_HOME", str(operator.home.folder))
+    refusal = relic("evaluate", "request", status=3).out
+    with pytest.raises(Waiting, match="writes a whole one"):
+        author.receive(refusal.encode())
+    assert author.request().splitlines()[1:] == list(author.writer.lines())
+    author.carry()

@@ -1,0 +1,82 @@
+"""What studies on the same items know of each other."""
+
+from hashlib import sha256
+from random import Random
+
+import pytest
+
+from ledger import Ledger
+from ledger.errors import Violation
+from ledger.format.declaration import ADMISSION
+from ledger.rules.exposure import Exposure
+from ledger.rules.state import shares_items
+from ledger.toml import parse_declaration
+
+DECLARATION = """
+name = "s"
+metrics.right = "truth"
+arms.only = {{}}
+partitions.admission = {{ size = {size}, exposed = "{exposed}", arms = ["only"] }}
+gates = [{{ name = "some", kind = "bound", arm = "only", metric = "right", at_least = 1 }}]
+"""
+WHOLE = DECLARATION.format(size='"all"', exposed="allowed")
+ITEMS = [{"id": f"i{n}", "question": f"What is {n}?"} for n in range(6)]
+
+
+def finish(book, name, right=True):
+    book.freeze(name, only=name.encode())
+    return book.record(name, [{"item": item, "right": right} for item in book.open(name)])
+
+
+def test_studies_that_take_every_item_run_side_by_side_and_each_shows_the_other(path):
+    book = Ledger(path)
+    for name in ("a", "b"):
+        book.register(WHOLE, ITEMS, name=name)
+    finish(book, "b", right=False)
+    last = finish(book, "a")
+    assert (last.earlier, last.partitions[0].reused) == ({"b": "abstained"}, 6)
+    assert book.status("b").earlier == {"a": "admitted"}
+    assert book.verify().passed
+    assert not shares_items(parse_declaration(WHOLE, "s"), format=1)
+
+
+@pytest.mark.parametrize(("size", "exposed"), [(3, "allowed"), ('"all"', "never")])
+def test_a_study_whose_draw_could_be_steered_still_reserves_and_waits(tmp_path, size, exposed):
+    pair = [WHOLE, DECLARATION.format(size=size, exposed=exposed)]
+    for number, (first, second) in enumerate([pair, pair[::-1]]):
+        book = Ledger(tmp_path / f"{number}.duckdb")
+        book.register(first, ITEMS, name="a")
+        with pytest.raises(Violation, match="may still draw 4 of these items"):
+            book.register(second, ITEMS[2:], name="b")
+
+
+def test_a_verdict_sums_up_many_earlier_studies(path):
+    book = Ledger(path)
+    for number in range(7):
+        book.register(WHOLE, ITEMS[number % 2 :], name=f"v{number}")
+        book.abandon(f"v{number}", "no time")
+    book.register(WHOLE, [{"id": "x", "question": "Unrelated?"}], name="apart")
+    book.register(WHOLE, ITEMS, name="last", parent="v0")
+    found = book.status("last")
+    assert list(found.earlier) == ["v0", "v2", "v3", "v4", "v5", "v6"]
+    assert found.earlier_outcomes == {"withdrawn unseen": 7}
+    assert "7 earlier studies on the same items: 7 withdrawn unseen." in " ".join(found.context)
+    assert book.study("last").eligible[ADMISSION] == book.study("v0").eligible[ADMISSION]
+
+
+def test_exposure_counts_as_a_dictionary_would():
+    chance, exposure, counts = Random(0), Exposure(), {}
+    # Half of these ids differ only in bytes that the quick comparison does not look at.
+    ids = [sha256(b"%d" % n).hexdigest() for n in range(30)] + [
+        f"{n:02}{'0' * 62}" for n in range(30)
+    ]
+    for seq in range(1, 40):
+        some = sorted(chance.sample(ids, chance.randint(1, 12)))
+        assert exposure.among(some) == {item: counts[item] for item in some if item in counts}
+        if chance.random() < 0.5:
+            exposure.add_catalogue({"id": some})
+        else:
+            exposure.expose(some, seq)
+            counts |= {item: counts.get(item, 0) + 1 for item in some}
+            assert exposure.latest(some) == seq
+    assert dict(exposure) == counts
