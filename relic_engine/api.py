@@ -221,10 +221,8 @@ class Ledger(api.Ledger):
         """A study's chances over many unsigned draws; "ladder" takes B5, B5.1 and B5.2.
 
         An outside study takes the `Assumptions` of `ledger.Ledger.rehearse`, and gives a `Power`.
-
-        One on games plays practice worlds.
-        With `data` or `generated` it plays games that a study could
-        draw, and so exposes them: that needs `consent`, and is signed if there is a ledger or
+        One on games plays practice worlds. With `data` or `generated` it plays games that a study
+        could draw, and so exposes them: that needs `consent`, and is signed if there is a ledger or
         `record` makes one. Thousands of calls to agents need `consent` too. They are shown practice
         worlds in the study's `wording`, "put" or "move".
         """

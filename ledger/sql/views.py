@@ -55,7 +55,7 @@ def _json(value: object) -> str:
 
 def _studies(record: Reader) -> ViewRows:
     for study in record.state.studies.values():
-        seen, ending = verdict(study), study.ending
+        seen, ending = verdict(study, intervals=False), study.ending
         yield (
             *(seen.name, seen.title, seen.decision, seen.confirmation, seen.outcome, seen.claim),
             *(" ".join(seen.context), seen.rehearsal, seen.seed, seen.source),

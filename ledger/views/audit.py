@@ -75,7 +75,7 @@ def audit_record(record: Reader, trust: Trust | None = None) -> Audit:
             "Only `replay` answers this. Episodes, facts and choices are the author's word here.",
         ),
         remarks=[*record.remarks, *studies_elsewhere(record.state)],
-        studies=[verdict(study) for study in record.state.studies.values()],
+        studies=[verdict(study, intervals=False) for study in record.state.studies.values()],
         witnesses=weighed.studies,
     )
 

@@ -66,7 +66,7 @@ def _tries(study: Study) -> Iterator[str]:
     if tries > 1:
         chance, each = 1 - float(1 - rate) ** tries, float(1 - rate / tries)
         yield (
-            f"This is try {tries:,} on these items. The stated {float(100 - 100 * rate):g}%"
+            f"This is try {tries:,} on this set of items. The stated {float(100 - 100 * rate):g}%"
             f" confidence holds for one try: of {tries:,} independent tries with no real effect,"
             f" one or more pass {min(chance, 0.99):.0%} of the time{' or more' * (chance > 0.99)}."
             f" To hold over all of them, each needs {100 * each:.6g}% confidence."

@@ -127,6 +127,9 @@ def _gate_table(gate: Mapping[str, Any], remark: str | None) -> Any:
     for key in ("at_least", "at_most", "confidence", "quantile"):
         if "." in str(gate.get(key)):
             table[key] = _items({"decimal": gate[key]})
+    if "where" in gate:
+        table["where"] = tomlkit.inline_table()
+        table["where"].update(gate["where"])
     return table.comment(remark) if remark else table
 
 

@@ -71,7 +71,9 @@ def print_gates(gates: Sequence[GateView]) -> None:
 
 
 def _print_arms(verdict: Verdict, partition: PartitionView) -> None:
-    if rows := arm_rows(verdict, partition):
+    gates = [*verdict.gates, *verdict.confirmation_gates, *verdict.pending_gates]
+    # Totals are for checking a gate on a count. A confidence bound is read from the intervals.
+    if not all(gate.confidence for gate in gates) and (rows := arm_rows(verdict, partition)):
         say()
         table(["Arm", *verdict.metrics], rows, numbers_from=1)
     if rows := interval_rows(partition):
@@ -91,9 +93,9 @@ def _print_context(verdict: Verdict) -> None:
 
 
 def _failed(gates: Sequence[GateView]) -> str:
-    failed = [
-        f"{g.name} ({g.reason or f'{g.figure}, needs {g.threshold}'})"
-        for g in gates
-        if g.passed is False
-    ]
+    def why(gate: GateView) -> str:
+        figure = f"{gate.figure}, {gate.comparison}" if gate.confidence else gate.figure
+        return gate.reason or f"{figure}, needs {gate.needs if gate.confidence else gate.threshold}"
+
+    failed = [f"{gate.name} ({why(gate)})" for gate in gates if gate.passed is False]
     return f", because it failed: {'; '.join(failed)}" if failed else ""

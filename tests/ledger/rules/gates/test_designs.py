@@ -78,7 +78,7 @@ def test_a_margin_passes_only_if_its_bound_clears_the_threshold(book):
     [partition] = verdict.partitions
     assert partition.estimates[0].words == "76.0% (66.4% to 84.0%)"
     assert partition.differences[0].words.startswith("+6.0 points (+0.")
-    assert book.verify().lawful
+    assert book.verify().passed
 
 
 def test_draws_keep_groups_together_and_tests_count_them(book):
@@ -103,7 +103,7 @@ def test_a_further_try_says_what_tries_do_to_the_confidence(book):
         book.register(declared(BETTER, name=name, exposed="allowed"), items(20))
         context = " ".join(run(book, name)[1].context)
         assert ("This is try" in context) == (name != "a")
-    assert "try 3 on these items" in context and "pass 14% of the time" in context
+    assert "try 3 on this set" in context and "pass 14% of the time" in context
 
 
 def test_figures_and_subgroups(book):
