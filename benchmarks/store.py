@@ -1,6 +1,6 @@
-"""The ledger beside MLflow, eventsourcing, signed git and bare Ed25519, and at a million events.
+"""The ledger beside MLflow and eventsourcing, and at a million events.
 
-Needs the `benchmarks` extra, git and ssh-keygen. `python benchmarks/store.py 100000` takes a
+Needs the `benchmarks` extra. `python benchmarks/store.py 100000` takes a
 smaller large ledger. Sides take turns, and each figure is its side's best round.
 """
 
@@ -9,16 +9,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-import duckdb
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from eventsourcing.domain import Aggregate, event
 from measuring import print_rows, row
-from nacl.bindings import crypto_sign_open
 
 from ledger import Ledger
 from ledger.format.bodies import Note
@@ -117,8 +113,8 @@ def ledger_of_notes(path, size):
 
     signer = seed.signer()
     Database(path).create(lines())
-    seed.pin.move(seed.chain.tree, path)
-    return path
+    with seed.pin.moving(seed.chain.tree, path):
+        return path
 
 
 def mlflow_run(folder):
@@ -128,49 +124,6 @@ def mlflow_run(folder):
     client = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
     experiment = client.create_experiment(text(8), (folder / "artifacts").as_uri())
     return client, client.create_run(experiment).info.run_id
-
-
-def git_committer(folder):
-    key, repository = folder / "git-key", folder / "git"
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    subprocess.run(["git", "init", "-q", repository], check=True, capture_output=True)
-    settings = ["user.name=bench", "user.email=bench@example.invalid", "gpg.format=ssh"]
-    settings += [f"user.signingkey={key}", "core.fsync=all"]
-    git = ["git", "-C", repository, *(word for each in settings for word in ("-c", each))]
-    return lambda: subprocess.run(
-        [*git, "commit", "-qS", "--allow-empty", "-m", text()], check=True
-    )
-
-
-def bare_inserter(folder):
-    """What DuckDB needs for one unsigned row, on a connection that is never let go."""
-    connection = duckdb.connect(folder / "bare.duckdb", config={"threads": 1})
-    connection.execute("CREATE TABLE records(line VARCHAR)")
-    [insert] = connection.extract_statements("INSERT INTO records VALUES (?)")
-    return lambda: connection.execute(insert, [text()])
-
-
-def single_appends(folder):
-    book = Ledger(study(folder / "single.duckdb").path, home=folder / "home")
-    commit, insert, numbers = git_committer(folder), bare_inserter(folder), count()
-    client, run = mlflow_run(folder)
-    found = rates(
-        ours=(2000, lambda: burst_notes(book, 2000)),
-        metric=(
-            300,
-            lambda: [client.log_metric(run, "m", 1, step=next(numbers)) for _ in range(300)],
-        ),
-        tag=(300, lambda: [client.set_tag(run, f"t{next(numbers)}", text()) for _ in range(300)]),
-        git=(40, lambda: [commit() for _ in range(40)]),
-        bare=(1000, lambda: [insert() for _ in range(1000)]),
-    )
-    what, unit = "Durable signed appends in a burst, against", "records/s"
-    return [
-        row(f"{what} MLflow's log_metric on SQLite", found["ours"], found["metric"], unit, 4),
-        row(f"{what} MLflow's set_tag on SQLite", found["ours"], found["tag"], unit, None),
-        row(f"{what} SSH-signed git commits", found["ours"], found["git"], unit, 10),
-        row(f"{what} bare DuckDB inserts, unsigned", found["ours"], found["bare"], unit, None),
-    ]
 
 
 def evidence(folder, per_round=40 * BATCH):
@@ -222,31 +175,6 @@ def passes(path):
     assert audit(path, Home(path.parent / "reader")).passed
 
 
-def audit_of_events(folder, size=50_000):
-    path, key = ledger_of_notes(folder / "audit.duckdb", size), Ed25519PrivateKey.generate()
-    [message] = Database(path).event_lines(size, size)
-    signature, public, cores = key.sign(message), key.public_key(), os.cpu_count()
-
-    def on_all_cores(check, *arguments):
-        def share(_):
-            for _ in range(size // cores):
-                check(*arguments)
-
-        return size // cores * cores, lambda: list(pool.map(share, range(cores)))
-
-    with ThreadPoolExecutor(cores) as pool:
-        found = rates(
-            ours=(size, lambda: passes(path)),
-            openssl=on_all_cores(public.verify, signature, message),
-            sodium=on_all_cores(crypto_sign_open, signature + message, public.public_bytes_raw()),
-        )
-    what, unit = f"Audit of events, against bare Ed25519 checks on {cores} cores with", "events/s"
-    return [
-        row(f"{what} cryptography", found["ours"], found["openssl"], unit, 0.7),
-        row(f"{what} libsodium, which the audit uses", found["ours"], found["sodium"], unit, 0.7),
-    ]
-
-
 def audit_alone(path):
     """Seconds, and peak megabytes, in a process of its own."""
     command = [sys.executable, "-c", AUDIT_ALONE, path, path.parent / "home"]
@@ -277,8 +205,7 @@ def at_scale(folder, size):
 def measure(size=1_000_000):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        parts = single_appends(folder), evidence(folder), audit_of_events(folder)
-        return [each for part in (*parts, at_scale(folder, size)) for each in part]
+        return [*evidence(folder), *at_scale(folder, size)]
 
 
 if __name__ == "__main__":

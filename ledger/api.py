@@ -19,6 +19,7 @@ from ledger.studies import operations
 from ledger.studies.freezing import FrozenFiles, Places
 from ledger.studies.kind import Kind
 from ledger.studies.service import Declared, PathLike, Service
+from ledger.views.pending import pending_verdict
 from ledger.views.verdict import Verdict
 
 
@@ -118,6 +119,9 @@ class Ledger(Service):
         `columns` gives its own name for `item`, `arm`, `repeat` or a metric.
         """
         self.record_all(study, [Batch(results, arm, columns, decimal_mark)])
+        with (reader := self.reader()).lock:
+            if (found := reader.state.study(study)).undecided:
+                return pending_verdict(found, reader.lock)
         return self.status(study)
 
     def record_all(self, study: str, batches: Sequence[Batch]) -> None:

@@ -24,6 +24,8 @@ def interval_rows(partition: PartitionView) -> list[list[str]]:
     rows = []
     for metric in dict.fromkeys(each.metric for each in found):
         for at, each in enumerate(each for each in found if each.metric == metric):
-            repeats = f" (mean of {each.repeats} repeats)" * (each.repeats > 1 and not each.over)
+            repeats = (
+                f" (mean of {each.repeats} repeats)" if each.repeats > 1 and not each.over else ""
+            )
             rows.append(["" if at else metric, each.label + repeats, each.words])
     return rows

@@ -51,7 +51,7 @@ def recognised(catalogue: Table, columns: Table, state: State, source: str, home
     table = {**catalogue, **content.stored.as_columns()}
     if ids == own:
         return table
-    table |= {"id": ids, OWN_ID: [a * (a != b) for a, b in zip(own, ids, strict=True)]}
+    table |= {"id": ids, OWN_ID: ["" if a == b else a for a, b in zip(own, ids, strict=True)]}
     order = sorted(range(len(ids)), key=ids.__getitem__)
     return {name: list(map(cells.__getitem__, order)) for name, cells in table.items()}
 

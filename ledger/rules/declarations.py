@@ -63,7 +63,7 @@ def _check_arms(declaration: Declaration) -> None:
         if (name in HELD_OUT) != bool(partition.arms):
             raise BadInput(
                 f"Partition {name!r}: admission and confirmation list arms, and no other does."
-                + f" {hint(name, HELD_OUT)}" * (name not in HELD_OUT)
+                + ("" if name in HELD_OUT else f" {hint(name, HELD_OUT)}")
             )
         _require_distinct(partition.arms, f"arm of {name!r}")
         for arm in partition.arms:

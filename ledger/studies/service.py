@@ -79,6 +79,13 @@ class Service(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Lets a worker process be given this object, and open the file for itself."""
+        return {**vars(self), "_opened": None, "_opening": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _opening=threading.Lock())
+
     @abstractmethod
     def kind(self, declaration: Declaration) -> Kind:
         """The kind that runs this declaration. Refuses one that cannot be run here."""
@@ -106,7 +113,9 @@ class Service(ABC):
 
     def writer(self, *, create: bool = False) -> Writer:
         if create and not self.path.exists():
-            self._opened = Writer.create_if_missing(self.path, self.home)
+            created = Writer.create_if_missing(self.path, self.home)
+            with self._opening:
+                self._opened = self._opened or created
         writer = self.attach()
         if not isinstance(writer, Writer):
             raise BadInput(f"{self.path} is an archive, which takes no writes. Import it first.")
@@ -171,19 +180,29 @@ class Service(ABC):
         """Registers a previewed study and has it sealed. Returns its name."""
         registration, name = preview.registration, preview.body.study
         writer = self.writer(create=True)
-        if preview.repeated and (
-            writer.state.study(name).evaluator == client.evaluator_key(self.home, evaluator)
-        ):
-            owed.catch_up(writer, name, self.sequestered)
-            return name
-        operations.register(
-            writer,
-            lambda state: registration(state).carrying(**preview.findings),
-            self.sequestered,
-            evaluator=evaluator,
-            origin=registration.provenance,
-            registered=lambda study: registration.remember(writer, study),
-        )
+        key = client.evaluator_key(self.home, evaluator)
+
+        def repeated() -> bool:
+            study = writer.state.studies.get(name)
+            same = study and _repeats(preview.body, study, registration.parent)
+            return bool(study and same and study.evaluator == key)
+
+        try:
+            if not repeated():
+                operations.register(
+                    writer,
+                    lambda state: registration(state).carrying(**preview.findings),
+                    self.sequestered,
+                    evaluator=evaluator,
+                    origin=registration.provenance,
+                    registered=lambda study: registration.remember(writer, study),
+                )
+                return name
+        except Violation as refusal:
+            # Another process may have made this very registration since the preview.
+            if refusal.rule != 1 or not repeated():
+                raise
+        owed.catch_up(writer, name, self.sequestered)
         return name
 
     def next_step(self, study: str) -> Step | None:

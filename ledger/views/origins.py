@@ -31,9 +31,8 @@ def _sources(study: Study, whose: str, origins: list[Origin]) -> Iterator[str]:
     logs = [origin for origin in origins if origin.harness]
     if logs:
         models = ", ".join(dict.fromkeys(repr(log.model) for log in logs if log.model))
-        digests = ", ".join(log.sha256[:12] for log in logs[:_SHOWN]) + ", ..." * bool(
-            logs[_SHOWN:]
-        )
+        digests = ", ".join((log.sha256 or "")[:12] for log in logs[:_SHOWN])
+        digests += ", ..." if logs[_SHOWN:] else ""
         yield (
             f"Results of {whose}: {counted(len(logs), f'{logs[0].harness} log')} ({digests}) of"
             f" {f'the model {models}' if models else 'an unnamed model'}, whose items were"

@@ -208,3 +208,19 @@ def test_reading_and_outside_studies_need_nothing_that_windows_lacks(bench):
     ]
     done = subprocess.run([sys.executable, "-c", ON_WINDOWS, *commands], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+def test_a_ledger_can_be_sent_to_another_process(path):
+    opened(book := Ledger(path))
+    assert pickle.loads(pickle.dumps(book)).status("loop") == book.status("loop")
+
+
+def test_two_commands_that_register_the_same_study_at_once_both_succeed(path):
+    books = Ledger(path), Ledger(path)
+    previews = [book.preview(EVERY_ITEM, ITEMS) for book in books]
+    assert [book.sign(each) for book, each in zip(books, previews, strict=True)] == ["loop"] * 2
+    other = Ledger(path.with_name("other.duckdb"))
+    preview = other.preview(EVERY_ITEM, ITEMS)
+    other.register(EVERY_ITEM, ITEMS[1:])
+    with pytest.raises(Refused, match="already registered"):
+        other.sign(preview)
