@@ -1,5 +1,6 @@
 """An agent's thoughts, messages and metrics, in the form in which they are signed."""
 
+import json
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Context, Decimal, InvalidOperation
@@ -8,7 +9,6 @@ from itertools import compress, count
 from typing import Annotated, Any
 
 import msgspec
-import orjson
 
 from ledger.errors import BadInput
 from ledger.format.canonical import Count, Name, Shape
@@ -60,7 +60,7 @@ class TranscriptRecorder:
         self.turns: list[RecordedTurn] = []
         self.redact = Redactor()
         self._metrics = metrics
-        self._messages: list[dict[str, Any]] = []
+        self._messages: list[Any] = []
         self._bytes_left = MAX_TRANSCRIPT_BYTES
 
     def command(self, text: str) -> str:
@@ -73,7 +73,10 @@ class TranscriptRecorder:
             if name in turn.metrics
         }
         if self._bytes_left >= 0 and (turn.thought or turn.messages or metrics):
-            repeated, messages = self._new_messages(turn.messages)
+            try:
+                repeated, messages = self._new_messages(turn.messages)
+            except (TypeError, ValueError, RecursionError) as error:
+                raise BadTurn(f"messages must be dictionaries of plain data ({error})") from None
             acted, thought = turn.command is not None, self._text(turn.thought)
             recorded = RecordedTurn(step, acted, thought, repeated, messages, metrics)
             self._bytes_left -= len(msgspec.json.encode(recorded)) + 1
@@ -91,8 +94,10 @@ class TranscriptRecorder:
             return 0, ()
         differing = compress(count(), map(operator.ne, given, self._messages))
         repeated = next(differing, min(len(given), len(self._messages)))
-        new = [_fields(message) for message in given[repeated:]]
-        self._messages[repeated:] = new
+        new = [dict(message) for message in given[repeated:]]  # Pydantic objects convert too.
+        # A dictionary is copied, since its owner may edit it later.
+        kept = zip(given[repeated:], new, strict=True)
+        self._messages[repeated:] = [copy if isinstance(m, dict) else m for m, copy in kept]
         public = [self._without_headers(message) for message in new]
         return repeated, tuple(
             {
@@ -105,6 +110,8 @@ class TranscriptRecorder:
 
     def _without_headers(self, value: Any) -> Any:
         """Credentials among the dropped fields are redacted wherever else they turn up."""
+        if hasattr(value, "model_dump"):
+            value = value.model_dump()
         if isinstance(value, list | tuple):
             return [self._without_headers(inner) for inner in value]
         if not isinstance(value, Mapping):
@@ -171,23 +178,8 @@ def _metric_value(name: str, kind: MetricType, value: Any) -> MetricValue:
     raise BadTurn(f"the metric {name!r} is of type {kind}, below 10^12, so not {value!r:.50}")
 
 
-def _fields(message: Any) -> dict[str, Any]:
-    """Also takes the pydantic objects that API clients return."""
-    try:
-        return dict(message)
-    except (TypeError, ValueError):
-        raise BadTurn("a message must be a dictionary with a role and content") from None
-
-
 def _as_text(value: object) -> str:
     """An object that is not plain data is named and not printed, since it may hold a key."""
     if isinstance(value, str):
         return value
-    try:
-        return orjson.dumps(value, default=_plain_data).decode()
-    except orjson.JSONEncodeError as error:
-        raise BadTurn(f"a message cannot be written as JSON: {error}") from None
-
-
-def _plain_data(value: Any) -> object:
-    return value.model_dump() if hasattr(value, "model_dump") else f"<{type(value).__name__}>"
+    return json.dumps(value, ensure_ascii=False, default=lambda other: f"<{type(other).__name__}>")

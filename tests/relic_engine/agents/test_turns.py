@@ -137,6 +137,35 @@ def act(view, arm):
     bench.book.replay()
 
 
+class Reply:
+    """As the objects of API clients are."""
+
+    def __iter__(self):
+        return iter({"role": "assistant", "content": None, "tool_calls": [self]}.items())
+
+    def model_dump(self):
+        return {"function": "go", "socket": object()}
+
+
+def test_a_clients_own_objects_are_recorded_once_as_plain_data():
+    recorder, chat = TranscriptRecorder({}), [{"role": "user", "content": "\ud800"}, Reply()]
+    recorder.add(0, Turn("look", messages=chat))
+    recorder.add(1, Turn("look", messages=chat))
+    chat[0]["content"] = "edited"
+    recorder.add(2, Turn("look", messages=chat))
+    assert [(turn.repeated, len(turn.messages)) for turn in recorder.turns] == [
+        (0, 2),
+        (2, 0),
+        (0, 2),
+    ]
+    assert recorder.turns[0].messages == (
+        {"role": "user", "content": "?"},
+        {"role": "assistant", "tool_calls": '[{"function": "go", "socket": "<object>"}]'},
+    )
+    with pytest.raises(BadTurn, match="plain data"):
+        recorder.add(3, Turn("look", messages=["hello"]))
+
+
 def test_text_past_a_limit_is_cut_with_a_marker_and_its_metrics_still_count():
     recorder = TranscriptRecorder(METRICS)
     assert recorder.command("x" * 501).endswith("x [cut: it had 501 characters]")
