@@ -5,12 +5,14 @@ arms that run the same files share no globals.
 """
 
 import builtins
+import importlib
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
-from importlib import import_module
+from functools import lru_cache, partial
 from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, resolve_name
 from itertools import count
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -45,6 +47,17 @@ class Sources:
             if name.count(".") == 1 and name.partition(".")[2] not in self.top_level:
                 self.top_level[name.partition(".")[2]] = name
         self.neighbourhood = {path.resolve().parent for path in given}
+        self._by_path = {file.path.resolve(): file.module for file in files}
+
+    def module_for(self, top: str) -> str | None:
+        """The module that `import top` means, if it is one of these."""
+        if top in _OURS or top in self.top_level:
+            return None if top in _OURS else self.top_level[top]
+        # The import path may lead into a given folder, as it does after `pip install -e`.
+        with suppress(ImportError, ValueError):
+            if (spec := find_spec(top)) and spec.origin:
+                return self._by_path.get(_resolved(spec.origin))
+        return None
 
 
 class ModuleCopy:
@@ -56,13 +69,17 @@ class ModuleCopy:
         self._root = f"relic_user_code_{next(_NUMBERS)}"
         self._names = [self._root]
         self._builtins = vars(builtins) | {"__import__": self._import}
+        self._importlib = ModuleType("importlib")
+        vars(self._importlib).update(
+            import_module=self._import_module, __getattr__=partial(getattr, importlib)
+        )
         sys.modules[self._root] = root = ModuleType(self._root)
         root.__path__ = [self]  # type: ignore[list-item]
         if _Finder not in sys.meta_path:
             sys.meta_path.insert(0, _Finder)
 
     def load(self, module: str) -> ModuleType:
-        return import_module(f"{self._root}.{module}")
+        return importlib.import_module(f"{self._root}.{module}")
 
     def owns(self, module: str) -> bool:
         return module.partition(".")[0] == self._root
@@ -95,7 +112,7 @@ class ModuleCopy:
         level: int = 0,
     ) -> ModuleType:
         top, dot, rest = name.partition(".")
-        own = None if level or top in _OURS else self._sources.top_level.get(top)
+        own = None if level else self._sources.module_for(top)
         importer = (globals or {}).get("__name__")
         # A file that imports its own name means the library of that name.
         if own and (own in self._sources.packages or importer != f"{self._root}.{own}"):
@@ -104,11 +121,14 @@ class ModuleCopy:
         module = __import__(name, globals, locals, fromlist, level)
         if self._only_given and not level and top not in _OURS:
             self._refuse_neighbour(sys.modules[top])
-        return module
+        return self._importlib if module is importlib else module
+
+    def _import_module(self, name: str, package: str | None = None) -> ModuleType:
+        return self._import(resolve_name(name, package), fromlist=["__name__"])
 
     def _refuse_neighbour(self, module: ModuleType) -> None:
         for place in getattr(module, "__path__", None) or [getattr(module, "__file__", None)]:
-            folder = _folder_of(place) if isinstance(place, str) else None
+            folder = _resolved(place).parent if isinstance(place, str) else None
             if folder in self._sources.neighbourhood and folder.name not in _LIBRARY_FOLDERS:
                 raise ImportError(
                     f"{place} was not given with --code, so nothing would bind it, and all arms"
@@ -128,8 +148,8 @@ class _Finder:
 
 
 @lru_cache(1024)
-def _folder_of(place: str) -> Path:
-    return Path(place).resolve().parent
+def _resolved(place: str) -> Path:
+    return Path(place).resolve()
 
 
 @lru_cache(1024)

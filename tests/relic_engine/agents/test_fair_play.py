@@ -69,8 +69,13 @@ def test_arms_take_turns_in_an_order_that_replay_checks(bench, monkeypatch):
 
 COUNTING = {
     "agent.py": """
-import tally
+import importlib.util, os, sys
 from .deep import count
+
+sys.path.append(os.path.abspath("code/deep"))
+import count as by_path
+tally = importlib.import_module("tally")
+assert by_path is count and importlib.util
 
 def load(arm):
     with open("loads", "a") as loads:
@@ -92,8 +97,9 @@ class Agent:
 
 @pytest.mark.parametrize(("keeps", "counts"), [(False, [1, 1, 1]), (True, [1, 2, 3])])
 def test_state_passes_between_episodes_only_if_declared_and_never_between_arms(
-    bench, keeps, counts
+    bench, keeps, counts, monkeypatch
 ):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
     modules = set(sys.modules)
     verdict = bench.run(COUNTING, arms="ab", size=3, horizon=1, setup="load", keeps_state=keeps)
     for arm in "ab":
