@@ -142,14 +142,16 @@ def _require_own_files(
 ) -> dict[str, str]:
     """Refuses one file that gives two arms the same results. Returns the arm of each file so far.
 
-    Two tables with equal bytes may be an honest tie, which the verdict shows. Such logs are one.
+    Two tables with equal bytes may be an honest tie, which the verdict shows. So may the logs of
+    two models.
     """
     paths = {b[1]: Path(b[0]) for b in batches if b[1] and isinstance(b[0], str | os.PathLike)}
     arms: dict[str, str] = home.setting(setting_name(study, "results")) if paths else {}
     for body in (draft.body for draft in drafts if isinstance(draft.body, bodies.Results)):
         if body.arm in paths and body.origin and body.origin.sha256:
             found = paths[body.arm].stat()
-            file = "" if body.origin.harness else f"{found.st_ino} {found.st_ctime_ns}"
+            stamp = f"{found.st_ino} {found.st_ctime_ns}"
+            file = body.origin.model if body.origin.harness else stamp
             key = canonical.digest_of([file, body.origin.sha256, body.evidence])
             if (first := arms.setdefault(key, body.arm)) != body.arm:
                 reason = f"{paths[body.arm]} would give the results of {first} and of {body.arm}"

@@ -25,6 +25,8 @@ _SHOWN_ELSEWHERE = re.compile(
     r"|gates\..*\.confidence"
 )
 
+_FILES_SHOWN = 100
+
 
 def outcome_block(found: Verdict) -> Outcome:
     return Outcome(found.name, found.outcome, found.claim, found.context)
@@ -119,6 +121,12 @@ def _digests(study: Study, found: Verdict) -> Iterator[Block]:
         **({"Results": found.result_digest} if study.decisions else {}),
         **{f"Items, batch {n}": each for n, each in enumerate(body.evidence["catalogue"], 1)},
         **{f"Frozen: {path}": value for path, value in settings(found.frozen).items() if path},
+        **{
+            f"Results of {arm} on {partition}, file {n}": origin.sha256
+            for (partition, arm), origins in study.origins.items()
+            for n, origin in enumerate(origins[:_FILES_SHOWN], 1)
+            if origin.sha256
+        },
         **{f"Part: {name}": revision for name, revision in body.parts.items()},
     }
     rows = [(what, re.sub(r"^[0-9a-f]{64}$", r"`\g<0>`", value)) for what, value in values.items()]

@@ -121,6 +121,7 @@ def test_four_commands_take_two_inspect_logs_to_a_verdict_with_inspects_means(lo
     assert hashlib.sha256(Path(new).read_bytes()).hexdigest()[:12] in context
     assert "'mockllm/new'" in context and "'mockllm/old'" in context
     assert "same content as another, which count separately: 1" in context
+    assert hashlib.sha256(Path(old).read_bytes()).hexdigest() in relic("report", "s").out
     events = book.verify().events
     relic("record", "s", f"candidate={new}", f"baseline={old}")
     assert book.verify().events == events and book.verify().passed
@@ -234,6 +235,12 @@ def test_each_filter_of_lm_evaluation_harness_is_a_score(relic):
     assert sum(ours != theirs for ours, theirs in pairs) == 4, "paired by content, not by number"
     context = " ".join(shown.context)
     assert "'new'" in context and "/srv" not in context and "before the registration" in context
+
+
+def test_a_table_with_columns_like_a_logs_is_a_table():
+    rows = [{"doc_id": n, "doc": {"text": f"page {n}"}, "id": f"q{n}"} for n in range(2)]
+    Path("items.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert sorted(opened(declared({"found": "truth"}), "items.jsonl").open("s")) == ["q0", "q1"]
 
 
 def test_a_run_of_several_tasks_is_given_by_its_folder_its_results_or_file_by_file():

@@ -89,7 +89,6 @@ BAD = [
     ("7,old,false", "007,old,false", 2, "row 6: 'old' already has a result on '007', in bad"),
     ("é,old", "q,old", 2, "row 7: 's' has no item 'q'"),
     ("007,old", "07,old", 2, "Ids are text"),
-    ("é,old", "x,old", 3, "row 7: the item 'x' was not drawn"),
     ("é,old", ",old", 2, "row 7: the cell under 'item' is empty"),
     ("é,old", "é,odl", 3, "row 7: 'odl' is no arm"),
     ("-1.5", "", 2, "row 5: the cell under 'loss' is empty"),

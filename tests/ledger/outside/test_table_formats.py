@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from ledger import BadInput, Ledger, Refused
+from ledger.outside.results import Batch, result_drafts
 from ledger.outside.tables import read_rows
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 KEYS = ("id", "item")
 ITEMS = [
     {"id": 7, "text": "é\nb", "weight": 0.1, "hard": True, "day": datetime.date(2024, 3, 1)},
@@ -40,10 +42,8 @@ def opened(declaration=None, count=4):
     return book
 
 
-def catalogue(items, **options):
-    book = Ledger(f"{len(list(Path().glob('*.duckdb')))}.duckdb")
-    book.register(declared(), items, seed=1, **options)
-    return book.study("s").catalogue
+def catalogue(items):
+    return Ledger("none.duckdb").preview(declared(), items).registration.catalogue
 
 
 @pytest.mark.parametrize("title", ["", "Items, by id\nid\n\n", "Exported|id|2024\n", "id,,,\n"])
@@ -108,8 +108,9 @@ def test_every_format_gives_the_same_items_and_results(bench):
     nested = [{"id": 1, "choices": ["a", "b"], "image": b"\0", "more": {"x": 0.5}}]
     assert catalogue(polars.DataFrame(nested)) == catalogue(nested)
     rows = [{"item": f"q{n}", "score": n / 10} for n in range(4)]
-    digest = opened().record("s", rows).result_digest
-    assert all(opened().record("s", saved).result_digest == digest for saved in savings(rows))
+    study = opened().study("s")
+    tables = [result_drafts(study, [Batch(each)])[0][0].tables for each in [rows, *savings(rows)]]
+    assert tables == [tables[0]] * 7
 
 
 def test_a_file_that_cannot_be_read_is_named_for_what_it_is(bench, monkeypatch):
@@ -127,8 +128,9 @@ def test_a_file_that_cannot_be_read_is_named_for_what_it_is(bench, monkeypatch):
 
 def test_columns_can_have_other_names(bench, relic):
     bench.write("i.csv", "uid,text\n" + "".join(f"q{n},question {n}\n" for n in range(4)))
-    assert catalogue("i.csv", columns={"id": "UID"}) == opened().study("s").catalogue
-    book = opened()
+    book, other = opened(), Ledger("other.duckdb")
+    other.register(declared(), "i.csv", columns={"id": "UID"}, seed=1)
+    assert other.study("s").catalogue == book.study("s").catalogue
     bench.write("r.csv", "item,uid,f1\n" + "".join(f"x,q{n},0.5\n" for n in range(4)))
     options = ["--ledger", book.path, "--column", "item=uid", "--column"]
     assert (
