@@ -26,7 +26,8 @@ _BULK = {"messages", "events", "store"}
 def is_log(path: Path, start: bytes) -> bool:
     if start.startswith(b"PK"):
         return path.suffix == ".eval" or b"_journal/" in start[:100]
-    return re.match(rb'\s*{\s*"version":\s*\d+,\s*"status":\s*"', start) is not None
+    spec = re.search(rb'"eval":\s*{.*"(run_id|created)":', start, re.DOTALL)
+    return start.lstrip().startswith(b"{") and spec is not None
 
 
 def read(path: Path, start: bytes) -> Log:

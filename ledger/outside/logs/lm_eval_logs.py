@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from ledger.errors import BadInput
+from ledger.outside.formats import MAX_ROW_BYTES
 from ledger.outside.logs.log import Log, Sample, unambiguous
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
@@ -18,7 +19,11 @@ _NOT_CONTENT = {"id", "split"}
 
 
 def is_log(path: Path, start: bytes) -> bool:
-    return re.match(rb'\s*{\s*"doc_id":\s*\d+,\s*"doc":', start) is not None
+    if not start.lstrip().startswith(b"{"):
+        return False
+    with path.open("rb") as file:
+        first = file.readline(MAX_ROW_BYTES)
+    return all(re.search(rb'"%s"\s*:' % key, first) for key in (b"doc_id", b"doc", b"resps"))
 
 
 def sample_files(path: Path, start: bytes) -> list[Path]:

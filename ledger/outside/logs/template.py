@@ -27,7 +27,7 @@ candidate = {arm}
 baseline = {arm}
 
 [partitions.admission]
-size = "all"
+size = "all"{splits}
 arms = ["candidate", "baseline"]
 # exposed = "allowed"   # to use items that an earlier study has drawn; the verdict will say so
 
@@ -57,6 +57,7 @@ def declaration_text(name: str, path: object) -> str:
         metrics="\n".join(f'{toml_key(metric)} = "{kind}"' for metric, kind in kinds.items()),
         crashed="\n".join(f"# {toml_key(metric)} = {zeros[k]}" for metric, k in kinds.items()),
         arm=f"{{ repeats = {logs[0].repeats} }}" if logs[0].repeats > 1 else "{}",
+        splits=f"\nsplits = {toml_value([log.task for log in logs])}" * (len(logs) > 1),
         metric=toml_value(next(iter(kinds))),
         confidence=_confidence(logs, next(iter(kinds.values()))),
     )

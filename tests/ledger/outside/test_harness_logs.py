@@ -5,10 +5,12 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
+from released import as_format_1
 
 from ledger import BadInput, Ledger, Refused
 
 SHARED = Path(__file__).parents[4] / "shared" / "logs"
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 DATE = "2026-01-21T03-44-18.458309"
 
 
@@ -210,7 +212,8 @@ def harness_run(model, skill, tasks=("sums",), filters=("strict-match", "flexibl
     for task in tasks:
         rows = [
             {"doc_id": at, "doc": {"id": n, "question": f"{task} {n}?", "answer": n}, "target": "0"}
-            | {"filter": name, "metrics": ["exact_match"], "exact_match": float(n < skill + extra)}
+            | {"resps": [[model]], "filter": name}
+            | {"metrics": ["exact_match"], "exact_match": float(n < skill + extra)}
             for extra, name in enumerate(filters)
             for at, n in enumerate(range(8)[::order])
         ]
@@ -284,6 +287,16 @@ def test_one_log_for_two_arms_and_logs_given_to_the_wrong_arms_are_refused():
         book.record("s", third, arm="baseline")
     with pytest.raises(Refused, match="already has another result"):
         book.record("s", new, arm="candidate")
+
+
+def test_a_pending_study_of_format_1_takes_a_log_of_just_its_drawn_items():
+    new = harness_run("new", 6, filters=["none"])
+    for size, name in (("all", "whole.duckdb"), (4, "part.duckdb")):
+        as_format_1(opened(declared({"exact_match": "truth"}, size=size), new).writer(), name)
+    with pytest.raises(Refused, match="was not drawn"):
+        Ledger("part.duckdb").record("s", new, arm="candidate")
+    (book := Ledger("whole.duckdb")).record("s", new, arm="candidate")
+    assert mean(book, "candidate", "exact_match") == Fraction(6, 8) and book.verify().passed
 
 
 def test_the_shared_harness_samples_give_the_harnesss_mean(relic):

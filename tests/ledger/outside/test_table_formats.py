@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from ledger import BadInput, Ledger, Refused
+from ledger.format.bodies import Seen
+from ledger.format.events import citing
 from ledger.outside.results import Batch, result_drafts
 from ledger.outside.tables import read_rows
 
@@ -165,6 +167,9 @@ def test_a_file_of_the_whole_benchmark_exposes_its_other_items(bench):
     book.open("s", "confirmation")
     events = book.verify().events
     book.record("s", iter(drawn))
+    for items in (book.study("s").seen_items(), ["0" * 64]):
+        with pytest.raises(BadInput, match="each once, and only its undrawn"):
+            book.writer().append([citing(Seen(study="s"), items={"id": items})])
     assert book.verify().events == events
     shown = book.record("s", rows)
     assert shown.confirmation == "confirmed" and book.verify().passed
