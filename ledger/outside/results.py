@@ -17,7 +17,7 @@ from ledger.errors import BadInput, LedgerError, Violation
 from ledger.format import bodies
 from ledger.format.declaration import ADMISSION, CONFIRMATION, CRASHED
 from ledger.format.events import Draft, citing
-from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, Table
+from ledger.format.evidence import BATCH_ROWS, MAX_EVENT_EVIDENCE_BYTES, Table
 from ledger.outside.logs import read_logs
 from ledger.outside.logs.scores import refuse_swapped, scores_table
 from ledger.outside.tables import InputTable, Source, fold, read_batches
@@ -262,7 +262,9 @@ class _Intake:
         for first in range(0, len(order), per_event):
             some = order[first : first + per_event]
             table = {name: [*map(column.__getitem__, some)] for name, column in part.values.items()}
-            table["item"] = [items[part.cells[index] // repeats] for index in some]
+            table["item"] = [part.cells[index] // repeats for index in some]
+            if len(some) <= BATCH_ROWS or not self.study.takes_positions:
+                table["item"] = list(map(items.__getitem__, table["item"]))
             if repeats > 1:
                 table["repeat"] = [part.cells[index] % repeats for index in some]
             yield citing(body, results=table)

@@ -6,8 +6,10 @@ from random import Random
 import pytest
 
 from ledger import Ledger
-from ledger.errors import Violation
+from ledger.errors import LedgerError, Violation
 from ledger.format.declaration import ADMISSION
+from ledger.outside import results
+from ledger.rules import steps
 from ledger.rules.exposure import Exposure
 from ledger.rules.state import shares_items
 from ledger.toml import parse_declaration
@@ -80,3 +82,21 @@ def test_exposure_counts_as_a_dictionary_would():
             counts |= {item: counts.get(item, 0) + 1 for item in some}
             assert exposure.latest(some) == seq
     assert dict(exposure) == counts
+
+
+def test_results_that_name_items_by_place_give_the_same_verdict(tmp_path, monkeypatch):
+    found = []
+    for rows in (10_000, 2):
+        monkeypatch.setattr(results, "BATCH_ROWS", rows)
+        book = Ledger(tmp_path / f"{rows}.duckdb")
+        book.register(WHOLE, ITEMS, seed=1)
+        book.freeze("s", only=b"weights")
+        book.open("s")
+        for places, said in [([6], "from 0 to 5"), ([-1], "from 0 to 5"), ([1, 1], "two results")]:
+            table = {"item": places, "right": [True] * len(places)}
+            with pytest.raises(LedgerError, match=said):
+                book.writer().append([steps.results(book.study("s"), ADMISSION, "only", table)])
+        book.record("s", [{"item": f"i{n}", "right": n < 2} for n in range(6)])
+        by_place = b'"item":[0,1,2,3,4,5]' in b"".join(book.reader().lines())
+        found.append((by_place, book.verify().studies[0].result_digest))
+    assert found == [(False, found[0][1]), (True, found[0][1])]

@@ -122,10 +122,11 @@ def test_every_error_pickles(path):
         kinds += kind.__subclasses__()
         if kind not in map(type, found):
             own = inspect.isfunction(kind.__init__)
-            found.append(kind(*[1] * (kind.__init__.__code__.co_argcount - 1 if own else 1)))
+            found.append(kind(*["1"] * (kind.__init__.__code__.co_argcount - 1 if own else 1)))
     for error in found:
         again = pickle.loads(pickle.dumps(error))
-        assert (type(again), str(again), vars(again)) == (type(error), str(error), vars(error))
+        assert (type(again), again.args, vars(again)) == (type(error), error.args, vars(error))
+    assert "is in use by me" in str(pickle.loads(pickle.dumps(found[0])))
 
 
 def full_disk(*_):
