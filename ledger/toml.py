@@ -213,7 +213,7 @@ def _mistakes(value: Any, kind: Any, place: str) -> Iterator[str]:
         chosen = [each for each in structs if each.tag == value.get(tag)]
         if not chosen and tag in value:
             yield _unknown("value", value[tag], f"{place}.{tag}", [str(s.tag) for s in structs])
-        fields = {field.name: field.type for each in chosen or structs for field in each.fields}
+        fields = {f.encode_name: f.type for each in chosen or structs for f in each.fields}
         keys = [*fields, *filter(None, [tag])]
         for key, inner in value.items():
             if key not in keys:

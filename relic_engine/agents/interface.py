@@ -51,7 +51,7 @@ class Withheld(Exception):
 def _unless_withheld(name: str, *sources: str) -> Any:
     def get(view: "AgentView") -> Any:
         if hidden := [source for source in sources if source in view.withheld]:
-            raise Withheld(f"view.{name} is not available: this arm withholds {hidden[0]!r}")
+            raise Withheld(f"this arm withholds {hidden[0]!r}, so its view has no {name}")
         return view[View._fields.index(name)]
 
     return property(get)

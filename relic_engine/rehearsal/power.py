@@ -98,7 +98,7 @@ class PowerCurve:
         }
         episodes = context.each_arm(first, games, conditions, list(playable.values()))
         played: dict[str, ByMetric] = {
-            label: {metric: [getattr(episode, metric) for episode in own] for metric in metrics}
+            label: {metric: [getattr(each, metric, 0) for each in own] for metric in metrics}
             for label, own in zip(playable, episodes, strict=True)
         }
         return {

@@ -169,17 +169,15 @@ class Attempts:
             raise
         if unscorable:
             raise Paused(
-                f"{unscorable[0].cause} The arm declares no on_error, so the attempt stays"
-                " unfinished. Run the study again to go on or, since frozen code cannot change,"
-                " abandon it for a successor."
+                f"{unscorable[0].cause} The arm declares no on_error, so nothing was scored for it."
+                " Once the cause is gone, run the command again."
             )
         if watch.outage:
             raise Paused(
                 f"{study.name!r} is paused after {counted(len(watch.unscored), 'failed episode')}"
                 f" close together, which were not scored. The last: {watch.unscored[-1][1].cause}"
-                " Once the cause is gone, run it again and it goes on. If the errors are the"
-                " agent's own, --score-errors scores them as on_error declares, and the verdict"
-                " says so."
+                " Once the cause is gone, run the command again. If the errors are the agent's"
+                " own, --score-errors scores them as on_error declares, and the verdict says so."
             )
 
     def _job(self, study: Study, attempt: Attempted, file: GameFile) -> tuple[Any, ...]:

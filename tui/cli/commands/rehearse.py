@@ -70,6 +70,8 @@ def rehearse(
     with ExitStack() as shown:
         # The bar starts with the first draw, after any question has been answered.
         bar = cache(lambda: shown.enter_context(progress_bar("draws")))
+        if context.code.paths:
+            context.progress = lambda done, total: bar()(done, total, "episodes of this draw")
         found = book.rehearse(
             study,
             draws,
@@ -78,7 +80,7 @@ def rehearse(
             wording=wording,
             consent=consent,
             progress=lambda done, total: bar()(
-                done, total, "trying other sizes" if done == total else None
+                done, total, "trying other sizes" if done == total else "draws"
             ),
             data=context.data,
             **{"pilot": _pilot(pilots), **assumed},
