@@ -50,12 +50,18 @@ def cell_text(value: Any) -> str:
     if hasattr(value, "tolist"):
         return cell_text(value.tolist())
     try:
-        return json.dumps(value, default=lambda inner: inner.tolist())
+        return json.dumps(value, default=_inner_value)
     except (AttributeError, TypeError, ValueError):
         raise BadInput(
             f"a value of type {type(value).__name__} has no fixed text. Give text, numbers, bytes,"
             " arrays, or lists and dictionaries of them."
         ) from None
+
+
+def _inner_value(value: Any) -> Any:
+    return (
+        cell_text(value) if isinstance(value, bytes | datetime.date | Decimal) else value.tolist()
+    )
 
 
 def decimal_text(cell: str) -> str | None:

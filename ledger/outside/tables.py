@@ -165,15 +165,21 @@ def reading(label: str) -> Iterator[None]:
 
 def _chunks(source: Any, request: Request) -> Iterator[Chunk]:
     if not isinstance(source, str | os.PathLike):
-        # pandas has Arrow's interface too, but only where pyarrow is installed.
-        arrow = hasattr(source, "__arrow_c_stream__") and not hasattr(source, "items")
-        yield from (frames.read_arrow if arrow else frames.read_values)(source, request)
+        # DuckDB needs pyarrow to read a table of polars or pandas through Arrow's interface.
+        if hasattr(source, "get_columns") and hasattr(source, "lazy"):
+            yield from frames.read_polars(source, request)
+        elif hasattr(source, "__arrow_c_stream__") and not hasattr(source, "items"):
+            yield from frames.read_arrow(source, request)
+        else:
+            yield from frames.read_values(source, request)
         return
     with reading(request.label), _seekable(Path(source)) as path:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise BadInput(f"{source} is larger than the limit of {MAX_TABLE_BYTES >> 20:,} MiB.")
         with path.open("rb") as file:
             start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
+        if start.startswith(b"\x1f\x8b"):
+            raise BadInput(f"{source} is compressed with gzip. Unpack it first.")
         binary = (read for magic, read in _BY_FIRST_BYTES.items() if start.startswith(magic))
         if read := next(binary, None):
             yield from read(path, request)

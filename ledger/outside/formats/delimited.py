@@ -1,8 +1,10 @@
 """CSV with commas, semicolons or tabs, and the choice of a header among a table's records."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from statistics import median_low
@@ -37,7 +39,12 @@ def read_csv(path: Path, request: Request) -> Iterator[Chunk]:
                 request.check_size(rows=sum(1 for _ in islice(rows, request.max_rows + 1)))
         # A title is skipped leniently, as it was seen when the header was chosen.
         header = next(islice(_records(file, separator), above, None))
-        body = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+        lines: Iterable[str] = file
+        if count_bytes(path, b'" '):
+            # Strict reading refuses spaces after a closing quote, as in aligned columns.
+            padded = rf'([^"{separator} ] *(?:"")*") +(?={separator}|$)'
+            lines = map(partial(re.compile(padded).sub, r"\1"), file)
+        body = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         yield from chunks(header, body, above + 2, request, separator)
 
 

@@ -34,7 +34,7 @@ def read_arrow_file(path: Path, request: Request) -> Iterator[Chunk]:
 
 
 def read_arrow(table: Any, request: Request) -> Iterator[Chunk]:
-    """Reads any object with Arrow's stream interface, such as a polars DataFrame."""
+    """Reads any object with Arrow's stream interface, such as a pyarrow Table."""
     return _scan(lambda duck: duck.from_arrow(table), request)
 
 
@@ -42,6 +42,7 @@ def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk
     config: Any = {"threads": 1, "autoload_known_extensions": False, "temp_directory": ""}
     try:
         with duckdb.connect(config=config) as connection:
+            connection.execute("SET TimeZone = 'UTC'")
             relation = relation_in(connection)
             names, types = relation.columns, [kind.id for kind in relation.types]
             request.check_size(relation.count("*").fetchall()[0][0], len(names))
@@ -106,10 +107,19 @@ def _sheet_row(values: list[Any]) -> list[str]:
     return [str(v).removesuffix(".0") if type(v) is float else cell_text(v) for v in values]
 
 
+def read_polars(frame: Any, request: Request) -> Iterator[Chunk]:
+    # A float32 would gain digits on its way into Python.
+    columns = (c.cast(str) if c.dtype.is_float() else c for c in frame.get_columns())
+    return read_values({c.name: c.to_list() for c in columns}, request)
+
+
 def read_values(source: Any, request: Request) -> Iterator[Chunk]:
     """Reads rows as dictionaries, or columns by name, as in a pandas DataFrame."""
     if not isinstance(source, Iterable):
-        raise BadInput("A table is a file's path, a list of dictionaries, or columns by name.")
+        raise BadInput(
+            f"A {type(source).__name__} is no table. Give a file's path, a list of dictionaries,"
+            " columns by name, or a pandas, polars or Arrow table."
+        )
     if hasattr(source, "items"):
         columns = dict(source.items())
         if any(isinstance(c, str) or not isinstance(c, Iterable) for c in columns.values()):

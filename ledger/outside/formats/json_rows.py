@@ -55,7 +55,9 @@ def read_json_array(path: Path, request: Request) -> Iterator[Chunk]:
             content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
             request.check_size(rows=len(msgspec.json.decode(content, type=list[_Unread])))
         rows = _decode(normalize("NFC", path.read_text(encoding="utf-8-sig")))
-    except (json.JSONDecodeError, msgspec.DecodeError, RecursionError) as error:
+    except UnicodeError:
+        raise
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"{request.label} cannot be read. {_NOT_JSON} {error}") from None
     for start in range(0, len(rows), CHUNK_ROWS):
         some = rows[start : start + CHUNK_ROWS]
@@ -80,7 +82,14 @@ def _chunk(rows: list[Any], numbers: Sequence[int], request: Request) -> Chunk:
                 if other in row:
                     row[key] = row[other]
         values = [row.get(key) for row in rows] if request.wants(name) else [""] * len(rows)
-        columns.append((name, [v if type(v) is str else _text(v) for v in values]))
+        if name == request.keys[0] and isinstance(values[0], list | dict):
+            raise BadInput(
+                f"{request.label}, row {numbers[0]} has many values under {key!r}. Write one object"
+                ' for each row, as with orient="records" in pandas.'
+            )
+        cells = [v if type(v) is str else _text(v) for v in values]
+        "".join(cells).encode()  # Refuses half of a surrogate pair, which JSON can escape.
+        columns.append((name, cells))
     return Chunk(columns, numbers)
 
 

@@ -24,8 +24,8 @@ _BULK = {"messages", "events", "store"}
 
 
 def is_log(path: Path, start: bytes) -> bool:
-    if start.startswith(b"PK"):
-        return path.suffix == ".eval" or b"_journal/" in start[:100]
+    if start and (path.suffix == ".eval" or start.startswith(b"_journal/", 30)):
+        return True
     spec = re.search(rb'"eval":\s*{.*"(run_id|created)":', start, re.DOTALL)
     return start.lstrip().startswith(b"{") and spec is not None
 

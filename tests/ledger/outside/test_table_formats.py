@@ -107,12 +107,24 @@ def test_every_format_gives_the_same_items_and_results(bench):
 
     clean = catalogue(ITEMS)
     assert all(catalogue(saved) == clean for saved in savings(ITEMS))
-    nested = [{"id": 1, "choices": ["a", "b"], "image": b"\0", "more": {"x": 0.5}}]
+    nested = [{"id": 1, "choices": ["a", "b"], "image": b"\0", "more": {"x": 0.5, "bytes": b"a"}}]
     assert catalogue(polars.DataFrame(nested)) == catalogue(nested)
+    assert catalogue(arrow.Table.from_pylist(nested)) == catalogue(nested)
     rows = [{"item": f"q{n}", "score": n / 10} for n in range(4)]
     study = opened().study("s")
     tables = [result_drafts(study, [Batch(each)])[0][0].tables for each in [rows, *savings(rows)]]
     assert tables == [tables[0]] * 7
+
+
+def test_spaces_after_a_closing_quote_are_ignored_and_those_inside_are_kept(bench):
+    path = bench.write("t.csv", 'id , text\n"a"  , "say ""b"" , c" \n')
+    assert read_rows(path, KEYS, 9).columns == {"id": ["a"], "text": ['say "b" , c']}
+
+
+def test_polars_needs_no_pyarrow(monkeypatch):
+    polars = pytest.importorskip("polars")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert read_rows(polars.DataFrame({"id": [7]}), KEYS, 9).columns == {"id": ["7"]}
 
 
 def test_a_file_that_cannot_be_read_is_named_for_what_it_is(bench, monkeypatch):
@@ -120,6 +132,9 @@ def test_a_file_that_cannot_be_read_is_named_for_what_it_is(bench, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     for content, words in [
         (b"PAR1 and no more", "cannot be read: .*(?i:parquet|magic)"),
+        ('{"item": ["q0", "q1"], "score": [1, 2]}', "many values under 'item'"),
+        ('{"item": "q\\ud800", "score": 1}', "not UTF-8"),
+        (b"\x1f\x8b", "compressed with gzip"),
         (b"PK\3\4", r"needs the extra 'xlsx'"),
         ("item,loss,comment\nq0,1,x", "no column 'score'. Its columns are: item, loss, comment"),
         ("uid,score\nq0,1", "It begins: 'uid, score'. To use another column: --column item="),
