@@ -1,1 +1,6 @@
 """The protocol, as pure functions: the state of a study, the one check, draws and gates."""
+
+import lazy_loader
+
+# Exports the names in __init__.pyi, and imports each one's module on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

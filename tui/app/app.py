@@ -54,7 +54,7 @@ class RelicApp(App[None]):
         # A context of its own, since a ledger recalls its games into it.
         context = replace(self._launch.context)
         context.use_data(context.data)
-        return OpeningScreen(event.path, context, event.seed, event.keep_seed)
+        return OpeningScreen(event, context)
 
     def action_help(self) -> None:
         from tui.app.screens.help import help_screen

@@ -25,8 +25,8 @@ async def press(pilot: Pilot[None], *keys: str) -> None:
 async def walk(pilot: Pilot[None], study: str, until: str | None = None) -> None:
     """Presses space, and Enter where it asks, until that step is due or the study has ended."""
     workspace = cast(Workspace, pilot.app.screen)
-    while (rung := workspace.view.rung(study)) and rung.unfinished:
-        if rung.study and rung.study.step and rung.study.step.words == until:
+    while (view := workspace.view.study(study)) and view.unfinished:
+        if view.step and view.step.words == until:
             return
         size = workspace.view.size
         await press(pilot, "space")

@@ -18,7 +18,7 @@ from ledger.studies import operations
 from ledger.trust.evaluator import client, remotes
 from ledger.views.verdict import verdict
 from relic_engine.games.generated import package
-from tui.app.views.grid import ITEMS_SHOWN
+from ledger.views.grid import ITEMS_SHOWN
 
 TO_ADMISSION_GRID = ("2", "up", "up", "right")
 HOSTILE = "[/b][@click=app.quit]x\x1b[2J\x9b"
@@ -131,7 +131,7 @@ async def test_a_large_study_from_outside_is_paged_and_judged_here(terminal, rel
     relic("register", "big.toml", "--items", "items.csv")
     async with terminal("relic.duckdb") as ui:
         await ui.press("space")
-        assert "relic-ledger freeze" in ui.words
+        assert "Freeze the arms of big" in ui.words
         small_study.freeze(writer := Writer("relic.duckdb"), "big")
         await ui.press("escape")
         await ui.until("big: open the admission items")
@@ -176,7 +176,7 @@ async def test_the_form_names_an_outside_evaluator(terminal, tmp_path):
     key = client.evaluator_key(Home(tmp_path / "theirs"))
     remotes.add(Home(), remotes.Remote("lab", key))
     async with terminal(size=(120, 40)) as ui:
-        await ui.press("down", "enter", "space", "shift+tab", "shift+tab")
+        await ui.press("down", "down", "enter", "space", "shift+tab", "shift+tab")
         await ui.press("enter", "down", "enter", "enter", "enter")
         assert "Waiting for an outside party" in ui.words and ".request-" in ui.words
         await ui.press("escape", "space")

@@ -39,7 +39,7 @@ async def test_the_whole_ladder_by_keys_gives_the_digests_of_the_demo(terminal, 
 
 async def test_the_form_validates_as_you_type_and_signs_only_what_was_shown(terminal):
     async with terminal(size=(100, 40)) as ui:
-        await ui.press("down", "enter", "space", "down", "down")
+        await ui.press("down", "down", "enter", "space", "down", "down")
         for text, problem in (("many", "Expected a whole number"), ("9999", "Too few eligible")):
             await ui.type(text)
             await ui.press("enter")
@@ -54,7 +54,7 @@ async def test_the_form_validates_as_you_type_and_signs_only_what_was_shown(term
         assert not Path("relic.duckdb").exists()
         await ui.press("enter", "enter")
         study = Reader("relic.duckdb").state.study("b5")
-        assert study.registered.digest in shown and study.seed is None
+        assert digest_of(study.declaration) in shown and study.seed is None
         assert study.declaration.partitions["admission"].size == 4
         assert "locked at event 2" in ui.words and digest_of(study.declaration) in ui.words
 
@@ -140,7 +140,7 @@ async def test_the_mouse_and_the_palette_reach_the_same_actions(terminal, b5_aft
         await ui.press("t", "?")
         assert not ui.app.current_theme.dark and "Take the step that is due" in ui.words
         await ui.press("end")
-        await ui.until("so anyone could foresee")
+        await ui.until("is a search program")
 
 
 def test_without_a_terminal_the_command_says_so(relic):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ledger.views.declaration import Difference
+from ledger.views import Difference
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import BAD, GOOD, SOFT, Lines
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from textual.content import Content
 
+from ledger.views import GridView
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import BAD, FAINT, GOOD, MAIN, SOFT, STRONG, Lines, fit, line
-from tui.app.views.grid import GridView
 
 HEADER_ROWS = 2
 
@@ -64,7 +64,7 @@ def grid(view: GridView, metric: str, cursor: tuple[int, int], width: int, focus
 
 
 def _invitation(view: GridView, width: int) -> Lines:
-    if not any(row.totals for row in view.rows):
+    if all(each is None for row in view.rows for each in next(iter(row.values.values()))):
         return []
     purpose = "watch an episode" if view.has_episodes else "read a result"
     return styled_text.wrapped(
@@ -79,6 +79,7 @@ def _detail(view: GridView, cursor: tuple[int, int], width: int) -> Lines:
         for metric, values in row.values.items()
         if values[column] is not None
     ]
+    results += [f"ended by: {row.errors[column]}"] if row.errors[column] else []
     return [
         *styled_text.wrapped(
             width, (row.label, f"bold {MAIN}"), " on ", (view.names[column], MAIN)

@@ -1,30 +1,17 @@
-"""Seals, gates and the verdict. A status always has its word beside its colour."""
+"""Seals and the verdict. A status always has its word beside its colour."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 from textual.content import Content
 
-from ledger.views.gates import GateView
-from ledger.views.verdict import PartitionView, Verdict
+from ledger.views import GateView, PartitionView, Verdict
+from ledger.wording import counted
+from relic_engine.views import Recorded
 from tui.app.drawing import styled_text
-from tui.app.drawing.styled_text import (
-    BAD,
-    FAINT,
-    GOOD,
-    MAIN,
-    NOTICE,
-    SOFT,
-    STRONG,
-    Lines,
-    fit,
-    line,
-)
+from tui.app.drawing.styled_text import BAD, GOOD, MAIN, NOTICE, SOFT, STRONG, Lines, fit, line
 
 _OPEN = ("   ╭─╮ ", "┏━━┷┓  ", "┗━━━┛  ")
 _ROOMY = 66
-_THRESHOLD = "◆"
-_GATE_MARKS = {True: ("✓", GOOD), False: ("✗", BAD), None: ("·", SOFT)}
 _SEAL_WORDS = {"asked": "asked for, so it counts as open", "unsealed": "waiting for its seal"}
 
 
@@ -44,111 +31,68 @@ def seal(view: PartitionView, width: int, for_good: bool = False) -> Lines:
     return [line((shape, style), words) for shape, words in zip(lock, text, strict=False)]
 
 
-def seals(verdict: Verdict, width: int, ended: bool) -> Lines:
-    return styled_text.spaced(*(seal(view, width, ended) for view in verdict.partitions))
+def seals(study: Recorded, width: int) -> Lines:
+    return styled_text.spaced(*(seal(p, width, study.ended) for p in study.verdict.partitions))
 
 
-def gates(views: Sequence[GateView], width: int) -> Lines:
-    roomy = width >= _ROOMY
-    drawn: Lines = []
-    for gate, row in zip(views, gate_rows(views, width), strict=True):
-        drawn += styled_text.wrapped(width, row)
-        if roomy:
-            drawn += styled_text.hanging(width, " " * 10, (gate.about or gate.measure, SOFT))
-        if gate.comparison:
-            drawn += styled_text.hanging(width, " " * 10, (gate.comparison, MAIN))
-        drawn += [styled_text.BLANK] * roomy
-    legend = line(("━", MAIN), (" figure  ", SOFT), _THRESHOLD, (" threshold", SOFT))
-    return [*drawn, legend.pad_left(10)] if views else []
+def brief_verdict(study: Recorded, width: int, said_above: Sequence[str] = ()) -> Lines:
+    """The outcome with its context, apart from the sentences that the screen shows already."""
+    view = study.verdict
+    names = ", ".join(gate.name for gate in _failed(view) if view.decision != "pending")
+    rest = [said for said in view.context[study.warnings :] if said not in said_above]
+    return [
+        *styled_text.wrapped(width, _headline(view), (f": {names}" if names else "", BAD)),
+        *_warnings(study, width),
+        *(styled_text.wrapped(width, (" ".join(rest), SOFT)) if rest else []),
+    ]
 
 
-def gate_rows(views: Sequence[GateView], width: int) -> Lines:
-    """One line for each: its figure against its threshold."""
-    name = styled_text.widest((gate.name for gate in views), width // 3 + 2)
-    figure = styled_text.widest((gate.figure for gate in views), 16)
-    needs = styled_text.widest(map(_needs, views), 24)
-    bar = max(5, min(30, width - name - figure - needs - 14))
-    rows: Lines = []
-    for gate in views:
-        mark, style = _GATE_MARKS[gate.passed]
-        rows.append(
-            line(
-                (f"{mark} {gate.word:8}", style),
-                fit((gate.name, STRONG if gate.passed is False else ""), name),
-                " ",
-                _gauge(gate, bar, style),
-                (f" {gate.figure:>{figure}}", f"bold {style}"),
-                (f" {_needs(gate)}", SOFT),
-            )
-        )
-    return rows
-
-
-def _needs(gate: GateView) -> str:
-    bounds = (("≥", gate.at_least), ("≤", gate.at_most))
-    limits = " ".join(f"{sign}{limit}" for sign, limit in bounds if limit)
-    return f"needs {limits}" if limits else ""
-
-
-def _gauge(gate: GateView, width: int, style: str) -> Content:
-    limits = [Fraction(limit) for limit in (gate.at_least, gate.at_most) if limit]
-    if not limits:
-        return line(" " * width)
-    figure = Fraction(gate.exact or 0)
-    marked = [Fraction(0), figure, *limits]
-    low, high = min(marked), max(marked)
-    span = (high - low) * Fraction(5, 4) or Fraction(1)
-
-    def place(value: Fraction | int) -> int:
-        return round((value - low) / span * (width - 1))
-
-    cells = [("┈", FAINT)] * width
-    if figure:
-        start, stop = sorted((place(0), place(figure)))
-        cells[start : stop + 1] = [("━", style)] * (stop + 1 - start)
-        if figure < 0:
-            cells[start] = ("◀", style)
-    for limit in limits:
-        cells[place(limit)] = (_THRESHOLD, "$foreground")
-    return line(*cells)
-
-
-def outcome_style(verdict: Verdict) -> str:
-    if verdict.decision == "admitted":
-        return NOTICE if verdict.confirmation == "not confirmed" else GOOD
-    return MAIN if verdict.decision == "pending" else NOTICE
-
-
-def verdict(
-    view: Verdict, width: int, *, brief: bool = False, said_above: Sequence[str] = ()
-) -> Lines:
-    """The only place that draws an outcome, so that it never stands without its context."""
-    badge = line((f" {view.outcome.upper()} ", f"bold reverse {outcome_style(view)}"))
-    judged = [*view.gates, *view.confirmation_gates]
-    failed = [gate for gate in judged if gate.passed is False]
-    tally = ""
-    if judged and view.decision != "pending":
-        tally = f" {len(failed)} of {len(judged)} gates failed"
-        tally = tally if failed else f" All {len(judged)} gates passed"
-    if brief:
-        names = f": {', '.join(gate.name for gate in failed)}" if failed and tally else ""
-        rest = " ".join(said for said in view.context if said not in said_above)
-        return [
-            *(styled_text.wrapped(width, badge, tally, (names, BAD)) if tally else [badge]),
-            *(styled_text.wrapped(width, (rest, SOFT)) if rest else []),
-        ]
-    reasons: Lines = []
-    for gate in failed:
-        missed = f": got {gate.figure}, needed {gate.threshold}"
-        reasons += styled_text.hanging(width, ("✗ ", BAD), (gate.name, STRONG), missed)
-        reasons += styled_text.hanging(width, "  ", (gate.measure, MAIN))
+def full_verdict(study: Recorded, width: int) -> Lines:
+    view = study.verdict
+    drawn = [*styled_text.wrapped(width, _headline(view)), *_warnings(study, width)]
+    for gate in _failed(view):
+        found = f"got {gate.figure}" + (f" ({gate.comparison})" if gate.confidence else "")
+        missed = f": {found}, needed {gate.threshold}"
+        drawn += styled_text.hanging(width, ("✗ ", BAD), (gate.name, STRONG), missed)
+        drawn += styled_text.hanging(width, "  ", (gate.measure, MAIN))
         if gate.about and width >= _ROOMY:
-            reasons += styled_text.hanging(width, "  ", ("Not established: ", SOFT), gate.about)
+            drawn += styled_text.hanging(width, "  ", ("Not established: ", SOFT), gate.about)
+    tested = [(p.name, each) for p in view.partitions for each in p.differences if each.thresholds]
+    for partition, each in tested if len({each.label for _, each in tested}) == 1 else ():
+        what = f"{each.label}, {each.metric} on {partition}: "
+        drawn += styled_text.wrapped(width, what, (each.words, STRONG))
     context = [
         each
-        for said in view.context
+        for said in view.context[study.warnings :]
         for each in styled_text.hanging(width, ("· ", SOFT), (said, SOFT))
     ]
     claim = styled_text.wrapped(width, view.claim) if view.claim else []
-    headline = styled_text.wrapped(width, badge, tally) if tally else [badge]
-    return styled_text.spaced([*headline, *reasons], context, claim)
+    return styled_text.spaced(drawn, context, claim)
+
+
+def _failed(view: Verdict) -> list[GateView]:
+    return [gate for gate in (*view.gates, *view.confirmation_gates) if gate.passed is False]
+
+
+def _headline(view: Verdict) -> Content:
+    judged, failed = len(view.gates) + len(view.confirmation_gates), len(_failed(view))
+    style, words = NOTICE, ""
+    if view.decision == "pending":
+        style = MAIN
+    elif view.decision == "abstained":
+        words = f" did not pass {failed} of {counted(judged, 'gate')}"
+    elif view.decision == "admitted" and failed:
+        words = f" passed admission, and did not pass {counted(failed, 'confirmation gate')}"
+    elif view.decision == "admitted":
+        style, words = GOOD, f" passed {judged} of {counted(judged, 'gate')}"
+    return line(
+        (f" {view.outcome.upper()} ", f"bold reverse {BAD if view.retracted else style}"), words
+    )
+
+
+def _warnings(study: Recorded, width: int) -> Lines:
+    return [
+        each
+        for said in study.verdict.context[: study.warnings]
+        for each in styled_text.hanging(width, ("! ", f"bold {NOTICE}"), (said, NOTICE))
+    ]

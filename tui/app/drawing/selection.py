@@ -1,9 +1,10 @@
 """The typed chain with its hole, disagreement by world, and programs collapsing into classes."""
 
+from collections.abc import Sequence
 from string import ascii_uppercase
 
 from ledger.wording import counted
-from relic_engine.policy.stages import Stage
+from relic_engine.views import ChainView, PoolView, RankingView, StageView
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import (
     BAD,
@@ -17,11 +18,10 @@ from tui.app.drawing.styled_text import (
     fit,
     line,
 )
-from tui.app.views.selection import ChainView, PoolView, RankingView
+from tui.app.views import wording
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _CHART_ROWS = 6
-_STRIP_ROWS = 3
 
 
 def chain(view: ChainView, width: int) -> Lines:
@@ -39,10 +39,10 @@ def chain(view: ChainView, width: int) -> Lines:
         for row, words in enumerate(typing):
             drawn.append(line(side, " " * inner if row else name, side, " ", words))
     drawn.append(line((f"╰{'─' * inner}╯", SOFT)))
-    return [line((view.task_type, SOFT)), *drawn, *_proof(view, width)]
+    return [*_proof(view, width), line((f"The stages of {view.task_type}:", SOFT)), *drawn]
 
 
-def _typing(view: ChainView, stage: Stage, width: int) -> Lines:
+def _typing(view: ChainView, stage: StageView, width: int) -> Lines:
     needs, gives = f"needs {', '.join(stage.needs)}", f"gives {stage.gives}"
     if stage.name in view.withheld:
         hole = line(("withheld", f"bold {NOTICE}"), (": this is the hole", NOTICE))
@@ -59,12 +59,15 @@ def _typing(view: ChainView, stage: Stage, width: int) -> Lines:
 def _proof(view: ChainView, width: int) -> Lines:
     if view.tried is None:
         return []
-    tried = f"All {view.tried:,} orderings of the vocabulary's other stages were type-checked"
+    tried = (
+        f"The agent knows {view.others} other stages, counting those for other tasks. Taking any of"
+        f" them in any order makes {view.tried:,} orderings. All were checked"
+    )
     if view.working_order:
         works = f" {tried}, and this one works: {' > '.join(view.working_order)}."
         return styled_text.wrapped(width, ("✗ No obstruction.", f"bold {BAD}"), works)
     return styled_text.wrapped(
-        width, ("✓ Proved.", f"bold {GOOD}"), f" {tried}. None gives {view.unmet}."
+        width, ("✓ Proved.", f"bold {GOOD}"), f" {tried}, and none gives {view.unmet}."
     )
 
 
@@ -93,7 +96,7 @@ def _disagreement(view: PoolView, top: int, width: int) -> Lines:
     step = max(1, min(3, room // len(view.worlds)))
     worlds, bar = view.worlds[: room // step], max(1, step - 1)
     acquired = next(iter(view.samples))
-    chart = styled_text.wrapped(width, ("How often two programs disagree, world by world", STRONG))
+    chart = styled_text.wrapped(width, ("Disagreements between programs, a bar a world", STRONG))
     for row in reversed(range(_CHART_ROWS)):
         axis = f"{top:,}" if row == _CHART_ROWS - 1 else "" if row else "0"
         columns = []
@@ -109,7 +112,22 @@ def _disagreement(view: PoolView, top: int, width: int) -> Lines:
             for world in worlds
         )
         chart.append(line(fit((sample, style), label), " ", *marks))
-    return chart
+    about = (
+        "A scout walks each world, and at every step counts the pairs of programs that would give"
+        f" different commands. {top:,} is the largest total. ● marks the worlds that a sample took."
+    )
+    return [*chart, *styled_text.wrapped(width, (about, SOFT))]
+
+
+def grammar(fragments: Sequence[str], width: int) -> Lines:
+    facts = [
+        (name, (wording.FRAGMENTS.get(name, "from your own code"), SOFT)) for name in fragments
+    ]
+    return [
+        styled_text.heading("The fragments that a search is built from"),
+        *styled_text.listing(width, facts, STRONG),
+        *styled_text.wrapped(width, wording.PRIORITY),
+    ]
 
 
 def ranking(view: RankingView, width: int) -> Lines:
@@ -118,7 +136,6 @@ def ranking(view: RankingView, width: int) -> Lines:
         title = f"{programs} collapse into {counted(view.group_count, 'class')} of behaviour"
     else:
         title = f"{programs} on the {view.on} games: {counted(view.group_count, 'distinct score')}"
-    order = ", ".join(f"fewer {term[1:]}" if term[0] == "-" else term for term in view.utility)
     rows: Lines = []
     most = max((len(group.members) for group in view.groups), default=1)
     dots = min(most, 12)
@@ -137,28 +154,13 @@ def ranking(view: RankingView, width: int) -> Lines:
         rows += styled_text.hanging(width, "  ", (totals, SOFT))
     if hidden := view.group_count - len(view.groups):
         rows.append(line((f"… and {hidden:,} more", SOFT)))
-    strip = _strip(view, width)
-    legend = f"{'Each letter is a program. ' * bool(strip)}Best first, by {order}."
-    return styled_text.spaced(
-        [
-            *styled_text.wrapped(width, (title, STRONG)),
-            *strip,
-            *styled_text.wrapped(width, (legend, SOFT)),
-        ],
-        rows,
-    )
-
-
-def _strip(view: RankingView, width: int) -> Lines:
-    """Every program in its enumerated order, lettered by the group that it falls into."""
-    group_of = {member: at for at, group in enumerate(view.groups) for member in group.members}
-    if len(group_of) < view.programs or view.programs > width // 2 * _STRIP_ROWS:
-        return []
-    letters = (
-        (f"{ascii_uppercase[at]} ", f"bold {_group_style(at)}")
-        for _, at in sorted(group_of.items())
-    )
-    return styled_text.wrapped(width, *letters)
+    alike = "A class is the programs that searched alike on every game. " * view.classes
+    legend = f"{alike}Best first, by {wording.utility_words(view.utility)}."
+    return [
+        *styled_text.wrapped(width, (title, f"bold {MAIN}")),
+        *styled_text.wrapped(width, (legend, SOFT)),
+        *rows,
+    ]
 
 
 def _group_style(at: int) -> str:

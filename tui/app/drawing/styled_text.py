@@ -1,7 +1,7 @@
 """Styled text. Every string passes through `plain`, and none is ever read as markup."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 
 from textual.content import Content
@@ -57,10 +57,25 @@ def listing(width: int, facts: Sequence[tuple[str, Part]], style: str = SOFT) ->
     ]
 
 
+def paragraphs(width: int, text: str, style: str = "") -> Lines:
+    """Keeps the text's own line breaks."""
+    return [each for said in text.split("\n") for each in wrapped(width, (said, style))]
+
+
+def definitions(width: int, terms: Mapping[str, str]) -> Lines:
+    return [
+        each.pad_left(2 * bool(at))
+        for term, meaning in terms.items()
+        for at, each in enumerate(wrapped(width - 2, (f"{term}: ", STRONG), (meaning, SOFT)))
+    ]
+
+
 def digest(width: int, label: str, value: str) -> Lines:
-    """Whole, on one line or in two equal halves."""
-    room = width if width > len(label) + len(value) else len(label) + 1 + len(value) // 2
-    return hanging(min(width, room), (f"{label} ", SOFT), (value, SOFT))
+    """Whole: beside its label, or below it on one line or in two equal halves."""
+    if width > len(label) + len(value):
+        return [line((f"{label} {value}", SOFT))]
+    room = width if width >= len(value) else min(width, len(value) // 2)
+    return [line((label, SOFT)), *wrapped(room, (value, SOFT))]
 
 
 def heading(text: str) -> Content:

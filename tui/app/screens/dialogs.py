@@ -2,71 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.screen import ModalScreen
-from textual.suggester import Suggester
-from textual.widgets import Button, Input, Select
+from textual.containers import VerticalScroll
+from textual.widgets import Input, OptionList, Select
 
 from ledger.errors import RULES
-from ledger.store.files import expanded
-from ledger.views.declaration import Difference
+from ledger.studies import Refusal
+from ledger.views import Difference, Threshold
+from relic_engine.views import Signing
 from tui.app.drawing import pages, styled_text
 from tui.app.drawing.differences import differences
 from tui.app.drawing.styled_text import BAD, NOTICE, SOFT, STRONG, Lines, line, spaced, wrapped
-from tui.app.views import form
-from tui.app.views.signing import Signing
+from tui.app.screens.base import Choice, Dialog, cancel
+from tui.app.screens.files import BROWSE, PathInput
+from tui.app.views.wording import PRIORITY
 from tui.app.widgets.picture import Draw, Picture
 from tui.app.work.background import FAILURES, offload
-from tui.app.work.forbidden import Refusal
 from tui.text import plain
 
 Result = TypeVar("Result")
-
-_FRAME_ROWS = 5
-
-
-class Choice(NamedTuple):
-    key: str
-    label: str
-    action: str
-
-
-class Dialog(ModalScreen[Result | None], Generic[Result]):
-    """A titled box with a row of buttons, each of which shows its key. Escape closes it."""
-
-    BINDINGS = [Binding("escape", "dismiss(None)", show=False)]
-
-    def __init__(self, title: str, choices: Sequence[Choice], classes: str = "") -> None:
-        super().__init__(classes=classes)
-        self._heading, self._choices = title, choices
-
-    def body(self) -> ComposeResult:
-        raise NotImplementedError
-
-    def compose(self) -> ComposeResult:
-        with Vertical(id="dialog") as box:
-            box.border_title = line((self._heading, "bold"))
-            yield from self.body()
-            with Horizontal(id="choices"):
-                for choice in self._choices:
-                    label = line(styled_text.key(choice.key), f" {choice.label}")
-                    button = Button(label, action=f"screen.{choice.action}", compact=True)
-                    button.can_focus = False
-                    yield button
-
-    def on_resize(self) -> None:
-        # A stylesheet cannot say "as tall as its content, but leave room for the buttons".
-        for body in self.query("#dialog > VerticalScroll, #form, Fields"):
-            body.styles.max_height = max(1, self.size.height - _FRAME_ROWS)
-
-
-def cancel(label: str = "Cancel") -> Choice:
-    return Choice("esc", label, "dismiss(None)")
 
 
 class Notice(Dialog[None]):
@@ -98,8 +56,33 @@ class Confirm(Dialog[bool]):
     def _signed(self, width: int) -> Lines:
         signing = self._signing
         final = wrapped(width, ("This cannot be undone. ", f"bold {NOTICE}"), signing.final)
-        digest = styled_text.digest(width, "digest", signing.digest)
-        return spaced([*final, *digest], pages.sections(signing.sections, width))
+        digest = styled_text.digest(width, *signing.digest) if signing.digest else []
+        programs = any(" > " in what for _, what in signing.sections.get("Arms", ()))
+        return spaced(
+            [*final, *digest],
+            pages.sections(signing.sections, width),
+            wrapped(width, (PRIORITY, SOFT)) if programs else [],
+        )
+
+
+class Choose(Dialog[int]):
+    """Returns the position of the chosen option."""
+
+    AUTO_FOCUS = "OptionList"
+
+    def __init__(self, title: str, about: str, options: Sequence[str], classes: str = "") -> None:
+        super().__init__(title, [Choice("enter", "Choose", "choose"), cancel()], classes)
+        self._about, self._options = about, options
+
+    def body(self) -> ComposeResult:
+        yield Picture(lambda width: wrapped(width, self._about))
+        yield OptionList(*map(line, self._options))
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_choose()
+
+    def action_choose(self) -> None:
+        self.dismiss(self.query_one(OptionList).highlighted)
 
 
 class Refused(Dialog[str]):
@@ -143,19 +126,6 @@ class Refused(Dialog[str]):
         return spaced(styled_text.listing(width, facts), lawful if self._changes else [], unsigned)
 
 
-class Paths(Suggester):
-    async def get_suggestion(self, value: str) -> str | None:
-        return await offload(self._complete, value)
-
-    def _complete(self, value: str) -> str | None:
-        folder, slash, start = value.rpartition("/")
-        try:
-            names = sorted(found.name for found in expanded(folder + slash).iterdir())
-        except (OSError, ValueError, RuntimeError):
-            return None
-        return next((plain(folder + slash + n) for n in names if n.startswith(start)), None)
-
-
 class Ask(Dialog[Result], Generic[Result]):
     """Asks for one line, and stays open, with what was typed, until `use` has accepted it."""
 
@@ -169,7 +139,7 @@ class Ask(Dialog[Result], Generic[Result]):
         value: str = "",
         paths: bool = False,
     ) -> None:
-        super().__init__(title, [Choice("enter", verb, "submit"), cancel()])
+        super().__init__(title, [Choice("enter", verb, "submit"), *[BROWSE] * paths, cancel()])
         self._about, self._use, self._value, self._paths = about, use, value, paths
         self._submitting = False
 
@@ -179,8 +149,7 @@ class Ask(Dialog[Result], Generic[Result]):
         yield Picture(id="complaint")
 
     def inputs(self) -> ComposeResult:
-        suggester = Paths(use_cache=False, case_sensitive=True) if self._paths else None
-        yield Input(plain(self._value), suggester=suggester)
+        yield (PathInput if self._paths else Input)(plain(self._value))
 
     def on_input_submitted(self) -> None:
         self.action_submit()
@@ -205,10 +174,10 @@ class WhatIf(Ask[bool]):
 
     def __init__(
         self,
-        thresholds: Sequence[form.Field],
-        first: form.Place,
+        labels: dict[Threshold, str],
+        first: Threshold,
         value: str,
-        explore: Callable[[form.Place, str], None],
+        explore: Callable[[Threshold, str], object],
     ) -> None:
         about = (
             "Judge one gate by another threshold. The answer is signed into the ledger as an"
@@ -221,20 +190,20 @@ class WhatIf(Ask[bool]):
             partial(self._run, explore),
             value=value,
         )
-        self._thresholds, self._place = thresholds, first
+        self._labels, self._threshold = labels, first
 
     def inputs(self) -> ComposeResult:
-        options = [(line(f"{each.label} {each.value}"), each.place) for each in self._thresholds]
-        yield Select(options, value=self._place, allow_blank=False)
+        options = [(line(f"{label} {each.value}"), each) for each, label in self._labels.items()]
+        yield Select(options, value=self._threshold, allow_blank=False)
         yield from super().inputs()
 
     def on_mount(self) -> None:
         self.query_one(Input).border_title = "Another threshold"
 
     def on_select_changed(self) -> None:
-        self._place = self.query_one(Select).selection or self._place
+        self._threshold = self.query_one(Select).selection or self._threshold
         self.query_one(Input).focus()
 
-    def _run(self, explore: Callable[[form.Place, str], None], value: str) -> bool:
-        explore(self._place, value)
+    def _run(self, explore: Callable[[Threshold, str], object], value: str) -> bool:
+        explore(self._threshold, value)
         return True

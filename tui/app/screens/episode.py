@@ -9,21 +9,9 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from tui.app.drawing import styled_text
-from tui.app.drawing.grid import word
-from tui.app.drawing.styled_text import (
-    BAD,
-    FAINT,
-    GOOD,
-    MAIN,
-    NOTICE,
-    SOFT,
-    Lines,
-    fit,
-    line,
-    wrapped,
-)
-from tui.app.views.episodes import EpisodeView, GameView, first_difference
+from relic_engine.views import GameView, Transcript, first_difference
+from tui.app.drawing import episode as drawing
+from tui.app.drawing.styled_text import BAD, GOOD, NOTICE, SOFT, Lines, line, wrapped
 from tui.app.widgets.picture import Picture
 from tui.app.widgets.rows import RowList
 
@@ -41,16 +29,16 @@ class EpisodeScreen(Screen[None]):
         Binding("escape", "dismiss", "Back", id="back"),
         Binding("d", "difference", "Difference", id="difference"),
         Binding("c", "compare", "Other arm", id="compare"),
+        Binding("m", "messages", "Messages", id="messages"),
     ]
 
     def __init__(self, view: GameView) -> None:
         super().__init__()
         self._view = view
-        self._ours = view.episodes[view.chosen]
-        self._others = [each for each in view.episodes if each is not self._ours]
+        self._ours, *self._others = view.episodes
 
     @property
-    def _pair(self) -> list[EpisodeView]:
+    def _pair(self) -> list[Transcript]:
         return [self._ours, *self._others[:1]]
 
     @property
@@ -69,6 +57,8 @@ class EpisodeScreen(Screen[None]):
         self._list_steps(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "messages":
+            return any(move.messages for each in self._view.episodes for move in each.moves)
         return bool(self._others) or action not in ("difference", "compare")
 
     def action_difference(self) -> None:
@@ -78,54 +68,37 @@ class EpisodeScreen(Screen[None]):
         self._others.append(self._others.pop(0))
         self._list_steps(self._differs_at or 0)
 
+    def action_messages(self) -> None:
+        self.toggle_class("-messages")
+        self.on_row_list_moved()
+
     def on_row_list_moved(self) -> None:
-        step = self.query_one(RowList).cursor
+        step, unfolded = self.query_one(RowList).cursor, self.has_class("-messages")
         for episode, box in zip(self._pair, self.query(VerticalScroll), strict=True):
             box.border_title = line((episode.arm, "bold $foreground"))
             box.border_subtitle = line(_AS_RECORDED[episode.as_recorded])
-            box.query_one(Picture).show(partial(_answer, episode, step))
+            box.query_one(Picture).show(partial(drawing.step, episode, step, unfolded))
 
     def _heading(self, width: int) -> Lines:
         title, task = line((self._view.title, "bold")), line(self._view.task)
         together = line(title, "   ", task)
-        return [together] if together.cell_length <= width else [title, task]
+        drawn = [together] if together.cell_length <= width else [title, task]
+        if why := self._view.why_no_game:
+            drawn += wrapped(width, (f"The game could not be played again. {why}", NOTICE))
+        return drawn
 
     def _list_steps(self, cursor: int) -> None:
         rows, at = self.query_one(RowList), self._differs_at
         relation = f"they first differ at step {at}" if at else "the same commands throughout"
         arms = " and ".join(episode.arm for episode in self._pair)
         rows.border_title = line((arms, "bold"), f": {relation}" if self._others else "")
-        rows.set_count(max(len(episode.moves) for episode in self._pair), cursor)
+        rows.set_count(max(map(drawing.row_count, self._pair)), cursor)
 
     def _row(self, step: int, width: int) -> Content:
         mark = ("≠", f"bold {NOTICE}") if step == self._differs_at else " "
         half = width // len(self._pair)
         cells = (
-            _command(episode, step, half - _GUTTER * (episode is self._ours))
+            drawing.command(episode, step, half - _GUTTER * (episode is self._ours))
             for episode in self._pair
         )
         return line((f"{step:>3} ", SOFT), mark, " ", *cells)
-
-
-def _command(episode: EpisodeView, step: int, width: int) -> Content:
-    if step >= len(episode.moves):
-        return fit(("(ended)" if step == len(episode.moves) else "", FAINT), width)
-    move = episode.moves[step]
-    if width < 64:
-        return fit(move.command or ("(the game begins)", SOFT), width - 1) + " "
-    return line(
-        fit((move.stage, MAIN), 19), fit(move.command or ("(the game begins)", SOFT), width - 19)
-    )
-
-
-def _answer(episode: EpisodeView, step: int, width: int) -> Lines:
-    metrics = ", ".join(f"{name} {word(value)}" for name, value in episode.metrics.items())
-    ending = wrapped(width, (f"In all: {metrics}", SOFT))
-    if step >= len(episode.moves):
-        return styled_text.spaced(
-            wrapped(width, f"It ended at step {len(episode.moves) - 1}."), ending
-        )
-    move = episode.moves[step]
-    asked = wrapped(width, (f"> {move.command}", "bold"), (f"  {move.stage}", MAIN)) if step else []
-    answer = [each for text in move.answer.split("\n") if text for each in wrapped(width, text)]
-    return styled_text.spaced([*asked, *answer], ending)

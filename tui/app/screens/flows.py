@@ -1,210 +1,221 @@
-"""What each action does, as a conversation: work in a thread, then a dialog, then more work."""
+"""What each action does."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from ledger.errors import BadInput, Waiting
-from ledger.store.home import Home
-from ledger.toml import parse_declaration
-from ledger.trust.verifier import Trust
-from ledger.views.declaration import Difference, differences
+from ledger import studies
+from ledger.errors import BadInput
+from ledger.format import HELD_OUT
+from ledger.rules import State
+from ledger.store import expanded
+from ledger.trust import Trust
+from ledger.views import Cell, Threshold, differences, thresholds
+from relic_engine.views import StudyView
 from tui.app.drawing.pages import NOTES
-from tui.app.screens.dialogs import Ask, Confirm, Refused, WhatIf, notice
+from tui.app.screens.conversation import Conversation
+from tui.app.screens.dialogs import Ask, Refused, WhatIf, notice
 from tui.app.screens.register import RegisterForm
 from tui.app.screens.start import games_dialog
+from tui.app.screens.steps import Steps
 from tui.app.views import form
-from tui.app.views.grid import Cell
-from tui.app.views.study import StudyView
-from tui.app.views.wording import sentence, what_is_final
-from tui.app.work import checks, forbidden, registering
+from tui.app.work import checks, registering
 from tui.app.work.background import offload
-from tui.app.work.forbidden import Refusal
-from tui.app.work.registering import Template
-from tui.app.work.session import Session
+from tui.text import plain
 
-if TYPE_CHECKING:
-    from tui.app.screens.workspace import Workspace
-
-Values = Mapping[form.Place, str]
-
-_WAITING = "Waiting for an outside party"
+Wanted = Mapping[Threshold, str]
 
 
-class Flows:
-    """Each public method is the action of that name."""
-
-    def __init__(self, workspace: "Workspace") -> None:
-        self._workspace, self._session = workspace, workspace.session
-        self._ask = workspace.app.push_screen_wait
+class Flows(Conversation):
+    """Each method that takes no arguments is the action of that name."""
 
     async def next(self) -> None:
-        workspace, session = self._workspace, self._session
-        rung = workspace.view.due(workspace.selected)
-        if rung is None:
-            return
-        if rung.study is None:
-            await self._register(await offload(registering.from_file, rung.name))
-            return
-        name, step = rung.name, rung.study.step
-        assert step is not None
-        workspace.select(name, "study")
-        label, final = sentence(step.words), what_is_final(step)
-        # A study from outside is frozen on the command line; `take` says so.
-        if final and not step.by_user:
-            signing = await workspace.perform(label, partial(session.preview, name, step, final))
-            if not await self._ask(Confirm(signing)):
-                return
-        if warnings := await workspace.perform(label, partial(session.take, name, step)):
-            await self._ask(notice("Done, with a warning", " ".join(warnings)))
-        await self._say_what_to_send(name)
+        study = self.host.view.due(self.host.selected)
+        if study is None:
+            await self.add()
+        elif study.step is None:
+            await self._register(await offload(registering.from_file, self.session, study.name))
+        else:
+            await self.host.go_to(study.name, "study")
+            await Steps(self.host).take(study, study.step)
 
-    async def own(self) -> None:
+    async def add(self) -> None:
+        await self._register(await offload(registering.comparison, self.session))
+
+    async def declare(self) -> None:
         about = "The TOML file of a study. `relic-ledger new` writes one to start from."
-        ask = Ask("Your declaration", about, "Open", registering.from_file, paths=True)
-        if template := await self._ask(ask):
+        read = partial(registering.from_file, self.session)
+        if template := await self.ask(Ask("Your declaration", about, "Open", read, paths=True)):
             await self._register(template)
 
-    async def successor(self, values: Values | None = None) -> None:
-        name = self._study.verdict.name
-        await self._register(
-            await offload(registering.successor, self._session, name, values or {})
-        )
+    async def successor(self, wanted: Wanted | None = None) -> None:
+        await self._register(await offload(self._successor, wanted or {}))
 
     async def note(self) -> None:
-        name = self._study.verdict.name
-
-        def sign(text: str) -> bool:
-            self._session.book.note(name, text)
-            return True
-
         about = "A note is signed like any event, and can never be removed. It changes no verdict."
-        if await self._ask(Ask(f"A note on {name}", about, "Sign it", sign)):
-            await self._workspace.show_page(NOTES)
+        await self._sign("A note on", about, self.session.book.note, NOTES)
 
     async def abandon(self) -> None:
-        if await self._refused(forbidden.abandon):
-            return
-        name = self._study.verdict.name
         about = (
             "This cannot be undone. The study stays on record with how far it got and the reason"
             " that you give here, and its sealed items are never drawn."
         )
-        use = partial(self._session.book.abandon, name)
-        await self._ask(Ask(f"Abandon {name}", about, "Sign it", use))
-        await self._say_what_to_send(name)
+        if not await self._refused(studies.try_abandoning):
+            await self._sign("Abandon", about, self.session.book.abandon, "decision")
 
-    async def what_if(self, values: Values | None = None) -> None:
-        study = self._study
-        thresholds = _judged_thresholds(study)
-        if not thresholds:
-            raise BadInput(f"No gate of {study.verdict.name} has a figure yet.")
-        failed = {gate.name for gate in study.verdict.gates if not gate.passed}
-        first = min(thresholds, key=lambda each: _gate_name(study, each) not in failed)
-        place, value = next(iter((values or {first.place: ""}).items()))
-        place = place if any(each.place == place for each in thresholds) else first.place
-        explore = partial(forbidden.what_if, self._session, study.verdict.name)
-        if await self._ask(WhatIf(thresholds, place, value, explore)):
-            await self._workspace.show_page(NOTES)
+    async def retract(self) -> None:
+        about = (
+            "This cannot be undone. The decision stays on record, and is marked as retracted, with"
+            " the reason that you give here, wherever it is shown."
+        )
+        if not await self._refused(studies.try_retracting):
+            await self._sign("Retract", about, self.session.book.retract, "decision")
+
+    async def correct(self) -> None:
+        name = self.chosen()[0].name
+        about = (
+            "For results that were entered wrongly. This retracts the study for good, and opens a"
+            " correction on the same draw and freeze, which shows both outcomes. What was wrong?"
+        )
+        correct = partial(self.session.book.correct, name)
+        if successor := await self.ask(Ask(f"Correct {name}", about, "Sign it", correct)):
+            await self.host.go_to(successor, "study")
+
+    async def deviate(self) -> None:
+        name, about = self.chosen()[0].name, "Say what departed from the plan, and why."
+        if await Steps(self.host).deviate(name, f"{about} Frozen files that differ are named."):
+            await self.host.go_to(name, "study", "decision")
+
+    async def save_ids(self) -> None:
+        study, recorded = self.chosen()
+        opened = [p.name for p in recorded.verdict.partitions if p.drawn and p.name in HELD_OUT]
+        if not opened:
+            raise BadInput(f"{study.name} has drawn no test items yet.")
+
+        def save(path: str) -> Path:
+            ids = self.session.book.open(study.name, opened[-1])
+            return registering.write_new(expanded(path), "".join(f"{plain(i)}\n" for i in ids))
+
+        about = f"Write the ids of the {opened[-1]} items to a new file, one a line."
+        ask = Ask("The drawn items", about, "Save", save, value=f"{opened[-1]}-ids.txt")
+        if saved := await self.ask(ask):
+            await self.ask(notice("Saved", f"The ids are in {saved}."))
+
+    async def what_if(self, wanted: Wanted | None = None) -> None:
+        study, recorded = self.chosen()
+        if not (judged := _judged_thresholds(study)):
+            raise BadInput(f"No gate of {study.name} has a figure yet.")
+        failed = {gate.name for gate in recorded.verdict.gates if not gate.passed}
+        wanted = {each: value for each, value in (wanted or {}).items() if each in judged}
+        first = min(judged, key=lambda each: (each not in wanted, each.gate not in failed))
+
+        def explore(threshold: Threshold, value: str) -> str:
+            book = self.session.book
+            return book.what_if(study.name, threshold.gate, threshold.limit, form.typed(value))
+
+        labels = {each: form.threshold_field(study.declaration, each).label for each in judged}
+        if await self.ask(WhatIf(labels, first, wanted.get(first, ""), explore)):
+            await self.host.go_to(study.name, "study", NOTES)
 
     async def open_confirmation(self) -> None:
-        if not await self._refused(forbidden.open_confirmation):
-            self._workspace.require_writable()
-            await self.next()
+        if await self._refused(studies.try_opening_confirmation):
+            return
+        if not self.host.writable:
+            raise BadInput(self.host.view.read_only or "The past cannot be changed.")
+        await self.next()
 
-    async def lower_margin(self) -> None:
-        await self._refused(forbidden.lower_margin)
+    async def ease_gate(self) -> None:
+        await self._refused(studies.try_easing_gate)
 
-    async def swap_program(self) -> None:
-        await self._refused(forbidden.swap_program)
+    async def swap_arm(self) -> None:
+        await self._refused(studies.try_swapping_arm)
+
+    async def find(self) -> None:
+        def found(text: str) -> str:
+            names = self.host.view.names
+            if not (matches := [name for name in names if text.lower() in name.lower()]):
+                raise BadInput(f"No study has {text!r} in its name.")
+            return text if text in names else matches[-1]
+
+        if name := await self.ask(Ask("Find a study", "Its name, or a part.", "Find", found)):
+            await self.host.go_to(name, "study")
 
     async def verify(self) -> None:
         await self._check("Verify every signature and rule", checks.verify)
 
     async def trust(self) -> None:
         def given(text: str) -> Trust:
-            return Trust.given(Home(), text.split(), (), (), ())
+            return Trust.given(self.session.book.home, text.split(), (), (), ())
 
         about = (
             "The keys of outside evaluators whose word counts, or your names for them. Get a key"
             " from its holder, never from the ledger."
         )
-        if trust := await self._ask(Ask("Whom do you trust?", about, "Verify", given)):
+        if trust := await self.ask(Ask("Whom do you trust?", about, "Verify", given)):
             await self._check("Verify against those keys", partial(checks.verify, trust=trust))
 
     async def replay(self) -> None:
         await self._check("Replay every event", checks.replay)
 
     async def games(self) -> None:
-        await self._ask(games_dialog(self._session.context))
+        await self.ask(games_dialog(self.session.context))
 
     async def episode(self, cell: Cell) -> None:
         from tui.app.screens.episode import EpisodeScreen
-        from tui.app.work.episodes import game_view
 
-        await self._ask(EpisodeScreen(await offload(game_view, self._session, cell)))
+        await self.ask(EpisodeScreen(await offload(self.session.game, cell)))
 
-    async def explain_wait(self, waiting: Waiting) -> None:
-        await self._workspace.reload()
-        await self._ask(notice(_WAITING, waiting))
+    async def _sign(
+        self, verb: str, about: str, operation: Callable[[str, str], None], page: str
+    ) -> None:
+        """Asks for a text, signs it on the chosen study, and turns to the page that shows it."""
+        name = self.chosen()[0].name
 
-    @property
-    def _study(self) -> StudyView:
-        rung = self._workspace.rung
-        if rung is None or rung.study is None:
-            raise BadInput("Choose a study that is registered first.")
-        return rung.study
+        def sign(text: str) -> bool:
+            operation(name, text)
+            return True
 
-    async def _register(self, template: Template) -> None:
-        agreed = await self._ask(RegisterForm(self._session, template))
-        if agreed is None:
+        if await self.ask(Ask(f"{verb} {name}", about, "Sign it", sign)):
+            await self.host.go_to(name, "study", page)
+        await self.say_what_to_send(name)
+
+    async def _register(self, template: registering.Template) -> None:
+        if (agreed := await self.ask(RegisterForm(self.session, template))) is None:
             return
-        name = agreed.checked.declaration.name
+        preview, sign = agreed.checked.preview, self.session.book.sign
+        name = preview.body.study
         try:
-            await self._workspace.perform(
-                f"Register {name}", lambda task: registering.register(self._session, *agreed)
-            )
+            await self.host.perform(f"Register {name}", lambda _: sign(preview, agreed.evaluator))
         finally:
-            await self._workspace.reload()
-            self._workspace.select(name, "study")
-        await self._say_what_to_send(name)
-
-    async def _say_what_to_send(self, name: str) -> None:
-        if needed := await offload(self._session.what_to_send, name):
-            await self._ask(notice(_WAITING, needed))
+            await self.host.go_to(name, "study")
+        await self.say_what_to_send(name)
 
     async def _check(self, label: str, check: Callable[..., checks.Answers]) -> None:
-        self._workspace.show_tab("checks")
-        self._workspace.add_answers(
-            await self._workspace.perform(label, partial(check, self._session))
-        )
+        await self.host.go_to(self.host.selected, "checks")
+        self.host.show_answers(await self.host.perform(label, partial(check, self.session)))
 
-    async def _refused(self, attempt: Callable[[Session, str], Refusal | None]) -> bool:
-        study = self._study
-        refusal = await offload(attempt, self._session, study.verdict.name)
-        if refusal is None:
+    async def _refused(self, attempt: Callable[[State, str], studies.Refusal | None]) -> bool:
+        study = self.chosen()[0]
+
+        def dry_run() -> studies.Refusal | None:
+            with self.session.state() as state:
+                return attempt(state, study.name)
+
+        if (refusal := await offload(dry_run)) is None:
             return False
+        template = await offload(self._successor, refusal.wanted)
+        changes = differences(study.declaration, template.declaration(template.values))
         offers = ["successor", "what_if"][: 1 + bool(_judged_thresholds(study))]
-        changes = await offload(self._successor_changes, study.verdict.name, refusal.values)
-        chosen = await self._ask(
-            Refused(refusal, changes, offers if self._workspace.writable else [])
-        )
+        chosen = await self.ask(Refused(refusal, changes, offers if self.host.writable else []))
         if chosen:
-            await (self.successor if chosen == "successor" else self.what_if)(refusal.values)
+            await (self.successor if chosen == "successor" else self.what_if)(refusal.wanted)
         return True
 
-    def _successor_changes(self, name: str, values: Values) -> list[Difference]:
-        template = registering.successor(self._session, name, values)
-        assert template.parent is not None
-        drafted = parse_declaration(form.edited(template.text, values), "The successor")
-        return differences(template.parent, drafted)
+    def _successor(self, wanted: Wanted) -> registering.Template:
+        values = {form.threshold_key(each): value for each, value in wanted.items()}
+        return registering.successor(self.session, self.chosen()[0].name, values)
 
 
-def _gate_name(study: StudyView, threshold: form.Field) -> str:
-    return study.declaration.gates[int(threshold.place[1])].name
-
-
-def _judged_thresholds(study: StudyView) -> list[form.Field]:
-    pending = {gate.name for gate in study.verdict.pending_gates}
-    every = form.threshold_fields(study.declaration)
-    return [each for each in every if _gate_name(study, each) not in pending]
+def _judged_thresholds(study: StudyView) -> list[Threshold]:
+    judged = {gate.name for gate in study.gates if gate.passed is not None}
+    return [each for each in thresholds(study.declaration) if each.gate in judged]

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
 
 from textual import work
 from textual.app import ComposeResult
@@ -12,15 +11,16 @@ from textual.widgets import Footer, Static
 
 from relic_engine.playing.context import RunContext
 from tui.app.drawing.styled_text import BAD, SOFT, line
+from tui.app.screens.start import Opening
 from tui.app.work.background import FAILURES, Task, offload
 
 
 class OpeningScreen(Screen[None]):
     BINDINGS = [Binding("escape", "app.start", "Back", id="back")]
 
-    def __init__(self, path: Path, context: RunContext, seed: int | None, keep_seed: bool) -> None:
+    def __init__(self, opening: Opening, context: RunContext) -> None:
         super().__init__()
-        self._path, self._run_context, self._seed, self._keep_seed = path, context, seed, keep_seed
+        self._opening, self._path, self._run_context = opening, opening.path, context
         self._reading = Task("Checking")
 
     def compose(self) -> ComposeResult:
@@ -57,6 +57,13 @@ class OpeningScreen(Screen[None]):
         from tui.app.screens.workspace import Workspace
         from tui.app.work.session import Session
 
-        session = Session(self._path, self._run_context, self._seed, keep_seed=self._keep_seed)
+        asked = self._opening
+        session = Session(
+            self._path,
+            self._run_context,
+            asked.seed,
+            keep_seed=asked.keep_seed,
+            ladder=not asked.own,
+        )
         view = session.look(progress=self._reading.report)
-        return lambda: Workspace(session, view)
+        return lambda: Workspace(session, view, first_action="add" if asked.own else None)

@@ -14,8 +14,8 @@ from textual.widgets import Footer, OptionList
 from textual.widgets.option_list import Option
 
 from ledger.errors import BadInput
-from ledger.store.files import expanded
-from relic_engine.games.catalogue import installed_games, open_catalogue
+from ledger.store import expanded
+from relic_engine import games
 from relic_engine.playing.context import RunContext
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import NOTICE, SOFT, Lines, line
@@ -37,9 +37,11 @@ class Launch:
 
 
 class Opening(Message):
-    def __init__(self, path: Path, seed: int | None, keep_seed: bool) -> None:
+    """With `own`, it goes straight to the form for a study of the user's own."""
+
+    def __init__(self, path: Path, seed: int | None, keep_seed: bool, own: bool = False) -> None:
         super().__init__()
-        self.path, self.seed, self.keep_seed = path, seed, keep_seed
+        self.path, self.seed, self.keep_seed, self.own = path, seed, keep_seed, own
 
 
 class StartScreen(Screen[None]):
@@ -56,7 +58,7 @@ class StartScreen(Screen[None]):
 
     def on_screen_resume(self) -> None:
         launch, menu = self._launch, self.query_one(OptionList)
-        games = (
+        source = (
             f"official, from {launch.context.data}" if launch.context.data else "generated worlds"
         )
         entries: list[tuple[str, str, Callable[[], object]]] = [
@@ -64,9 +66,10 @@ class StartScreen(Screen[None]):
         ]
         entries += [
             ("Rehearse the ladder", "new here? Five minutes, no download", self._rehearse),
-            ("Start a real study", f"secret draws, in {launch.ledger}", self._start),
+            ("Start a study of your own", "your items, models and results", self._own),
+            ("Run the ladder for real", f"secret draws, in {launch.ledger}", self._start),
             ("Browse an archive…", "read-only; or any other ledger", self._browse),
-            ("Choose the games…", games, self._choose_games),
+            ("Choose the games…", source, self._choose_games),
             ("Choose the seed…", f"rehearsals draw from {self._seed()}", self._choose_seed),
         ]
         column, at = (
@@ -104,6 +107,9 @@ class StartScreen(Screen[None]):
     def _start(self) -> None:
         self.post_message(Opening(self._launch.ledger, None, keep_seed=False))
 
+    def _own(self) -> None:
+        self.post_message(Opening(self._launch.ledger, None, keep_seed=False, own=True))
+
     def _rehearse(self) -> None:
         numbered = (Path(f"rehearsal{f'-{n}' * (n > 1)}.duckdb") for n in count(1))
         free = next(path for path in numbered if not path.exists())
@@ -113,9 +119,7 @@ class StartScreen(Screen[None]):
     def _browse(self) -> None:
         from tui.app.screens.dialogs import Ask
 
-        about = (
-            "An archive (.jsonl or .jsonl.gz) opens read-only. The right arrow completes a name."
-        )
+        about = "A ledger, or an archive (.jsonl or .jsonl.gz), which opens read-only."
         self.app.push_screen(Ask("Browse", about, "Open", _readable, paths=True), self._open)
 
     def _choose_games(self) -> None:
@@ -145,7 +149,7 @@ def games_dialog(context: RunContext) -> Screen[None]:
 
     def use(text: str) -> None:
         data = expanded(text.strip()) if text.strip() else None
-        if data and not open_catalogue(data).worlds():
+        if data and not games.open_catalogue(data).worlds():
             raise BadInput(f"{data} holds no games.")
         context.use_data(data)
 
@@ -153,12 +157,12 @@ def games_dialog(context: RunContext) -> Screen[None]:
         "The zip or folder of the official ALFWorld games; `relic-ledger data --help` says how to"
         " get them. Leave it empty for generated worlds, which need no download."
     )
-    value = str(context.data or installed_games() or "")
+    value = str(context.data or games.installed_games() or "")
     return Ask("Games", about, "Use them", use, value=value, paths=True)
 
 
 def _readable(text: str) -> Path:
-    from ledger.store.reader import open_source
+    from ledger.store import open_source
 
     path = expanded(text.strip())
     open_source(path.resolve())
@@ -172,12 +176,12 @@ def _kind(path: Path) -> str:
 def _welcome(width: int) -> Lines:
     beside: tuple[styled_text.Part, ...] = (
         ("relic-ledger", f"bold {NOTICE}"),
-        "Sign the bar first, then see whether you clear it.",
+        "Sign your thresholds first, then see the test set.",
         ("Every step of a study is a signed event that anyone can check.", SOFT),
     )
     ladder = (
-        "The ladder is three studies, B5, B5.1 and B5.2. Each asks whether an agent in a household"
-        " text game can build a skill that it lacks: finding the object it was sent for."
+        "Test a claim about your own models, or walk the ladder: studies that ask whether an agent"
+        " in a household text game can build a skill that it lacks, such as finding an object."
     )
     logo = [
         line((shape, NOTICE), words) for shape, words in zip(styled_text.LOCK, beside, strict=True)

@@ -11,15 +11,17 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widgets import Footer
 
-from ledger.errors import BadInput, CheckFailed, Refused, Waiting
+from ledger.errors import CheckFailed, Refused, Waiting
+from relic_engine.views import StudyView
 from tui.app.actions import ACTIONS, Action
+from tui.app.screens.conversation import WAITING
 from tui.app.screens.dialogs import notice
 from tui.app.screens.flows import Flows
-from tui.app.views.ladder import LadderView, Rung
+from tui.app.views.ladder import LadderView
 from tui.app.widgets.checks import ChecksPane
 from tui.app.widgets.chrome import TABS, Banner, NextBox, TopLine
 from tui.app.widgets.grid import Grid
-from tui.app.widgets.ladder import LadderPane, RungChosen
+from tui.app.widgets.ladder import LadderPane, StudyChosen
 from tui.app.widgets.study import StudyPane
 from tui.app.widgets.timeline import TimelinePane
 from tui.app.work.background import FAILURES, Stopped, Task, offload
@@ -45,8 +47,9 @@ class Workspace(Screen[None]):
         Binding("escape", "back", show=False, id="back"),
     ]
 
-    def __init__(self, session: Session, view: LadderView) -> None:
+    def __init__(self, session: Session, view: LadderView, first_action: str | None) -> None:
         super().__init__()
+        self._first_action = first_action
         self.session, self.view = session, view
         self.selected: str | None = None
         self.tab = TABS[0]
@@ -59,8 +62,8 @@ class Workspace(Screen[None]):
         self._looking = asyncio.Lock()
 
     @property
-    def rung(self) -> Rung | None:
-        return self.view.rung(self.selected)
+    def study(self) -> StudyView | None:
+        return self.view.study(self.selected)
 
     @property
     def writable(self) -> bool:
@@ -79,8 +82,11 @@ class Workspace(Screen[None]):
 
     def on_mount(self) -> None:
         due = self.view.due(None)
+        self.selected = due.name if due else None
         self._show()
-        self.select(due.name if due else self.selected, "study" if due and due.study else "ladder")
+        self.show_tab("study" if due and due.recorded else "ladder")
+        if self._first_action and self.writable:
+            self.action_act(self._first_action)
         self.set_interval(_POLL_SECONDS, self._poll)
         self.set_interval(
             _PROGRESS_SECONDS, lambda: self._show_next() if self.task_under_way else None
@@ -91,9 +97,12 @@ class Workspace(Screen[None]):
         self._show_next()
 
     def offers(self, action: Action) -> bool:
-        if action.needs_study and not (self.rung and self.rung.study):
+        study = self.study
+        if action.needs_study and not (study and study.recorded):
             return False
-        if action.name == "next" and self.view.due(self.selected) is None:
+        if action.own_only and not (study and study.run_by_user):
+            return False
+        if action.name == "next" and self.view.names and self.view.due(self.selected) is None:
             return False
         return self.writable or not action.writes
 
@@ -118,8 +127,8 @@ class Workspace(Screen[None]):
         else:
             self.show_tab(self.tab)
 
-    def on_rung_chosen(self, event: RungChosen) -> None:
-        self.select(event.name, "study" if event.opened else "ladder")
+    async def on_study_chosen(self, event: StudyChosen) -> None:
+        await self.go_to(event.name, "study" if event.opened else "ladder", reload=False)
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
         self._converse(lambda: self._flows.episode(event.cell), alone=False)
@@ -129,11 +138,17 @@ class Workspace(Screen[None]):
             study = event.event.study
             self._travel(event.event.seq, study, "study" if study else "ladder")
 
-    def select(self, name: str | None, tab: str) -> None:
-        if name != self.selected and self.view.rung(name):
-            self.selected = name
+    async def go_to(
+        self, study: str | None, tab: str, page: str | None = None, *, reload: bool = True
+    ) -> None:
+        if reload or not self.view.study(study):
+            await self.reload(study)
+        if study != self.selected and self.view.study(study):
+            self.selected = study
             self._show()
         self.show_tab(tab)
+        if page:
+            self.query_one(StudyPane).turn_to(page)
 
     def show_tab(self, tab: str) -> None:
         self.tab = tab
@@ -143,18 +158,12 @@ class Workspace(Screen[None]):
         self.query_one(_FOCUS[tab]).focus()
         self._show_next()
 
-    async def show_page(self, page: str) -> None:
-        await self.reload()
-        self.show_tab("study")
-        self.query_one(StudyPane).turn_to(page)
-
-    def add_answers(self, answers: Answers) -> None:
+    def show_answers(self, answers: Answers) -> None:
         self._answers = self._answers | answers
         self.query_one(ChecksPane).set_answers(self._answers, self.view.size)
 
-    def require_writable(self) -> None:
-        if not self.writable:
-            raise BadInput(self.view.read_only or "The past cannot be changed.")
+    async def ask(self, dialog: Screen[Result]) -> Result:
+        return await self.app.push_screen_wait(dialog)
 
     async def perform(self, label: str, call: Callable[[Task], Result]) -> Result:
         """Runs long work in a thread, showing its progress."""
@@ -165,17 +174,19 @@ class Workspace(Screen[None]):
             # Also reached when the app quits, which must not wait for the games to finish.
             task.stopping, self.task_under_way = True, None
 
-    async def reload(self) -> None:
+    async def reload(self, study: str | None = None) -> None:
+        """Reads the ledger again, with the page that holds this study or the selected one."""
         async with self._looking:
             view, trouble = self.view, None
             try:
-                view = await offload(self.session.look, self._at)
+                view = await offload(self.session.look, study or self.selected, self._at)
             except FAILURES as error:
                 trouble = str(error)
             if (view, trouble) != (self.view, self._trouble):
                 if view.fault != self.view.fault:
                     self._answers = {q: a for q, a in self._answers.items() if not a[0].ok}
                 self.view, self._trouble = view, trouble
+                self.selected = study if view.study(study) else self.selected
                 self._show()
 
     def _poll(self) -> None:
@@ -196,7 +207,8 @@ class Workspace(Screen[None]):
         except Stopped:
             self.notify("Stopped. Everything that was on record still is.")
         except Waiting as waiting:
-            await self._flows.explain_wait(waiting)
+            await self.reload()
+            await self.ask(notice(WAITING, waiting))
         except FAILURES as error:
             kinds = ((Refused, "Refused"), (CheckFailed, "A check failed"))
             title = next((word for kind, word in kinds if isinstance(error, kind)), "Not done")
@@ -208,21 +220,19 @@ class Workspace(Screen[None]):
     @work
     async def _travel(self, at: int | None, study: str | None, tab: str) -> None:
         self._at = at
-        await self.reload()
-        self.select(study, tab)
+        await self.go_to(study, tab)
 
     def _show(self) -> None:
         view = self.view
-        if self.rung is None:
-            self.selected = view.rungs[0].name if view.rungs else None
+        if self.study is None:
+            self.selected = view.page[0].name if view.page else None
         self.query_one(TopLine).set_view(view)
         self.query_one(Banner).set_view(view, self._trouble)
-        self.query_one(LadderPane).set_rungs(view.rungs, self.selected)
-        self.query_one(StudyPane).set_rung(self.rung)
+        self.query_one(LadderPane).set_view(view, self.selected)
+        self.query_one(StudyPane).set_study(self.study)
         if view.at is None:
-            names = tuple(rung.name for rung in view.rungs if rung.study)
-            self.query_one(TimelinePane).set_ledger(view.size, names)
-        self.add_answers({})
+            self.query_one(TimelinePane).set_ledger(view.size, view.names)
+        self.show_answers({})
         self._show_next()
         self.refresh_bindings()
 
@@ -232,4 +242,4 @@ class Workspace(Screen[None]):
         if self.task_under_way:
             box.set_task(self.task_under_way)
         else:
-            box.set_due(self.view.due(self.selected))
+            box.set_due(self.view.due(self.selected), empty=not self.view.names)

@@ -1,1 +1,1 @@
-"""View models: frozen copies of what a screen shows, made off the UI thread."""
+"""What the terminal UI adds to the shared views: its forms, its list of studies, its words."""

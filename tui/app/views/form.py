@@ -1,58 +1,76 @@
-"""The fields of a declaration that the form edits, and how two declarations differ."""
+"""The fields of the forms, and the TOML that results from editing a declaration's."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import tomlkit
 
-from ledger.format.declaration import Declaration, FigureGate
-from ledger.views.gates import gate_view
-from tui.app.views.wording import sentence
+from ledger.format import Declaration
+from ledger.outside import QUESTIONS
+from ledger.views import Threshold, gate_view, thresholds
+from ledger.wording import sentence
 
-Place = tuple[str | int, ...]
-NAME: Place = ("name",)
-BOUNDS = ("at_least", "at_most")
+Key = tuple[str | int, ...]
+"""Names a field. For a declaration's, it is the path to its value in the TOML."""
+Values = Mapping[Key, str]
+
+NAME: Key = ("name",)
+ITEMS: Key = ("items",)
+ID_COLUMN: Key = ("id column",)
 
 
 @dataclass(frozen=True)
 class Field:
     section: str
     label: str
-    place: Place
+    key: Key
     value: str
     about: str
+    path: Literal["required", "one of several", "optional"] | None = None
+    """Whether it takes a file or folder. Enter browses if it is empty, unless it is optional."""
 
 
-def fields(declaration: Declaration) -> list[Field]:
+def declaration_fields(declaration: Declaration) -> list[Field]:
     found = [Field("Study", "name", NAME, declaration.name, declaration.question)]
     for name in declaration.partition_order():
-        size, about = (
-            declaration.partitions[name].size,
-            f"How many items {name} draws: a whole number, or all.",
-        )
-        found.append(Field("Sizes", name, ("partitions", name, "size"), str(size), about))
-    for at, sample in enumerate(declaration.runner.get("samples", ())):
-        place, about = ("runner", "samples", at, "size"), "How many worlds this sample takes."
-        found.append(Field("Sizes", f"{sample['name']} sample", place, str(sample["size"]), about))
-    return found + threshold_fields(declaration)
+        size = str(declaration.partitions[name].size)
+        about = f"How many items {name} draws: a whole number, or all."
+        found.append(Field("Sizes", name, ("partitions", name, "size"), size, about))
+    return found + [threshold_field(declaration, each) for each in thresholds(declaration)]
 
 
-def threshold_fields(declaration: Declaration) -> list[Field]:
+def threshold_field(declaration: Declaration, threshold: Threshold) -> Field:
+    gate = gate_view(declaration.gates[threshold.position])
+    return Field(
+        f"{sentence(gate.partition)} gates",
+        f"{gate.name} {'≥' if threshold.limit == 'at_least' else '≤'}",
+        threshold_key(threshold),
+        threshold.value,
+        f"{gate.about} Measures the {gate.measure}.".strip(),
+    )
+
+
+def threshold_key(threshold: Threshold) -> Key:
+    return "gates", threshold.position, threshold.limit
+
+
+def item_fields(parent: str | None = None) -> list[Field]:
+    about = (
+        "Your test items: a table with an id and each item's content (CSV, JSON Lines, Parquet,"
+        " xlsx), or a log of Inspect or lm-evaluation-harness."
+    )
+    if parent:
+        about += f" Leave it empty for those of {parent}."
     return [
-        Field(
-            f"{sentence(gate.partition)} gates",
-            f"{gate.name} {'≥' if bound == 'at_least' else '≤'}",
-            ("gates", at, bound),
-            str(getattr(gate, bound)),
-            f"{gate.about} Measures the {gate_view(gate).measure}.".strip(),
-        )
-        for at, gate in enumerate(declaration.gates)
-        if isinstance(gate, FigureGate)
-        for bound in BOUNDS
-        if getattr(gate, bound) is not None
+        Field("Items", "file", ITEMS, "", about, "optional" if parent else "required"),
+        Field("Items", "id column", ID_COLUMN, "", "Only if it is not called id."),
     ]
+
+
+def comparison_fields() -> list[Field]:
+    return [Field(q.section, q.key, (q.key,), q.default, q.about) for q in QUESTIONS]
 
 
 def typed(text: str) -> int | str:
@@ -60,14 +78,14 @@ def typed(text: str) -> int | str:
     return int(text) if re.fullmatch(r"\s*-?[0-9]{1,15}\s*", text) else text.strip()
 
 
-def edited(text: str, values: Mapping[Place, str]) -> str:
+def edited(text: str, values: Values) -> str:
     """The TOML with those values put in, and its comments kept."""
-    if not values:
-        return text
     document = tomlkit.parse(text)
-    for place, value in values.items():
+    for key, value in values.items():
+        if key in (ITEMS, ID_COLUMN):
+            continue
         table: Any = document
-        for key in place[:-1]:
-            table = table[key]
-        table[place[-1]] = value.strip() if place == NAME else typed(value)
+        for part in key[:-1]:
+            table = table[part]
+        table[key[-1]] = value.strip() if key == NAME else typed(value)
     return tomlkit.dumps(document)

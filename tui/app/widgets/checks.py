@@ -5,7 +5,7 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 
-from ledger.views.audit import Answer
+from ledger.views import Answer
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import BAD, GOOD, NOTICE, SOFT, Lines, line
 from tui.app.widgets.picture import Picture
@@ -15,7 +15,7 @@ _QUESTIONS = {
     "intact": ("Are these the bytes that were signed, all of them?", "v", "verify"),
     "lawful": ("Was the protocol followed?", "v", "verify"),
     "witnessed": ("Has an outside party signed or dated it?", "v", "verify"),
-    "reproduced": ("Are the episodes, facts and choices true?", "p", "replay"),
+    "reproduced": ("Does playing again give the same results?", "p", "replay"),
 }
 
 

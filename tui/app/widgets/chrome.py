@@ -8,10 +8,11 @@ from textual.content import Content
 from textual.widgets import Static
 
 from ledger.wording import counted
+from relic_engine.views import StudyView
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import FAINT, MAIN, NOTICE, SOFT, Lines, line
-from tui.app.views.ladder import LadderView, Rung
-from tui.app.views.wording import explain_phase, explain_step
+from tui.app.views.ladder import LadderView
+from tui.app.views.wording import explain_step
 from tui.app.widgets.picture import Picture
 from tui.app.work.background import Task
 
@@ -73,18 +74,16 @@ class NextBox(Picture):
     async def on_click(self) -> None:
         await self.screen.run_action("act('next')")
 
-    def set_due(self, due: Rung | None) -> None:
-        if due is None:
+    def set_due(self, due: StudyView | None, empty: bool) -> None:
+        if due is None and not empty:
             self.border_title = line((" No step is left ", "bold"))
             self.show(_finished)
             return
-        outside, step = not due.declaration.runner, due.study.step if due.study else None
-        what, words = "register it", due.declaration.lesson or explain_phase("register", outside)
-        if step:
-            what, words = step.words, explain_step(step, outside)
-        self.border_title = line(
-            (" space ", f"bold reverse {NOTICE}"), (f" {due.name}: {what} ", "bold")
-        )
+        what, words = "start a study of your own", "Or press d to register a TOML file."
+        if due:
+            what = f"{due.name}: {due.step.words if due.step else 'register it'}"
+            words = explain_step(due)
+        self.border_title = line((" space ", f"bold reverse {NOTICE}"), (f" {what} ", "bold"))
         self.show(lambda width: styled_text.wrapped(width, words))
 
     def set_task(self, task: Task) -> None:
@@ -110,11 +109,13 @@ def progress(task: Task, width: int) -> Lines:
 def _finished(width: int) -> Lines:
     return styled_text.wrapped(
         width,
-        "Every study has ended. Now check the record: ",
+        "Every study has ended. ",
         styled_text.key("v"),
-        " verifies its signatures and rules, and ",
+        " verifies the signatures and rules, ",
         styled_text.key("p"),
-        " plays every episode again. Or ",
+        " replays, ",
         styled_text.key("s"),
-        " drafts a successor.",
+        " drafts a successor and ",
+        styled_text.key("a"),
+        " starts a study of your own.",
     )

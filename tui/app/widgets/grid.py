@@ -4,8 +4,8 @@ from textual.geometry import Region
 from textual.message import Message
 from textual.widget import Widget
 
+from ledger.views import Cell, GridView
 from tui.app.drawing import grid as drawing
-from tui.app.views.grid import Cell, GridView
 from tui.app.widgets.picture import Picture
 
 
@@ -13,6 +13,12 @@ class Grid(Picture, can_focus=True):
     BINDINGS = [
         Binding("enter", "watch", "Episode", id="episode"),
         Binding("m", "next_metric", "Metric", id="metric"),
+        Binding("f", "find('failure')", "Failure", id="next-failure"),
+        Binding("d", "find('difference')", "Differs", id="next-difference"),
+        # These still work here, but leave the footer, which would overflow 80 columns.
+        Binding("v", "screen.act('verify')", show=False, id="verify"),
+        Binding("p", "screen.act('replay')", show=False, id="replay"),
+        Binding("space", "screen.act('next')", show=False, id="next"),
         Binding("up,k", "move(-1, 0)", show=False),
         Binding("down,j", "move(1, 0)", show=False),
         Binding("left,h", "move(0, -1)", show=False),
@@ -62,6 +68,14 @@ class Grid(Picture, can_focus=True):
         names = list(self.view.metrics)
         self.metric = names[(names.index(self.metric) + 1) % len(names)]
         self._redraw(self.has_focus)
+
+    def action_find(self, what: str) -> None:
+        assert self.view
+        search = self.view.next_failure if what == "failure" else self.view.next_difference
+        if found := search(self.cursor, self.metric):
+            self._move_to(*found)
+        else:
+            self.notify(f"The grid holds no {what}.")
 
     def action_watch(self) -> None:
         if self.view and self.view.has_episodes:

@@ -8,16 +8,15 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from ledger.format import CONFIRMATION
+from ledger.wording import sentence
+from relic_engine.views import StudyView
 from tui.app.actions import LOCKED
 from tui.app.drawing import judgement, pages, styled_text
 from tui.app.drawing.styled_text import FAINT, GOOD, NOTICE, SOFT, Lines, line
-from tui.app.views.ladder import Rung
-from tui.app.views.study import Mark
-from tui.app.views.wording import PHASES, sentence
 from tui.app.widgets.grid import Grid
 from tui.app.widgets.picture import Picture
 
-_PAGES = (*PHASES, pages.NOTES)
 _MARKS = {"done": ("✓", GOOD), "next": ("▶", NOTICE), "later": ("·", SOFT), "skipped": ("-", FAINT)}
 _MARK_WORDS = {"done": "done", "next": "next", "later": "to come", "skipped": "not taken"}
 
@@ -51,16 +50,11 @@ class Page(VerticalScroll):
 
 
 class StudyPane(Horizontal):
-    rung: Rung | None = None
-    phase = PHASES[0]
+    study: StudyView | None = None
+    page = "register"
 
     def compose(self) -> ComposeResult:
-        yield Rail(
-            *(Option(page, page) for page in _PAGES),
-            Option(" ", disabled=True),
-            Option(line(("Try to", SOFT)), disabled=True),
-            *(Option(line(styled_text.key(a.key), (f" {a.title}", SOFT)), a.name) for a in LOCKED),
-        )
+        yield Rail()
         with Page(id="page"):
             yield Picture(id="above")
             yield Grid()
@@ -69,78 +63,87 @@ class StudyPane(Horizontal):
             standing.border_title = "Where it stands"
             yield Picture()
 
-    def set_rung(self, rung: Rung | None) -> None:
-        before, self.rung = self.rung, rung
+    @property
+    def _pages(self) -> list[str]:
+        return [*self.study.phases, pages.NOTES] if self.study else []
+
+    def set_study(self, study: StudyView | None) -> None:
+        before, self.study = self.study, study
         rail = self.query_one(Rail)
-        rail.border_title = line((rung.name if rung else "No study", "bold"))
-        for phase in PHASES:
-            mark, style = _MARKS[self._mark(phase)]
-            rail.replace_option_prompt(phase, line((mark, style), f" {phase}"))
-        notes = rung.study.verdict.notes if rung and rung.study else 0
-        rail.replace_option_prompt(pages.NOTES, line(f"  notes {notes or ''}"))
-        self.query_one("#standing Picture", Picture).show(partial(_standing, rung))
-        if _position(rung) != _position(before):
-            self.turn_to(rung.study.latest if rung and rung.study else PHASES[0])
+        rail.border_title = line((study.name if study else "No study", "bold"))
+        if study is not before:
+            with rail.prevent(OptionList.OptionHighlighted):
+                rail.set_options(_options(study) if study else [])
+                rail.highlighted = self._pages.index(self.page) if self.page in self._pages else 0
+        self.query_one("#standing Picture", Picture).show(partial(_standing, study))
+        if _position(study) != _position(before):
+            self.turn_to(study.recorded.latest if study and study.recorded else "register")
         else:
             self._show_page()
 
-    def turn_to(self, phase: str) -> None:
-        self.phase = phase
+    def turn_to(self, page: str) -> None:
+        self.page = page
         rail = self.query_one(Rail)
         with rail.prevent(OptionList.OptionHighlighted):
-            rail.highlighted = _PAGES.index(phase)
+            rail.highlighted = self._pages.index(page) if self.study else None
         self.query_one(Page).scroll_home(animate=False, immediate=True)
         self._show_page()
 
     def on_option_list_option_highlighted(self) -> None:
         # Not the message's own option: a step may have turned the page since it was posted.
         at = self.query_one(Rail).highlighted or 0
-        if at < len(_PAGES) and _PAGES[at] != self.phase:
-            self.turn_to(_PAGES[at])
+        if at < len(self._pages) and self._pages[at] != self.page:
+            self.turn_to(self._pages[at])
 
     async def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if event.option_id in _PAGES:
+        if event.option_id in self._pages:
             self.query_one(Rail).action_enter_page()
         else:
             await self.screen.run_action(f"act('{event.option_id}')")
 
-    def _mark(self, phase: str) -> Mark:
-        if self.rung and self.rung.study:
-            return self.rung.study.marks[phase]
-        return "next" if self.rung and phase == PHASES[0] else "later"
-
     def _show_page(self) -> None:
-        rung, phase, page = self.rung, self.phase, self.query_one(Page)
-        word = f"  {_MARK_WORDS[self._mark(phase)]}" if phase in PHASES else ""
-        page.border_title = line((sentence(phase), "bold"), (word, SOFT))
+        study, page = self.study, self.page
+        word = f"  {_MARK_WORDS[study.phases[page]]}" if study and page in study.phases else ""
+        self.query_one(Page).border_title = line((sentence(page), "bold"), (word, SOFT))
         for name, draw in (("#above", pages.above_grid), ("#below", pages.below_grid)):
-            self.query_one(name, Picture).show(partial(draw, rung, phase) if rung else _no_study)
+            self.query_one(name, Picture).show(partial(draw, study, page) if study else _no_study)
         grid = self.query_one(Grid)
         had_focus = grid.has_focus
-        grid.set_view(rung.study.grids.get(phase) if rung and rung.study else None)
+        grid.set_view(study.recorded.grids.get(page) if study and study.recorded else None)
         if had_focus and grid.view is None:
             self.query_one(Rail).focus()
 
 
-def _position(rung: Rung | None) -> object:
-    return rung and (rung.name, rung.study and rung.study.moved_at)
+def _options(study: StudyView) -> list[Option]:
+    notes = study.recorded.verdict.notes if study.recorded else 0
+    locked = [a for a in LOCKED if CONFIRMATION in study.phases or a.name != "open_confirmation"]
+    return [
+        *(Option(line(_MARKS[mark], f" {phase}"), phase) for phase, mark in study.phases.items()),
+        Option(line(f"  notes {notes or ''}"), pages.NOTES),
+        Option(" ", disabled=True),
+        Option(line(("Try to", SOFT)), disabled=True),
+        *(Option(line(styled_text.key(a.key), (f" {a.title}", SOFT)), a.name) for a in locked),
+    ]
+
+
+def _position(study: StudyView | None) -> object:
+    return study and (study.name, study.recorded and study.recorded.moved_at)
 
 
 def _no_study(width: int) -> Lines:
     return []
 
 
-def _standing(rung: Rung | None, width: int) -> Lines:
-    if rung is None:
+def _standing(study: StudyView | None, width: int) -> Lines:
+    if study is None:
         return []
-    title = styled_text.wrapped(width, (rung.declaration.title or rung.name, "bold"))
-    if rung.study is None:
+    title = styled_text.wrapped(width, (study.declaration.title or study.name, "bold"))
+    if study.recorded is None:
         return styled_text.spaced(
             title, styled_text.wrapped(width, ("Not registered yet.", NOTICE))
         )
-    verdict = rung.study.verdict
     return styled_text.spaced(
         title,
-        judgement.verdict(verdict, width, brief=True),
-        judgement.seals(verdict, width, rung.study.ended),
+        judgement.brief_verdict(study.recorded, width),
+        judgement.seals(study.recorded, width),
     )

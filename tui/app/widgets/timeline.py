@@ -12,11 +12,11 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Select
 
-from ledger.format.bodies import KINDS
+from ledger.format import KINDS
+from ledger.views import EventView
 from ledger.wording import counted
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import FAINT, MAIN, SOFT, Lines, fit, line
-from tui.app.views.events import EventView
 from tui.app.widgets.picture import Picture
 from tui.app.widgets.rows import RowList
 from tui.app.work.background import FAILURES, offload
@@ -49,7 +49,8 @@ class TimelinePane(Vertical):
         self._blocks: dict[int, list[EventView]] = {}
         self._turn = asyncio.Lock()
         self._studies: tuple[str, ...] = ()
-        self._size_wanted = 0
+        self._offered: tuple[str, ...] = ()
+        self._size_wanted = self._name_width = 0
         self._listed: object = None
         self._detailed: EventView | None = None
 
@@ -64,13 +65,8 @@ class TimelinePane(Vertical):
                 yield Picture()
 
     def set_ledger(self, size: int, studies: tuple[str, ...]) -> None:
-        self._size_wanted = size
-        if studies != self._studies:
-            select, chosen = self.query_one("#study-filter", Select), self._filter("study")
-            self._studies = studies
-            with select.prevent(Select.Changed):
-                select.set_options((line(name), name) for name in studies)
-                select.value = chosen if chosen in studies else Select.NULL
+        self._size_wanted, self._studies = size, studies
+        self._name_width = min(14, max(map(len, studies), default=0))
         self._load()
 
     def event_at(self, row: int) -> EventView | None:
@@ -103,6 +99,7 @@ class TimelinePane(Vertical):
         async with self._turn:
             if not self.display:
                 return
+            self._offer_studies()
             try:
                 await self._list()
                 await self._read_in_sight()
@@ -111,6 +108,14 @@ class TimelinePane(Vertical):
                 self.query_one(Picture).show(
                     lambda width: styled_text.wrapped(width, (said, styled_text.BAD))
                 )
+
+    def _offer_studies(self) -> None:
+        if self._offered != self._studies:
+            select, chosen = self.query_one("#study-filter", Select), self._filter("study")
+            self._offered = self._studies
+            with select.prevent(Select.Changed):
+                select.set_options((line(name), name) for name in self._studies)
+                select.value = chosen if chosen in self._studies else Select.NULL
 
     async def _list(self) -> None:
         rows, filters = self.query_one(RowList), (self._filter("study"), self._filter("kind"))
@@ -148,7 +153,7 @@ class TimelinePane(Vertical):
         seq, event = f"{self._seqs[row]:>{len(str(self._size_wanted))}} ", self.event_at(row)
         if event is None:
             return line((seq, SOFT), ("…", FAINT))
-        study = fit(event.study or "", styled_text.widest(self._studies, 14))
+        study = fit(event.study or "", self._name_width)
         return line((seq, SOFT), " ", study, "  ", fit((event.kind, MAIN), 12), event.summary)
 
 

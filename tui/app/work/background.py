@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ParamSpec, TypeVar
 
 from ledger.errors import LedgerError
@@ -39,6 +39,7 @@ class Task:
     done: int = 0
     total: int | None = None
     stopping: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     def report(self, done: int, total: int | None = None) -> None:
         # A thread cannot be cancelled, so it leaves by itself between games or events.

@@ -1,21 +1,21 @@
-"""From the text of a declaration to its registration."""
+"""From a form to a registration."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from ledger.errors import BadInput
-from ledger.format.declaration import Declaration
-from ledger.store.files import read_text
-from ledger.store.home import Home
-from ledger.studies.service import Preview
+from ledger.format import Declaration
+from ledger.outside import comparison_text, with_columns
+from ledger.store import expanded, read_text
+from ledger.studies import Preview
 from ledger.toml import parse_declaration
 from ledger.trust.evaluator import remotes
-from ledger.views.declaration import Difference, differences
-from relic_engine.declarations import find_declaration
-from relic_engine.declarations.templates import successor_text
+from ledger.views import Difference, differences
+from relic_engine.declarations import find_declaration, templates
+from relic_engine.views import Signing, registration_signing
 from tui.app.views import form
-from tui.app.views.signing import Signing, registration_signing
 from tui.app.work.background import Task
 from tui.app.work.session import Session
 
@@ -26,60 +26,97 @@ REHEARSAL_DRAWS = 100
 class Template:
     """What the form starts from."""
 
-    text: str
-    declaration: Declaration
+    title: str
+    fields: list[form.Field]
+    text: Callable[[form.Values], str]
+    """The TOML, given the fields that were edited."""
     evaluators: list[str]
-    parent: Declaration | None = None
-    """That of the study which it succeeds; otherwise differences are from the text itself."""
-    values: Mapping[form.Place, str] = field(default_factory=dict)
+    run_by_user: bool
+    base: Declaration | None = None
+    """What differences are shown from."""
+    base_name: str = "the file"
+    values: form.Values = field(default_factory=dict)
+
+    def declaration(self, values: form.Values) -> Declaration:
+        return parse_declaration(self.text(values), "The declaration")
 
 
 @dataclass(frozen=True)
 class Checked:
-    declaration: Declaration
     preview: Preview
     signing: Signing
     differences: list[Difference]
-    warnings: list[str]
 
 
-def from_file(name: str) -> Template:
+def from_file(session: Session, name: str) -> Template:
     """A shipped study, or the user's own file."""
-    text = read_text(find_declaration(name))
-    return Template(text, parse_declaration(text, name), remotes.names(Home()))
+    return _editing(session, read_text(find_declaration(name)), name, None)
 
 
-def successor(session: Session, name: str, values: Mapping[form.Place, str]) -> Template:
+def successor(session: Session, name: str, values: form.Values) -> Template:
     with session.state() as state:
         study = state.study(name)
-        text = successor_text(study)
-    declaration = parse_declaration(text, "The successor")
-    return Template(text, declaration, remotes.names(Home()), study.declaration, values)
+        text = templates.successor_text(study)
+    return replace(
+        _editing(session, text, "The successor", name),
+        title=f"A successor to {name}",
+        base=study.declaration,
+        base_name=name,
+        values=values,
+    )
 
 
-def check(session: Session, template: Template, values: Mapping[form.Place, str]) -> Checked:
-    """A dry run of the registration, which raises whatever the real one would."""
-    declaration = parse_declaration(form.edited(template.text, values), "The declaration")
-    preview = session.book.preview(declaration, seed=session.seed)
-    found = differences(template.parent or template.declaration, declaration)
-    signing = registration_signing(preview.body, preview.eligible)
-    return Checked(declaration, preview, signing, found, preview.warnings)
+def comparison(session: Session) -> Template:
+    """A new study of two arms, which the user runs."""
+    return Template(
+        "A study of your own: is one arm better than another?",
+        [*form.item_fields(), *form.comparison_fields()],
+        lambda values: comparison_text({str(key[0]): value for key, value in values.items()}),
+        remotes.names(session.book.home),
+        run_by_user=True,
+    )
 
 
-def register(session: Session, checked: Checked, evaluator: str | None) -> None:
-    session.book.sign(checked.preview, evaluator)
+def check(session: Session, template: Template, values: form.Values) -> Checked | None:
+    """A dry run of the registration, which raises whatever the real one would.
+
+    Returns None while the items are still to be named.
+    """
+    declaration, items = template.declaration(values), values.get(form.ITEMS, "").strip()
+    if not items and any(each.path == "required" for each in template.fields):
+        return None
+    columns = {"id": column} if (column := values.get(form.ID_COLUMN, "").strip()) else None
+    given = with_columns(expanded(items), columns) if items else None
+    preview = session.book.preview(declaration, given, seed=session.seed)
+    found = differences(template.base, declaration) if template.base else []
+    return Checked(preview, registration_signing(preview), found)
 
 
-def rehearse(session: Session, declaration: Declaration, task: Task) -> list[str]:
+def rehearse(session: Session, checked: Checked, task: Task) -> list[str]:
     """On practice worlds, which no study draws, so that it exposes nothing."""
+    declaration = checked.preview.body.declaration
     found = session.book.rehearse(declaration, REHEARSAL_DRAWS, progress=task.report)
     return found.studies[0].sentences
 
 
-def save(template: Template, values: Mapping[form.Place, str], path: Path) -> None:
-    text = form.edited(template.text, values)
+def write_new(path: Path, text: str) -> Path:
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
         raise BadInput(f"{path} exists, and was left as it is.") from None
+    return path
+
+
+def _editing(session: Session, text: str, label: str, parent: str | None) -> Template:
+    declaration = parse_declaration(text, label)
+    run_by_user = session.book.kind(declaration).run_by_user
+    name, *rest = form.declaration_fields(declaration)
+    return Template(
+        f"Register {declaration.name}",
+        [name, *(form.item_fields(parent) if run_by_user else ()), *rest],
+        partial(form.edited, text),
+        remotes.names(session.book.home),
+        run_by_user,
+        declaration,
+    )

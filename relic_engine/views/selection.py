@@ -8,7 +8,7 @@ from ledger.format.declaration import HELD_OUT
 from ledger.format.evidence import rows_of
 from ledger.rules.state import Study
 from ledger.views.verdict import metric_order
-from relic_engine.policy.stages import Stage, chain
+from relic_engine.policy.stages import chain
 from relic_engine.studies.plan import NONREALIZABLE, plan_of
 from relic_engine.studies.selection import grammar_of
 
@@ -17,12 +17,21 @@ GROUPS_SHOWN = 26
 
 
 @dataclass(frozen=True)
+class StageView:
+    name: str
+    needs: tuple[str, ...]
+    gives: str
+
+
+@dataclass(frozen=True)
 class ChainView:
     task_type: str
-    stages: tuple[Stage, ...]
+    stages: tuple[StageView, ...]
     withheld: tuple[str, ...]
     tried: int | None = None
     """None until the proof is on record."""
+    others: int = 0
+    """How many stages the orderings were made of."""
     unmet: str | None = None
     blocked: str | None = None
     working_order: tuple[str, ...] = ()
@@ -58,6 +67,7 @@ class RankingView:
     utility: tuple[str, ...]
     classes: bool
     """Whether a group is a class of behaviour, or only programs whose totals tie."""
+    fragments: tuple[str, ...]
     programs: int
     group_count: int
     groups: tuple[GroupView, ...]
@@ -76,13 +86,15 @@ def chain_views(study: Study) -> tuple[ChainView, ...]:
     settings, fact = plan_of(study.declaration).settings, study.facts.get(NONREALIZABLE)
 
     def view(task_type: str) -> ChainView:
-        declared = task_type, tuple(dict.fromkeys(chain(task_type))), settings.withheld
+        stages = (StageView(s.name, s.needs, s.gives) for s in dict.fromkeys(chain(task_type)))
+        declared = task_type, tuple(stages), settings.withheld
         if fact is None:
             return ChainView(*declared)
         proof = fact.body.detail[task_type]
         return ChainView(
             *declared,
             int(proof["orderings_tried"]),
+            len(proof["inventory"]),
             proof["unmet_precondition"],
             proof["blocked_stage"],
             tuple(map(str, proof["working_order"] or ())),
@@ -118,7 +130,14 @@ def ranking_views(study: Study) -> tuple[RankingView, ...]:
         utility = study.declaration.utilities[proposal.utility]
         views.append(
             RankingView(
-                proposal.name, proposal.on, utility, classes, len(programs), len(ranked), groups
+                proposal.name,
+                proposal.on,
+                utility,
+                classes,
+                plan.settings.fragments,
+                len(programs),
+                len(ranked),
+                groups,
             )
         )
     return tuple(views)
@@ -129,7 +148,7 @@ def _pool(study: Study, partition: str) -> PoolView:
     samples = {entry.body.name: set(entry.body.items) for entry in acquired}
     scores: dict[str, int] = {}
     for entry in acquired:
-        if study.declaration.runner and (table := entry.tables.get("scores")):
+        if table := entry.tables.get("scores"):
             scores = dict(zip(table["item"], map(int, table["disagreeing_pairs"]), strict=True))
     items = study.draws[partition].items
     if scores:

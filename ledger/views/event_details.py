@@ -1,4 +1,4 @@
-"""An event, for the timeline."""
+"""An event in full: its signature, its place in the chain and its body."""
 
 from dataclasses import dataclass
 

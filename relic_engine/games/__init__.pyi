@@ -1,0 +1,3 @@
+from .catalogue import installed_games, open_catalogue
+
+__all__ = ["installed_games", "open_catalogue"]

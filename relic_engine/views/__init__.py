@@ -1,0 +1,6 @@
+"""Plain values for every front end: a study phase by phase, its episodes, what a step signs."""
+
+import lazy_loader
+
+# Exports the names in __init__.pyi, and imports each one's module on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,36 @@
+from .checks import reproduced
+from .episodes import GameView, Move, Transcript, first_difference, game_view
+from .selection import ChainView, PoolView, RankingView, StageView
+from .signing import (
+    Facts,
+    Signing,
+    gate_sections,
+    registration_signing,
+    step_signing,
+    what_is_final,
+)
+from .study import Mark, Recorded, StudyView, study_view, unregistered_view
+
+__all__ = [
+    "ChainView",
+    "Facts",
+    "GameView",
+    "Mark",
+    "Move",
+    "PoolView",
+    "RankingView",
+    "Recorded",
+    "Signing",
+    "StageView",
+    "StudyView",
+    "Transcript",
+    "first_difference",
+    "game_view",
+    "gate_sections",
+    "registration_signing",
+    "reproduced",
+    "step_signing",
+    "study_view",
+    "unregistered_view",
+    "what_is_final",
+]

@@ -1,0 +1,53 @@
+"""The episodes of every arm on one game, side by side."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from ledger.errors import BadInput, LedgerError
+from ledger.rules.state import Study
+from ledger.views.grid import Cell
+from relic_engine.games.engines import start_game
+from relic_engine.playing.context import RunContext
+from relic_engine.studies.transcripts import Move, Transcript, transcript_of
+from relic_engine.views.selection import item_name
+
+__all__ = ["GameView", "Move", "Transcript", "first_difference", "game_view"]
+
+
+@dataclass(frozen=True)
+class GameView:
+    title: str
+    episodes: tuple[Transcript, ...]
+    """The chosen arm's comes first."""
+    why_no_game: str
+    """Why the game could not be played again for its text, if so."""
+
+    @property
+    def task(self) -> str:
+        """The game's own sentence, which ends its opening."""
+        return (self.episodes[0].opening or "").strip().rpartition("\n")[2]
+
+
+def game_view(study: Study, cell: Cell, context: RunContext) -> GameView:
+    game, why_no_game = None, ""
+    try:
+        game = start_game(context.game_file(study, cell.item))
+    except (LedgerError, OSError) as error:
+        why_no_game = str(error)
+    sheets = study.sheets[cell.partition]
+    episodes = [
+        transcript_of(
+            study, cell.partition, arm, cell.item, min(cell.repeat, sheets[arm].repeats - 1), game
+        )
+        for arm in dict.fromkeys([cell.arm, *sheets])
+    ]
+    if episodes[0] is None:
+        raise BadInput(f"No episode of {cell.arm!r} on this game is on record.")
+    title = f"{cell.study} {cell.partition}: {item_name(study, cell.item)}"
+    return GameView(title, tuple(filter(None, episodes)), why_no_game)
+
+
+def first_difference(left: Transcript, right: Transcript) -> int | None:
+    """The first step, from 1, at which their commands differ."""
+    pairs = enumerate(zip_longest(left.commands, right.commands), 1)
+    return next((step for step, (ours, theirs) in pairs if ours != theirs), None)

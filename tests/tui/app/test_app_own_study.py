@@ -1,0 +1,105 @@
+"""A study of one's own, from a file to its decision by keys alone, on a small terminal."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from relic_engine import Ledger
+
+ITEMS = 40
+GAME_WORDS = re.compile("episode|game|obstruction|acqui|confirmation|propose", re.IGNORECASE)
+
+
+@pytest.fixture(autouse=True)
+def files(terminal):
+    for folder in ("data", "new"):
+        Path(folder).mkdir()
+    items = "".join(f"q{n},What is {n} squared?\n" for n in range(ITEMS))
+    Path("data/items.csv").write_text("id,question\n" + items)
+    Path("new/weights.bin").write_text("new")
+    Path("old.bin").write_text("old")
+    for name, rights in (("results.csv", (36, 20)), ("swapped.csv", (20, 36))):
+        arms = zip(("candidate", "baseline"), rights, strict=True)
+        rows = (f"q{n},{arm},{int(n < right)}\n" for arm, right in arms for n in range(ITEMS))
+        Path(name).write_text("item,arm,correct\n" + "".join(rows))
+
+
+@pytest.fixture
+def frozen():
+    from ledger.outside import comparison_text
+
+    book = Ledger()
+    book.register(comparison_text({"name": "mine"}), "data/items.csv")
+    book.freeze("mine", candidate="new", baseline="old.bin")
+    return book
+
+
+async def test_from_a_csv_to_the_decision(terminal):
+    async with terminal() as ui:
+        await ui.press("down", "enter", "enter", *"da", "enter", "enter")
+        assert "data/items.csv" in ui.words and "✓ valid" in ui.words
+        await ui.press("enter")
+        assert f"all of {ITEMS} never drawn before" in ui.words
+        await ui.press("enter")
+        for _ in range(5):
+            assert not GAME_WORDS.search(ui.words) and "result digest" not in ui.words
+            await ui.press("down")
+        await ui.press("space", "enter", *"ne", "enter", *"./", "enter", "enter")
+        await ui.type("model=small, temperature=0")
+        await ui.press("enter", "enter", "space", "enter", "b", "enter", "escape")
+        assert len(Path("admission-ids.txt").read_text().split()) == ITEMS
+        await ui.press("space", "enter", *"res", "enter", "enter")
+        assert "No result can be replaced" in ui.words and Ledger().missing("my-study")
+        await ui.press("enter")
+        assert "ADMITTED passed 1 of 1 gate" in ui.words and "+40.0 points (" in ui.words
+        page = ui.text_of("#above")
+        assert "90.0% (" in page and "50.0% (" in page and "result digest" in page
+        assert not GAME_WORDS.search(page)
+        await ui.press("p")
+        assert "Nothing could be played again" in ui.words and "✓ yes" not in ui.words
+    verdict = Ledger().status("my-study")
+    assert verdict.outcome == "admitted" and verdict.frozen["candidate"]["kind"] == "folder"
+    assert verdict.frozen["baseline"] == {"asserted": {"model": "small", "temperature": "0"}}
+
+
+async def test_a_refused_comparison_offers_the_ways_on(terminal, frozen):
+    Path("old.bin").rename("moved.bin")
+    async with terminal("relic.duckdb") as ui:
+        await ui.press("space", "enter")
+        assert "old.bin is gone" in ui.words and "name its new place" in ui.words
+        await ui.press("down", "enter")
+        await ui.type("moved.bin")
+        await ui.press("enter")
+        Path("new/adapter.bin").write_text("late")
+        await ui.press("space")
+        await ui.type("results.csv")
+        await ui.press("enter", "enter")
+        assert "adapter.bin was added" in ui.text_of("Picture")
+        await ui.press("end", "enter")
+        await ui.type("An adapter came late.")
+        await ui.press("enter")
+        assert "ADMITTED" in ui.words and "! Deviation at event" in ui.words
+    assert [each.why for each in frozen.status("mine").deviations] == ["An adapter came late."]
+
+
+async def test_a_correction_and_a_retraction_show_beside_the_verdict(terminal, frozen):
+    frozen.open("mine")
+    frozen.record("mine", "swapped.csv")
+    async with terminal("relic.duckdb") as ui:
+        assert "ABSTAINED did not pass 1 of 1 gate" in ui.words
+        await ui.press("z")
+        await ui.type("The arms were swapped.")
+        await ui.press("enter", "space")
+        await ui.type("nowhere.csv")
+        await ui.press("enter", "enter")
+        assert "Nothing was signed" in ui.words and "nowhere.csv" in ui.words
+        await ui.type("results.csv")
+        await ui.press("enter", "enter")
+        assert "First: abstained. Now: admitted." in ui.text_of("#above")
+        await ui.press("r")
+        await ui.type("The scorer was broken.")
+        await ui.press("enter")
+        assert "RETRACTED (WAS ADMITTED)" in ui.words and "The scorer was broken." in ui.text_of(
+            "#above"
+        )
