@@ -258,14 +258,15 @@ def _earlier_studies(study: Study) -> list[str]:
     earlier, named, namesakes = study.earlier, _named_earlier(study), study.namesakes
     roles = {parent.study: "its parent, "} if parent else {}
     tries = "; ".join(f"{s.name} ({roles.get(s.name, '')}{s.outcome})" for s in named)
+    held_out = (p for name, p in study.declaration.partitions.items() if name in HELD_OUT)
+    fresh = all(partition.exposed == "never" for partition in held_out)
+    where = "on the same pool (it holds out new items)" if fresh else "on the same items"
     if len(earlier) > len(named):
         outcomes = Counter(other.outcome for other in earlier).most_common()
         tally = "; ".join(f"{count:,} {outcome}" for outcome, count in outcomes)
-        context.append(
-            f"{len(earlier):,} earlier studies on the same items: {tally}. The latest: {tries}."
-        )
+        context.append(f"{len(earlier):,} earlier studies {where}: {tally}. The latest: {tries}.")
     elif earlier:
-        context.append(f"Earlier studies on the same items: {tries}.")
+        context.append(f"Earlier studies {where}: {tries}.")
     elif not namesakes:
         context.append(caveats.no_earlier_study(study))
     if namesakes:

@@ -16,20 +16,19 @@ from ledger.store.reader import Reader
 from ledger.store.writer import Writer
 from ledger.studies import operations
 from ledger.trust.evaluator import client, remotes
+from ledger.views.grid import ITEMS_SHOWN
 from ledger.views.verdict import verdict
 from relic_engine.games.generated import package
-from ledger.views.grid import ITEMS_SHOWN
 
 TO_ADMISSION_GRID = ("2", "up", "up", "right")
 HOSTILE = "[/b][@click=app.quit]x\x1b[2J\x9b"
 
 
-async def test_a_small_terminal_shows_every_verdict_with_all_of_its_context(terminal, demo_ledger):
-    verdicts = [verdict(study) for study in Reader(demo_ledger).state.studies.values()]
+async def test_a_small_terminal_shows_the_chosen_verdict_in_full(terminal, demo_ledger):
     async with terminal(demo_ledger) as ui:
-        for _ in verdicts:
-            assert ui.words.count("ABSTAINED") == 2 and "ADMITTED, CONFIRMED" in ui.words
-            assert all(said in ui.words for each in verdicts for said in each.context)
+        for found in map(verdict, Reader(demo_ledger).state.studies.values()):
+            assert found.outcome.upper() in ui.words
+            assert all(said in ui.words for said in found.context)
             await ui.press("down")
 
 

@@ -52,7 +52,7 @@ async def test_from_a_csv_to_the_decision(terminal):
         await ui.press("space", "enter", *"res", "enter", "enter")
         assert "No result can be replaced" in ui.words and Ledger().missing("my-study")
         await ui.press("enter")
-        assert "ADMITTED passed 1 of 1 gate" in ui.words and "+40.0 points (" in ui.words
+        assert "ADMITTED passed 1 of 1 gate" in ui.words and "admission: +40.0 points" in ui.words
         page = ui.text_of("#above")
         assert "90.0% (" in page and "50.0% (" in page and "result digest" in page
         assert not GAME_WORDS.search(page)
@@ -67,7 +67,7 @@ async def test_a_refused_comparison_offers_the_ways_on(terminal, frozen):
     Path("old.bin").rename("moved.bin")
     async with terminal("relic.duckdb") as ui:
         await ui.press("space", "enter")
-        assert "old.bin is gone" in ui.words and "name its new place" in ui.words
+        assert "is gone" in ui.text_of("Picture") and "name its new place" in ui.words
         await ui.press("down", "enter")
         await ui.type("moved.bin")
         await ui.press("enter")

@@ -156,7 +156,9 @@ def _decision(study: StudyView, recorded: Recorded, width: int) -> Lines:
         judgement.full_verdict(recorded, width),
         _changed_gates(study, recorded, width),
         _soft(boundary, width) if boundary else [],
-        figures.intervals(admission, (gated or [*verdict.metrics])[:1], width) if admission else [],
+        figures.intervals(admission, [*dict.fromkeys(gated or verdict.metrics)][:2], width)
+        if admission
+        else [],
         styled_text.digest(width, "result digest", digest) if recorded.has_results else [],
     )
 

@@ -72,17 +72,18 @@ TERMS = {
     "rehearsal": "A study drawn from a public seed, so anyone could foresee its games.",
 }
 GAME_TERMS = {
-    "stage": "One part of the agent: find the object, take it, find the destination, deliver.",
-    "LocateTarget": "The stage that searches for the object. It is withheld, to be built again.",
-    "fragment": "A one-line search rule, such as: open something that is still shut.",
     "missing stage": "The agent with no search. It tries to take the object, cannot, and does"
     " whatever it has tried least. That wandering often finds the object and wins, but each such"
     " step is a violation.",
     "wrong stop": "The same search, stopped almost at once. It then wanders likewise.",
     "contract": "The search stage ran, and ended with the object in reach.",
     "violation": "A step on which the agent tried to take the object with none in reach.",
+    "stage": "One part of the agent: find the object, take it, find the destination, deliver.",
+    "LocateTarget": "The stage that searches for the object. It is withheld, to be built again.",
+    "fragment": "A one-line search rule, such as: open something that is still shut.",
     "coherence": "Kept contracts, no violations and no invalid commands, whatever the reward.",
-    "net wins": "Games on which it did better than the other arm, minus those where it did worse.",
+    "wins minus losses": "Games on which it did better than the other arm, minus those on which it"
+    " did worse.",
     "nonrealizable": "No ordering of the remaining stages can do the task.",
     "admissible": "On the list of commands that the game says will work now.",
     "scaffolding": "What the agent was given and did not have to learn.",
