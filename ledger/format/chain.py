@@ -192,17 +192,18 @@ class Chain:
         self._evidence_bytes += len(line)
         if self._evidence_bytes > evidence.MAX_EVENT_EVIDENCE_BYTES:
             raise BadInput(evidence.TOO_MUCH)
-        evidence.extend(self._tables.setdefault(table, {}), line)
+        assert self._open is not None and isinstance(self._open.tables, Cited)
+        cited = self._open.tables.batches
+        rows = self._tables.setdefault(table, {})
+        self.store.append_rows(rows, evidence.parse(line), cited[table])
         self.store.source.keep(batch.number, line)
         self.lines_digest = digest_lines(self.lines_digest, bytes.fromhex(batch.digest))
         self.evidence_total += len(line)
         self.batches += 1
         if not self._due:
-            assert self._open is not None and isinstance(self._open.tables, Cited)
             for name, rows in self._tables.items():
-                batches = self._open.tables.batches[name]
-                if all(each.seq == self.size for each in batches):
-                    self.store.remember(name, batches, rows, self._evidence_bytes)
+                if all(each.seq == self.size for each in cited[name]):
+                    self.store.remember(name, cited[name], rows, self._evidence_bytes)
             self._tables = {}
 
     def _read_checkpoint(self, line: bytes) -> None:

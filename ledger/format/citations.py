@@ -10,7 +10,7 @@ from ledger.format import canonical, evidence
 from ledger.format.evidence import Table
 
 CATALOGUE = "catalogue"
-_RECENT_BYTES = 8 << 20
+_RECENT_BYTES = 4 << 20
 _LARGE_BATCHES = 10
 _DECODER = msgspec.json.Decoder(dict[str, Table])
 
@@ -49,6 +49,7 @@ class EvidenceStore:
         self._recent: dict[Batches, tuple[Table, int]] = {}
         self._recent_bytes = 0
         self._catalogue: tuple[Batches, Table] = (), {}
+        self._ids: dict[str, str] = {}
 
     def table(self, name: str, batches: Batches) -> Table:
         if (known := self._catalogue)[0] == batches:
@@ -74,11 +75,19 @@ class EvidenceStore:
         table: Table = {}
         size = 0
         for line in self.lines(batches):
-            evidence.append_rows(table, evidence.only_columns(_parsed(line), wanted))
+            self.append_rows(table, evidence.only_columns(_parsed(line), wanted), batches)
             # Batches that were each accepted before can be cited in a new combination.
             if (size := size + len(line)) > evidence.MAX_EVENT_EVIDENCE_BYTES:
                 raise BadInput(evidence.TOO_MUCH)
         return table, size
+
+    def append_rows(self, table: Table, rows: Table, batches: Batches) -> None:
+        """Adds a batch to its table. A large catalogue and its draw share their ids in memory."""
+        if len(batches) > _LARGE_BATCHES and set(map(type, rows.get("id", ()))) == {str}:
+            if not table and rows["id"][0] not in self._ids:
+                self._ids = {}
+            rows["id"] = list(map(self._ids.setdefault, rows["id"], rows["id"]))
+        evidence.append_rows(table, rows)
 
     def lines(self, batches: Sequence[Batch]) -> Iterator[bytes]:
         lines = iter(self.source.fetch([batch.number for batch in batches]))

@@ -56,13 +56,12 @@ def _pack_rows(table: Table, start: int, stop: int) -> list[bytes]:
     return _pack_rows(table, start, middle) + _pack_rows(table, middle, stop)
 
 
-def extend(table: Table, line: bytes) -> None:
-    """Adds one batch's rows to the table that it is part of."""
+def parse(line: bytes) -> Table:
+    """The rows of one batch."""
     match canonical.decode(line):
         case {"evidence": dict(batch), **rest} if not rest and _is_table(batch):
-            append_rows(table, batch)
-        case _:
-            raise BadInput("an evidence batch is not a table with columns of equal length")
+            return batch
+    raise BadInput("an evidence batch is not a table with columns of equal length")
 
 
 def append_rows(table: Table, batch: Table) -> None:
