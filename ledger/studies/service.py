@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -78,6 +78,12 @@ class Service(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"
+
+    def __copy__(self) -> Self:
+        """Another handle on the same reading of the file."""
+        same = object.__new__(type(self))
+        vars(same).update(vars(self))
+        return same
 
     def __getstate__(self) -> dict[str, Any]:
         """Lets a worker process be given this object, and open the file for itself."""
