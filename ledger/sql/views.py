@@ -19,7 +19,7 @@ from ledger.rules.history import always_vouched
 from ledger.rules.results import Sheet
 from ledger.rules.state import State
 from ledger.store.reader import Reader
-from ledger.views.gates import gate_view
+from ledger.views.gates import recorded_view
 from ledger.views.verdict import verdict
 
 ViewRows = Iterator[Sequence[Any]]
@@ -70,7 +70,7 @@ def _gates(record: Reader) -> ViewRows:
     for study in record.state.studies.values():
         for gate in study.declaration.gates:
             entry = study.gates.get(gate.name)
-            seen = gate_view(gate, entry.body if entry else None)
+            seen = recorded_view(study, gate)
             yield (
                 *(study.name, seen.partition, seen.name, seen.passed, seen.measure, seen.threshold),
                 *(_nearest_float(seen.exact), seen.exact, *(seen.paired or (None,) * 3)),

@@ -5,7 +5,8 @@ from fractions import Fraction
 
 from ledger.format.bodies import GateOutcome
 from ledger.format.declaration import Gate
-from ledger.rules.gates import Paired, rule_of
+from ledger.rules.gates import Paired, rule_of, sign_test
+from ledger.rules.state import Study
 from ledger.views.gauge import Gauge, gauge
 
 _REASONS = {
@@ -46,6 +47,24 @@ class GateView:
     @property
     def word(self) -> str:
         return "pending" if self.passed is None else "passed" if self.passed else "failed"
+
+
+def recorded_view(study: Study, gate: Gate) -> GateView:
+    """The gate as its study has it. Wins and losses get a sign test, where that is valid."""
+    entry, rule, declaration = study.gates.get(gate.name), rule_of(gate), study.declaration
+    view = gate_view(gate, entry and entry.body)
+    if view.paired is None:
+        return view
+    grouped = any(study.catalogue.get(declaration.group_column, ()))
+    if rule.tests_signs:
+        unit = f", by {declaration.group_column}" * (grouped and study.format > 1)
+        return replace(view, comparison=view.comparison + unit)
+    if grouped or len({declaration.arms[arm].repeats for arm in rule.arms}) > 1:
+        return view
+    chance = float(sign_test(view.paired.wins, view.paired.losses))
+    return replace(
+        view, sign_test=chance, comparison=f"{view.comparison}; sign test p = {chance:.3g}"
+    )
 
 
 def gate_view(gate: Gate, outcome: GateOutcome | None = None) -> GateView:

@@ -16,7 +16,7 @@ from ledger.rules.state import Confirmation, Decision, Draw, Study, Summary
 from ledger.views import caveats, estimates, notebook
 from ledger.views.episode_context import episode_context
 from ledger.views.estimates import Interval
-from ledger.views.gates import GateView, gate_view, number
+from ledger.views.gates import GateView, number, recorded_view
 from ledger.views.inference import inference_context
 from ledger.views.origins import origin_context
 from ledger.wording import counted, quoted
@@ -139,10 +139,7 @@ def verdict(study: Study, *, intervals: bool = True) -> Verdict:
     """Without `intervals` it is quicker, and its partitions have no estimates or differences."""
     declaration, body = study.declaration, study.registered.body
     partitions = [_partition(study, name, intervals) for name in declaration.partition_order()]
-    gates = [
-        gate_view(gate, study.gates[gate.name].body if gate.name in study.gates else None)
-        for gate in declaration.gates
-    ]
+    gates = [recorded_view(study, gate) for gate in declaration.gates]
     judged = [gate for gate in gates if gate.passed is not None]
     return Verdict(
         name=study.name,
