@@ -113,6 +113,22 @@ class Ledger(api.Ledger):
             return load_declaration(given)
         return super().declaration(given)
 
+    def template(
+        self, name: str | None, model: str | None = None, log: PathLike | None = None
+    ) -> str:
+        """A commented declaration to edit: blank, for a harness log's task, or after `model`.
+
+        `model` is a study of this ledger, whose successor needs no `name`, or a shipped one.
+        """
+        from ledger.outside.logs.template import declaration_text
+        from relic_engine.declarations import templates
+
+        if log and model:
+            raise BadInput("Choose either --from or --log.")
+        if model:
+            return templates.text_after(self.state().studies, model, name)
+        return declaration_text(name or "", Path(log)) if log else templates.blank_text(name or "")
+
     def register(
         self,
         declaration: Declared,

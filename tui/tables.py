@@ -1,6 +1,6 @@
 """Rows that the command line and the report both show."""
 
-from ledger.views.verdict import ArmView, PartitionView, Verdict
+from ledger.views import ArmView, PartitionView, Verdict
 
 
 def arm_rows(verdict: Verdict, partition: PartitionView) -> list[list[str]]:

@@ -1,6 +1,8 @@
 from .comparison import QUESTIONS, comparison_text
+from .kind import NoItems
 from .logs.scores import OpenScore
+from .rehearsal import Power
 from .results import Batch
 from .tables import with_columns
 
-__all__ = ["QUESTIONS", "Batch", "OpenScore", "comparison_text", "with_columns"]
+__all__ = ["QUESTIONS", "Batch", "NoItems", "OpenScore", "Power", "comparison_text", "with_columns"]

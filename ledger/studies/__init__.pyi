@@ -7,15 +7,19 @@ from .dry_runs import (
     try_swapping_arm,
 )
 from .freezing import FreezeMismatch, SameArms
-from .kind import Step
+from .kind import Eligible, Step
+from .operations import export, import_archive
 from .service import Preview
 
 __all__ = [
+    "Eligible",
     "FreezeMismatch",
     "Preview",
     "Refusal",
     "SameArms",
     "Step",
+    "export",
+    "import_archive",
     "try_abandoning",
     "try_easing_gate",
     "try_opening_confirmation",

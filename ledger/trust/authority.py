@@ -25,7 +25,7 @@ class Authority(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     timeout: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_TIMEOUT
 
 
-def of_ledger(record: Reader) -> Authority | None:
+def authority_of(record: Reader) -> Authority | None:
     """Returns this ledger's authority. It is set per ledger, so no other contacts the network."""
     setting = record.home.setting(_setting_name(record))
     try:
@@ -36,7 +36,7 @@ def of_ledger(record: Reader) -> Authority | None:
         ) from None
 
 
-def choose(record: Reader, authority: Authority | None) -> None:
+def choose_authority(record: Reader, authority: Authority | None) -> None:
     """Saves the authority after one trial request, so that a wrong address blocks no study."""
     if authority:
         try:
@@ -58,7 +58,7 @@ def stamp(writer: Writer, name: str) -> None:
     """Records a timestamp for the newest milestone if one is due, or raises `Waiting`."""
     with writer.lock:
         event = undated(writer.state.study(name))
-        if event is None or (authority := of_ledger(writer)) is None:
+        if event is None or (authority := authority_of(writer)) is None:
             return
     try:
         token = _token(writer, authority, event.seq)

@@ -24,7 +24,7 @@ class AwaitingFile(Waiting):
 
 def owed(reader: Reader, study: Study) -> Literal["timestamp", "answer", "cosignature"] | None:
     """Returns what the study needs next. A timestamp comes first, as a later one shows less."""
-    if authority.undated(study) and authority.of_ledger(reader):
+    if authority.undated(study) and authority.authority_of(reader):
         return "timestamp"
     if study.waiting:
         return "answer"
@@ -75,7 +75,7 @@ def instructions(reader: Reader, study: Study) -> list[tuple[str, str]]:
     if reader.is_archive or not owed(reader, study):
         return []
     waits = f"{quoted(study.name)} is waiting for"
-    if (event := authority.undated(study)) and (named := authority.of_ledger(reader)):
+    if (event := authority.undated(study)) and (named := authority.authority_of(reader)):
         again = command_line(reader.path, "timestamp")
         return [(f"{waits} {named.url} to date event {event.seq}. Ask again:", again)]
     if (remote := remotes.with_key(reader.home, study.evaluator)) is None:

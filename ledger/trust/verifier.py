@@ -131,7 +131,7 @@ def witness_of(reader: Reader, study: Study, trust: Trust) -> tuple[StudyWitness
 
     The evaluators and the authority that are set up on this machine are trusted too.
     """
-    found, named = Witnessing(), authority.of_ledger(reader)
+    found, named = Witnessing(), authority.authority_of(reader)
     set_up = [remote.key for remote in remotes.every(reader.home)]
     keys = _outside_keys(reader, [*trust.keys, *set_up], found)
     cosigned = _cosigned([study], keys)

@@ -8,6 +8,8 @@ import msgspec
 import tomlkit
 from tomlkit.items import Float, Trivia
 
+from ledger.errors import BadInput
+from ledger.rules.declarations import hint
 from ledger.rules.state import Study
 from ledger.toml import toml_value, with_floats
 from ledger.views.gates import gate_view
@@ -84,6 +86,18 @@ confidence = 0.95
 
 def blank_text(name: str) -> str:
     return _BLANK.format(name=toml_value(name), check=_CHECK, **_ABOUT)
+
+
+def text_after(studies: Mapping[str, Study], model: str, name: str | None) -> str:
+    """The successor of one of these studies, or else a copy of a shipped one."""
+    if model not in studies and model.lower() not in shipped():
+        advice = hint(model, {*studies, *shipped()})
+        raise BadInput(f"{model!r} is neither in this ledger nor a shipped study. {advice}")
+    if name and name.lower() == model.lower():
+        raise BadInput(f"A new study needs a name of its own, so call the file other than {name}.")
+    if model in studies:
+        return successor_text(studies[model], name)
+    return shipped_text(model.lower(), name or f"{model}-next")
 
 
 def shipped_text(study: str, name: str) -> str:

@@ -1,3 +1,4 @@
+from .arms import describe_arm
 from .checks import reproduced
 from .episodes import GameView, Move, Transcript, first_difference, game_view
 from .selection import ChainView, PoolView, RankingView, StageView
@@ -10,6 +11,7 @@ from .signing import (
     what_is_final,
 )
 from .study import Mark, Recorded, StudyView, study_view, unregistered_view
+from .task_types import breakdowns
 
 __all__ = [
     "ChainView",
@@ -24,6 +26,8 @@ __all__ = [
     "StageView",
     "StudyView",
     "Transcript",
+    "breakdowns",
+    "describe_arm",
     "first_difference",
     "game_view",
     "gate_sections",

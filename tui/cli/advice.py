@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ledger.rules.state import Study
-from ledger.store.reader import Reader
-from ledger.trust.owed import instructions
+from ledger.rules import Study
+from ledger.store import Reader
+from ledger.trust import instructions
 from ledger.wording import command_line
 from tui.cli.options import open_ledger
 from tui.cli.output import say

@@ -8,9 +8,7 @@ import click
 from click.core import ParameterSource
 
 from ledger.errors import BadInput
-from ledger.record import Record
-from ledger.store.reader import Reader
-from ledger.store.writer import Writer
+from ledger.store import Reader, Writer
 from ledger.wording import DEFAULT_LEDGER
 
 if TYPE_CHECKING:
@@ -104,7 +102,9 @@ def open_ledger(
 
 def open_record(path: Path) -> Reader:
     """A ledger or an archive, every event of which has passed the check."""
-    return Record(existing(path))
+    reader = Reader(existing(path))
+    reader.require_sound()
+    return reader
 
 
 def open_writer(path: Path) -> Writer:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from relic_engine.api import Ledger, PlayOptions, configured
-from relic_engine.games.catalogue import installed_games
+from relic_engine.games import installed_games
 from relic_engine.playing.context import RunContext
 from tui.cli.options import PATH
 from tui.cli.output import json_alone, tell

@@ -3,10 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from ledger.format.declaration import ADMISSION, CONFIRMATION
-from ledger.views.breakdown import Breakdown
-from ledger.views.gates import GateView
-from ledger.views.verdict import PartitionView, Verdict
+from ledger.format import ADMISSION, CONFIRMATION
+from ledger.views import Breakdown, GateView, PartitionView, Verdict
 from ledger.wording import quoted
 from tui.cli.output import say, table
 from tui.tables import arm_rows, interval_rows
@@ -21,7 +19,7 @@ def print_briefly(verdicts: Iterable[Verdict]) -> None:
 
 
 def print_in_full(verdict: Verdict) -> None:
-    from relic_engine.playing.arms import describe_arm
+    from relic_engine.views import describe_arm
 
     say()
     say(" - ".join(filter(None, [quoted(verdict.name), verdict.title])), bold=True)

@@ -6,7 +6,7 @@ Each template has one macro for each class here, under the same name.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ledger.views.gauge import Gauge
+from ledger.views import Gauge
 
 
 @dataclass(frozen=True)

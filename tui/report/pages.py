@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ledger.rules.state import Study
-from ledger.store.reader import Reader
-from ledger.trust.verifier import Trust
-from ledger.views.declaration import changed, settings
-from ledger.views.verdict import Verdict, verdict
+from ledger.rules import Study
+from ledger.store import Reader
+from ledger.trust import Trust
+from ledger.views import Verdict, changed, settings
+from ledger.views.verdict import verdict
 from ledger.wording import counted
 from tui.report.blocks import Block, Code, Grid, Heading, Paragraph
 from tui.report.results import gates_of

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import jinja2
 from markupsafe import Markup, escape
 
-from ledger.views.gauge import Gauge
+from ledger.views import Gauge
 from tui.report.blocks import Block
 from tui.text import plain, plain_lines, tone
 

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from ledger.format.declaration import HELD_OUT
-from ledger.rules.state import Study
-from ledger.views.estimates import Interval
-from ledger.views.gates import GateView
-from ledger.views.gauge import Gauge
-from ledger.views.verdict import Verdict
-from relic_engine.breakdowns import breakdowns
-from relic_engine.studies.transcripts import Transcript, transcript_of
+from ledger.format import HELD_OUT
+from ledger.rules import Study
+from ledger.views import GateView, Gauge, Interval, Verdict
+from relic_engine.studies import transcript_of
+from relic_engine.views import Transcript, breakdowns
 from tui.report.blocks import Block, Grid, Heading, Paragraph, Plot, Point
 from tui.tables import arm_rows, interval_rows
 

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import get_args
 
-from ledger.format.bodies import Body
-from ledger.rules.state import Study
-from ledger.store.reader import Reader
-from ledger.trust.verifier import Trust, witness_of
-from ledger.views.declaration import changed, settings
-from ledger.views.timeline import matching, read_events, summary
-from ledger.views.verdict import Verdict, verdict
+from ledger.format import Body
+from ledger.rules import Study
+from ledger.store import Reader
+from ledger.trust import Trust, witness_of
+from ledger.views import Verdict, changed, matching, read_events, settings, summary
+from ledger.views.verdict import verdict
 from tui.report import results
 from tui.report.blocks import Block, Grid, Heading, Outcome, Paragraph
 

@@ -62,10 +62,7 @@ def test_a_verdict_sums_up_many_earlier_studies(path):
     found = book.status("last")
     assert list(found.earlier) == ["v0", "v2", "v3", "v4", "v5", "v6"]
     assert found.earlier_outcomes == {"withdrawn unseen": 7}
-    assert (
-        "7 earlier studies on the same pool (it holds out new items): 7 withdrawn unseen."
-        in " ".join(found.context)
-    )
+    assert "7 earlier studies on the same items: 7 withdrawn unseen." in " ".join(found.context)
     assert book.study("last").eligible[ADMISSION] == book.study("v0").eligible[ADMISSION]
 
 

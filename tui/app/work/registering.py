@@ -13,7 +13,7 @@ from ledger.studies import Preview
 from ledger.toml import parse_declaration
 from ledger.trust.evaluator import remotes
 from ledger.views import Difference, differences
-from relic_engine.declarations import find_declaration, templates
+from relic_engine.declarations import find_declaration
 from relic_engine.views import Signing, registration_signing
 from tui.app.views import form
 from tui.app.work.background import Task
@@ -54,13 +54,11 @@ def from_file(session: Session, name: str) -> Template:
 
 
 def successor(session: Session, name: str, values: form.Values) -> Template:
-    with session.state() as state:
-        study = state.study(name)
-        text = templates.successor_text(study)
+    text = session.book.template(None, name)
     return replace(
         _editing(session, text, "The successor", name),
         title=f"A successor to {name}",
-        base=study.declaration,
+        base=session.book.study(name).declaration,
         base_name=name,
         values=values,
     )

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from ledger.studies import operations
+from ledger.studies import export as export_archive
+from ledger.studies import import_archive
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 
@@ -19,7 +20,7 @@ def export(archive: Path, path: Path, as_json: bool) -> None:
       relic-ledger export demo.jsonl.gz --ledger relic-demo.duckdb
     """
     record = open_record(path)
-    operations.export(record, archive)
+    export_archive(record, archive)
     _report(record.state.size, archive, as_json)
 
 
@@ -34,7 +35,7 @@ def import_(archive: Path, path: Path, as_json: bool) -> None:
     Example:
       relic-ledger import demo.jsonl.gz --ledger copy.duckdb
     """
-    _report(operations.import_archive(archive, path).state.size, path, as_json)
+    _report(import_archive(archive, path).state.size, path, as_json)
 
 
 def _report(events: int, written: Path, as_json: bool) -> None:

@@ -2,10 +2,17 @@ from pathlib import Path
 
 import click
 
-from ledger.format.bodies import Registered, study_of
-from ledger.trust import proofs
-from ledger.trust.checkpoints import read_checkpoint, signer_of
-from ledger.views.timeline import summary
+from ledger.format import Registered, study_of
+from ledger.trust import (
+    Proven,
+    check_proof,
+    prove_event,
+    prove_growth,
+    read_checkpoint,
+    read_proof,
+    signer_of,
+)
+from ledger.views import summary
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 
@@ -63,20 +70,20 @@ def prove(
     if file and subject:
         raise click.UsageError("--check takes a proof, and no study or event.")
     if file:
-        proof = proofs.read_proof(file)
-        _report(proofs.check_proof(proof, published), proof.key, published is not None, as_json)
+        proof = read_proof(file)
+        _report(check_proof(proof, published), proof.key, published is not None, as_json)
     elif subject:
         record = open_record(path)
         numbered = subject.isdecimal() and subject not in record.state.studies and len(subject) < 20
         seq = int(subject) if numbered else record.state.study(subject).registered.seq
-        print_json(proofs.prove_event(record, seq, published))
+        print_json(prove_event(record, seq, published))
     elif published:
-        print_json(proofs.prove_growth(open_record(path), published))
+        print_json(prove_growth(open_record(path), published))
     else:
         raise click.UsageError("Name a study or an event, a --checkpoint, or a proof to --check.")
 
 
-def _report(proven: proofs.Proven, key: str, compared: bool, as_json: bool) -> None:
+def _report(proven: Proven, key: str, compared: bool, as_json: bool) -> None:
     newest, event, earlier = proven
     same_key = earlier.signed_by(key) if earlier else None
     if as_json:

@@ -4,9 +4,8 @@ from pathlib import Path
 import click
 
 from ledger.wording import DEFAULT_LEDGER
-from relic_engine.games.catalogue import SPLITS, TASK_TYPES
+from relic_engine.games import LATEST, RELEASES, SPLITS, TASK_TYPES
 from relic_engine.games.download import download
-from relic_engine.games.releases import LATEST, RELEASES
 from relic_engine.playing.context import RunContext
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, progress_bar, say, table

@@ -5,16 +5,24 @@ from typing import Any
 import click
 
 from ledger.errors import BadInput, LedgerError
-from ledger.format import canonical
-from ledger.format.checkpoint import parse_note
-from ledger.store.home import Home
-from ledger.store.writer import Writer
-from ledger.trust import owed
-from ledger.trust.evaluator import client, memory, remotes, server, transport
-from ledger.trust.evaluator.messages import Reply
-from ledger.trust.evaluator.remotes import Remote
+from ledger.format import encode, parse_note
+from ledger.store import Home, Writer
+from ledger.trust import catch_up
+from ledger.trust.evaluator import (
+    NoCopy,
+    Remote,
+    Reply,
+    ask_key,
+    evaluator_key,
+    file_to_send,
+    memory,
+    remotes,
+    reply_to,
+)
+from ledger.trust.evaluator import keep as keep_value
+from ledger.trust.evaluator import receive as receive_answer
 from ledger.wording import command_line
-from relic_engine.studies.sequestered import SEQUESTERED_ARMS
+from relic_engine.studies import SEQUESTERED_ARMS
 from tui.cli.options import PATH, json_option, ledger_option, open_writer, timeout_option
 from tui.cli.output import print_json, say, table
 
@@ -34,13 +42,13 @@ def evaluate(request: Any) -> None:
     if request.isatty():
         raise click.UsageError("Give a request: relic-ledger evaluate < REQUEST > ANSWER")
     try:
-        reply = server.reply_to(request, Home(), SEQUESTERED_ARMS)
+        reply = reply_to(request, Home(), SEQUESTERED_ARMS)
     except LedgerError as error:
         # The author may see nothing of this run but its stdout.
-        resend = isinstance(error, server.NoCopy)
-        click.echo(canonical.encode(Reply(refused=str(error), resend=resend)))
+        resend = isinstance(error, NoCopy)
+        click.echo(encode(Reply(refused=str(error), resend=resend)))
         raise
-    click.echo(canonical.encode(reply))
+    click.echo(encode(reply))
 
 
 @click.group(invoke_without_command=True)
@@ -90,7 +98,7 @@ def add(
     """
     if not (command or key):
         raise click.UsageError("Give the command that reaches it after --, or its --key, or both.")
-    key = remotes.parse_key(key or transport.ask_key(command, timeout))
+    key = remotes.parse_key(key or ask_key(command, timeout))
     remotes.add(Home(), Remote(name, key, command, timeout))
     writer = Writer.create_if_missing(path)
     writer.require_sound()
@@ -132,7 +140,7 @@ def send(study: str | None, path: Path, as_json: bool) -> None:
     writer = open_writer(path)
     names = [study] if study else _outside_studies(writer)
     for name in names:
-        owed.catch_up(writer, name, SEQUESTERED_ARMS)
+        catch_up(writer, name, SEQUESTERED_ARMS)
     _report_waits(writer, path, names, as_json)
 
 
@@ -148,13 +156,13 @@ def receive(answer: Path, path: Path, as_json: bool) -> None:
       relic-ledger evaluator receive relic.answer-2.json
     """
     writer = open_writer(path)
-    name, new = client.receive(writer, answer)
+    name, new = receive_answer(writer, answer)
     if not as_json:
         say(f"The answer to {name} is on record." if new else "That answer was already on record.")
     studies = writer.state.studies
     names = [n for n in studies if studies[n].evaluator == studies[name].evaluator]
     for each in names:
-        owed.catch_up(writer, each, SEQUESTERED_ARMS)
+        catch_up(writer, each, SEQUESTERED_ARMS)
     _report_waits(writer, path, names, as_json)
 
 
@@ -167,7 +175,7 @@ def key_(as_json: bool) -> None:
     Example:
       relic-ledger evaluator key
     """
-    key = client.evaluator_key(Home())
+    key = evaluator_key(Home())
     _report({"key": key}, key, as_json)
 
 
@@ -227,7 +235,7 @@ def keep(name: str, value: Path, as_json: bool) -> None:
     Example:
       relic-ledger evaluator keep reference-prompt prompt.json
     """
-    server.keep(Home(), name, value, SEQUESTERED_ARMS)
+    keep_value(Home(), name, value, SEQUESTERED_ARMS)
     _report({"kept": name}, f"The evaluator keeps {name}.", as_json)
 
 
@@ -250,7 +258,7 @@ def _report_waits(writer: Writer, path: Path, names: list[str], as_json: bool) -
     studies = list(map(writer.state.study, names))
     waiting = [study for study in studies if study.waiting]
     if as_json:
-        files = {s.name: client.file_to_send(writer, s) for s in waiting}
+        files = {s.name: file_to_send(writer, s) for s in waiting}
         print_json({"events": writer.state.size, "send": files})
         return
     if not waiting:

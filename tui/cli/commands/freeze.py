@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ledger.errors import BadInput
-from ledger.store.files import read_text
+from ledger.store import read_text
 from ledger.toml import parse_toml
 from relic_engine.playing.context import RunContext
 from tui.cli.commands.status import print_status

@@ -2,10 +2,7 @@ from pathlib import Path
 
 import click
 
-from ledger.store.home import Home
-from ledger.store.keys import add_key, held_keys
-from ledger.store.openssh import PASSPHRASE_VARIABLE
-from ledger.store.writer import Writer
+from ledger.store import PASSPHRASE_VARIABLE, Home, Writer, add_key, held_keys
 from ledger.views.verdict import verdict
 from tui.cli.options import PATH, existing, json_option, ledger_option
 from tui.cli.output import print_json, say

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from ledger.format.bodies import KINDS, study_of
-from ledger.views.timeline import matching, read_events, summary
+from ledger.format import KINDS, study_of
+from ledger.views import matching, read_events, summary
 from ledger.wording import quoted
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say

@@ -3,14 +3,9 @@ from pathlib import Path
 import click
 
 from ledger.errors import BadInput
-from ledger.outside.logs.template import declaration_text
-from ledger.rules.declarations import hint
-from ledger.rules.state import State
-from ledger.store.reader import Reader
 from ledger.toml import parse_declaration
 from ledger.wording import command_line
-from relic_engine.declarations import shipped, templates
-from tui.cli.options import PATH, json_option, ledger_option
+from tui.cli.options import PATH, json_option, ledger_option, open_ledger
 from tui.cli.output import print_json, say
 
 
@@ -39,9 +34,7 @@ def new(file: Path, model: str | None, log: Path | None, path: Path, as_json: bo
       relic-ledger new b5.3.toml --from b5.2
     """
     name = file.stem if file.suffix.lower() == ".toml" else file.name
-    if log and model:
-        raise BadInput("Choose either --from or --log.")
-    text = declaration_text(name, log) if log else _text(name, model, path)
+    text = open_ledger(path, new=True).template(name, model, log)
     declaration = parse_declaration(text, str(file))
     try:
         with file.open("x", encoding="utf-8") as made:
@@ -54,21 +47,3 @@ def new(file: Path, model: str | None, log: Path | None, path: Path, as_json: bo
     say(f"Wrote {file}. Edit it, and then check it:")
     items = ("--items", log) if log else ()
     say(command_line(path, "register", file, *items, "--check"), indent=2, wrap=False)
-
-
-def _text(name: str, model: str | None, path: Path) -> str:
-    if model is None:
-        return templates.blank_text(name)
-    studies = State().studies
-    if path.exists():
-        record = Reader(path)
-        record.require_sound()
-        studies = record.state.studies
-    if model not in studies and model.lower() not in shipped():
-        advice = hint(model, {*studies, *shipped()})
-        raise BadInput(f"{model!r} is neither in {path} nor a shipped study. {advice}")
-    if name.lower() == model.lower():
-        raise BadInput(f"A new study needs a name of its own, so call the file other than {name}.")
-    if model in studies:
-        return templates.successor_text(studies[model], name)
-    return templates.shipped_text(model.lower(), name)

@@ -7,10 +7,16 @@ import click
 import orjson
 
 from ledger.errors import BadInput
-from relic_engine.games.catalogue import TASK_TYPES, open_catalogue
-from relic_engine.games.engines import start_game
-from relic_engine.games.gamefile import GAME_SUFFIX, GameFile, read_game_at
-from relic_engine.games.interface import EngineName, State
+from relic_engine.games import (
+    GAME_SUFFIX,
+    TASK_TYPES,
+    EngineName,
+    GameFile,
+    State,
+    open_catalogue,
+    read_game_at,
+    start_game,
+)
 from tui.cli.options import json_option
 from tui.cli.playing import data_option, engine_option
 from tui.text import plain, plain_lines

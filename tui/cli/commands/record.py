@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from ledger.outside.results import Batch
+from ledger.outside import Batch
 from tui.cli.commands.status import print_status
 from tui.cli.options import column_option, json_option, ledger_option, open_ledger
 

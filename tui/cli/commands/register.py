@@ -4,11 +4,10 @@ from pathlib import Path
 import click
 
 from ledger.errors import BadInput
-from ledger.format.declaration import Declaration
-from ledger.outside.kind import NoItems
-from ledger.outside.tables import with_columns
-from ledger.studies.kind import Eligible
-from ledger.views.gates import gate_view
+from ledger.format import Declaration
+from ledger.outside import NoItems, with_columns
+from ledger.studies import Eligible
+from ledger.views import gate_view
 from ledger.wording import quoted
 from relic_engine.playing.context import RunContext
 from tui.cli.advice import print_next

@@ -7,10 +7,9 @@ from typing import Any
 import click
 
 from ledger.errors import BadInput
-from ledger.outside.rehearsal import Power
-from ledger.views.breakdown import Estimate, percent
+from ledger.outside import Power
+from ledger.views import Estimate, percent
 from relic_engine.playing.context import RunContext
-from relic_engine.rehearsal import MAX_DRAWS
 from tui.cli.options import PATH, json_option, ledger_option, open_ledger
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.playing import play_options
@@ -20,7 +19,7 @@ from tui.cli.playing import play_options
 @click.argument("study", metavar="STUDY|ladder|FILE.toml")
 @click.option(
     "--draws",
-    type=click.IntRange(1, MAX_DRAWS),
+    type=click.IntRange(1),
     metavar="N",
     help="How many studies to simulate: by default 1,000, or 200 on games.",
 )

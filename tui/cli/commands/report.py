@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from ledger.errors import BadInput
-from ledger.store.files import replacing
-from ledger.trust.verifier import Trust
+from ledger.store import replacing
+from ledger.trust import Trust
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 from tui.report.pages import comparison_page, ledger_page, study_page

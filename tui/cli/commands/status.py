@@ -3,11 +3,11 @@ from pathlib import Path
 import click
 
 from ledger.errors import CheckFailed
-from ledger.store.reader import Reader
-from ledger.trust.owed import instructions
+from ledger.store import Reader
+from ledger.trust import instructions
 from ledger.views.verdict import verdict
 from ledger.wording import command_line, counted
-from relic_engine.breakdowns import breakdowns
+from relic_engine.views import breakdowns
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full

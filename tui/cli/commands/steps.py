@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from ledger.store.writer import Writer
-from ledger.studies.kind import Step
-from ledger.trust.owed import AwaitingFile
+from ledger.store import Writer
+from ledger.studies import Step
+from ledger.trust import AwaitingFile
 from ledger.views.verdict import verdict
 from ledger.wording import quoted
 from relic_engine.playing.context import RunContext

@@ -2,9 +2,17 @@ from pathlib import Path
 
 import click
 
-from ledger.store.writer import Writer
-from ledger.trust import authority, rfc3161
-from ledger.trust.attestations import timestamps
+from ledger.store import Writer
+from ledger.trust import (
+    DEFAULT_TIMEOUT,
+    Authority,
+    as_pem,
+    authority_of,
+    choose_authority,
+    read_roots,
+    stamp,
+    timestamps,
+)
 from ledger.wording import quoted
 from tui.cli.options import PATH, json_option, ledger_option, open_writer, timeout_option
 from tui.cli.output import print_json, say
@@ -15,7 +23,7 @@ from tui.cli.output import print_json, say
 @click.option(
     "--tsa-root", "root", type=PATH, metavar="FILE", help="The authority's root certificate (PEM)."
 )
-@timeout_option(authority.DEFAULT_TIMEOUT)
+@timeout_option(DEFAULT_TIMEOUT)
 @click.option("--off", is_flag=True, help="Stop asking, and let studies go on undated.")
 @ledger_option
 @json_option
@@ -34,17 +42,17 @@ def timestamp(
     if bool(url) != bool(root) or (url and off):
         raise click.UsageError("Give URL together with --tsa-root, or --off, or neither.")
     if url and root:
-        chosen = authority.Authority(url, rfc3161.as_pem(rfc3161.read_roots(root)), timeout)
+        chosen = Authority(url, as_pem(read_roots(root)), timeout)
         writer = Writer.create_if_missing(path)
         writer.require_writable()
-        authority.choose(writer, chosen)
+        choose_authority(writer, chosen)
     else:
         writer = open_writer(path)
         if off:
-            authority.choose(writer, None)
+            choose_authority(writer, None)
     for name in list(writer.state.studies):
-        authority.stamp(writer, name)
-    named = authority.of_ledger(writer)
+        stamp(writer, name)
+    named = authority_of(writer)
     dated = {s.name: [t.of.seq for t in timestamps(s)] for s in writer.state.studies.values()}
     if as_json:
         print_json({"authority": named and named.url, "dated": dated})

@@ -2,9 +2,10 @@ from pathlib import Path
 
 import click
 
-from ledger.store.home import Home
-from ledger.trust.verifier import StudyWitness, Trust
-from ledger.views.audit import Audit, audit
+from ledger.store import Home
+from ledger.trust import StudyWitness, Trust
+from ledger.views import Audit
+from ledger.views.audit import audit
 from tui.cli.options import PATH, file_argument, json_option, ledger_option, named_file
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.verdicts import print_briefly
