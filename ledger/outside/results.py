@@ -267,8 +267,9 @@ class _Intake:
                 table["item"] = list(map(items.__getitem__, table["item"]))
             if repeats > 1:
                 table["repeat"] = [part.cells[index] % repeats for index in some]
-            # The writer reads the batches back, so the table need not stay in memory.
-            yield replace(citing(body, results=table), tables={})
+            draft = citing(body, results=table)
+            # The writer reads the batches back, so a large table need not stay in memory.
+            yield draft if len(some) <= BATCH_ROWS else replace(draft, tables={})
 
     def _seen(self) -> Iterator[Draft]:
         if self.undrawn:

@@ -132,13 +132,15 @@ def _evolve_study(state: State, study: Study, entry: Entry[Any]) -> None:
 def _registered(state: State, entry: Entry[bodies.Registered]) -> Study:
     catalogue = entry.tables["catalogue"]
     ids = catalogue["id"]
+    partitions = entry.body.declaration.partitions.values()
+    matters = any(partition.exposed != "allowed" for partition in partitions)
     study = Study(
         registered=entry,
         format=state.format,
         studies=state.studies,
         number=len(state.studies) + 1,
         listed=column_digest(ids),
-        exposed_flags=pack_flags(map(bool, state.exposure.times(ids))),
+        exposed_flags=pack_flags(map(bool, state.exposure.times(ids)) if matters else ()),
         gaps_before=tuple(gap.seq for gap in state.gaps),
     )
     if any(len(items) == len(ids) for items in study.eligible.values()):

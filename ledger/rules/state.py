@@ -216,7 +216,7 @@ class Study(Cached):
 
     @cached_property
     def exposed_before(self) -> frozenset[str]:
-        """The items of the catalogue that were exposed at registration."""
+        """The items that were exposed at registration; none if every partition allows them."""
         return frozenset(compress(self.labels["id"], unpack_flags(self.exposed_flags)))
 
     @cached_property
