@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 
 import duckdb
@@ -46,9 +47,9 @@ write_eval_log(log, "log.eval")
 IN_PROCESS = """
 import time, inspect_ai.log, ledger
 book = ledger.Ledger()
-start = time.perf_counter()
+start = time.process_time()
 {}
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 SUMMARIES = "import inspect_ai.log; inspect_ai.log.read_eval_log_sample_summaries('log.eval')"
 JSON_LINES = "import json; rows = [json.loads(line) for line in open('samples.jsonl')]"
@@ -74,14 +75,14 @@ def afresh(folder: Path, *command: str):
 def log_rows(folder: Path, harness: str, log: str, loading: str):
     opened(folder, log)
     commands = ("-m", "tui", "record", "s", f"candidate={log}"), ("-c", loading)
-    ours, peer = (min(cost.seconds for cost in afresh(folder, *each)) for each in commands)
-    yield row(f"`record` of {harness}, as processes", ours, peer, "s", 1 / 1.5)
+    ours, peer = (min(cost.processor for cost in afresh(folder, *each)) for each in commands)
+    yield row(f"`record` of {harness}, as processes", ours, peer, "CPU s", 1 / 1.5)
     calls = f"book.record('s', '{log}', arm='candidate')", loading
     ours, peer = (
         min(float(cost.printed) for cost in afresh(folder, "-c", IN_PROCESS.format(call)))
         for call in calls
     )
-    yield row("The same from Python, after the imports", ours, peer, "s", 1 / 1.5)
+    yield row("The same from Python, after the imports", ours, peer, "CPU s", 1 / 1.5)
 
 
 def inspect_rows(folder: Path):
@@ -112,9 +113,12 @@ def parquet_rows(folder: Path):
     duckdb.read_csv(str(folder / "r.csv")).write_parquet(str(folder / "r.parquet"))
     opened(folder, "items.csv", "decimal")
     ours, peer = (
-        min(afresh(folder, "-m", "tui", "record", "s", file)) for file in ("r.parquet", "r.csv")
+        min(afresh(folder, "-m", "tui", "record", "s", file), key=attrgetter("processor"))
+        for file in ("r.parquet", "r.csv")
     )
-    yield row("A million results as Parquet, against CSV", ours.seconds, peer.seconds, "s", 1)
+    yield row(
+        "A million results as Parquet, against CSV", ours.processor, peer.processor, "CPU s", 1
+    )
     yield row("Their peak memory", ours.megabytes, peer.megabytes, "MB")
 
 
