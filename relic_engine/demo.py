@@ -9,7 +9,7 @@ from ledger.errors import BadInput, LedgerError
 from ledger.studies.kind import Step
 from ledger.studies.service import Starting
 from relic_engine.api import Ledger
-from relic_engine.declarations import LADDER
+from relic_engine.declarations import LADDER, STRONGER
 from relic_engine.playing.context import RunContext
 
 DEMO_SEED = 0
@@ -53,7 +53,7 @@ class Demo:
         engine = registered.envelope and registered.envelope.provenance.get("engine")
         # The source comes first: a preview would take up the games that the ledger remembers.
         return (
-            name in LADDER
+            name in (*LADDER, *STRONGER)
             and (registered.body.source, engine) == (self._source, self._context.engine)
             and book.preview(name, seed=self._seed).repeated
         )

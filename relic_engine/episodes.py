@@ -34,6 +34,8 @@ class Episode:
     search_steps: int
     """Steps inside the constructed stage."""
     steps: int
+    steps_to_win: int
+    """The steps of a won game, and the horizon for a lost one."""
     commands: tuple[str, ...]
     stages: tuple[str, ...]
     """The stage that gave each command."""
@@ -149,6 +151,7 @@ class GameRun:
             invalid=self.invalid,
             search_steps=self.stages.count(SEARCH),
             steps=len(self.stages),
+            steps_to_win=len(self.stages) if self.won else self.horizon,
             commands=self.view.memory.commands,
             stages=self.stages,
             transcript=self.digest.hexdigest(),

@@ -8,6 +8,8 @@ from ledger.rules.declarations import hint
 from ledger.toml import read_declaration
 
 LADDER = ("b5", "b5.1", "b5.2")
+STRONGER = ("new-primitive", "new-state", "no-commands")
+"""Our own successors to B5.2. Each removes one more support; the RELIC studies ran none of them."""
 
 
 def shipped() -> dict[str, Path]:

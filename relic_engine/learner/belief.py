@@ -46,6 +46,8 @@ class Belief:
         self.worked: Counter[Command] = Counter()
         self.refused: Counter[Command] = Counter()
         self.refused_now: set[Command] = set()
+        self.told: frozenset[Command] | None = None
+        """The commands that truly work now, for a control that is shown them."""
         self.clock = 0
         self._demanded: set[tuple[str, int, str]] = set()
         self._quantified = dict.fromkeys(
@@ -80,6 +82,8 @@ class Belief:
 
     def ready(self, command: Command) -> bool:
         """Whether the command's precondition holds, whatever the types."""
+        if self.told is not None:
+            return command in self.told
         clauses = self.model.rules[command.template].clauses
         return command not in self.refused_now and self.state.satisfies(clauses, command.things)
 
@@ -160,7 +164,7 @@ class Belief:
         rule = self.model.rules[template]
         if len(given) == len(rule.slots):
             return tuple(given[slot] for slot in range(len(given)))
-        known = [*about, *self._linked(about), *self.recent_first(self.named_at)]
+        known = [*about, *self.linked(about), *self.recent_first(self.named_at)]
         choices = [
             [given[slot]]
             if slot in given
@@ -169,14 +173,15 @@ class Belief:
         ]
         return next(self._commands(template, rule, choices, trust), Command(template, ())).things
 
-    def _linked(self, things: Sequence[str]) -> list[str]:
+    def linked(self, things: Sequence[str]) -> list[str]:
+        """The things that a variable over pairs relates these to."""
         pairs = (facts for each, facts in self.state.facts.items() if each.arity == 2)
         return [pair[1] for facts in pairs for pair in facts if pair[0] in things]
 
     def _surroundings(self, things: list[str]) -> list[str]:
         for variable in self._quantified:
             things += [fact[0] for fact in list(self.state.facts[variable])[-2:]]
-        return list(dict.fromkeys(things + self._linked(things)))
+        return list(dict.fromkeys(things + self.linked(things)))
 
     def _options(self, things: Sequence[str], trust: Trust) -> Iterator[Option]:
         for template, rule in self.model.rules.items():

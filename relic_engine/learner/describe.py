@@ -27,7 +27,8 @@ class Description(NamedTuple):
     variables: list[Statement]
     commands: list[Statement]
     tasks: list[Statement]
-    search: list[Statement]
+    primitives: list[Statement]
+    odds: list[Statement]
     separations: list[Separation]
     not_learned: list[str]
 
@@ -48,7 +49,8 @@ def describe(model: Model) -> Description:
         ],
         [Statement(_lettered(t), _rule(r, names)) for t, r in model.rules.items() if r.clauses],
         [Statement(_lettered(f, shorten), _goal(g, names)) for f, g in model.goals.items()],
-        _search(model),
+        _primitives(model),
+        _odds(model),
         [
             Separation(names[x.variable], x.worked, x.refused)
             for x in model.witnesses
@@ -116,7 +118,22 @@ def _goal(goal: Goal, names: dict[Variable, str]) -> str:
     return _clause(goal.clause, names) + count
 
 
-def _search(model: Model) -> list[Statement]:
+def _primitives(model: Model) -> list[Statement]:
+    found = [
+        Statement(
+            f"primitive {_lettered(template)}",
+            f"chosen for the a with the best odds of the wanted type per step, among {len(sources)}"
+            " types, with the steps that its precondition needs",
+        )
+        for template, sources in model.sources.items()
+    ]
+    if model.contract:
+        words = f"the search for x is done once {_event(model.contract)}"
+        found.append(Statement("contract", words.removesuffix("works") + "is expected to work"))
+    return found
+
+
+def _odds(model: Model) -> list[Statement]:
     """For each type, the three commands most likely to reveal it."""
     best: dict[str, list[tuple[int, str]]] = {}
     for template, sources in model.sources.items():

@@ -1,7 +1,8 @@
 """Learns what a form of task asks: the simplest state that is a win, and never anything else."""
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations, permutations
+from itertools import combinations, islice, permutations
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from relic_engine.learner.experience import Experience, Outcomes
 from relic_engine.learner.model import Goal, Model
 from relic_engine.learner.state import Clause, Literal, Variable
 from relic_engine.learner.tables import as_mask
-from relic_engine.learner.text import Things, command_kinds
+from relic_engine.learner.text import Things, command_events, command_kinds, things_in, type_of
 
 BEAM = 8
 MAX_LITERALS = 4
@@ -88,6 +89,19 @@ def _price(clause: Clause, slots: int, kept: list[Variable]) -> int:
         5 - len(x.slots) + 2 * x.quantified + (0 if x.variable in kept else 1 + len(x.variable.off))
         for x in clause
     )
+
+
+def learn_contract(experience: Experience) -> str:
+    """What a search is for: the commonest first step, in a win, on a thing that had to be found."""
+    firsts: Counter[str] = Counter()
+    for episode in (each for each in experience.episodes if each.steps and each.steps[-1].won):
+        hidden = set(experience.task(episode.intro)[1]) - set(
+            map(type_of, things_in(episode.intro))
+        )
+        deeds = (x for step in episode.steps if step.events for x in command_events(step.command))
+        kinds = (kind for kind, (x, *rest) in deeds if not rest and type_of(x) in hidden)
+        firsts.update(islice(kinds, 1))
+    return max(firsts, key=firsts.__getitem__, default="")
 
 
 def guesses(experience: Experience, form: str, types: Things, model: Model) -> dict[Goal, int]:

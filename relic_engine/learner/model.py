@@ -107,6 +107,8 @@ class Model(Shape):
     goals: Annotated[dict[Text, Goal], Meta(max_length=MAX_TASKS)] = {}
     sources: dict[Text, dict[Text, Source]] = {}
     """By template, then by the type in its slot."""
+    contract: Text = ""
+    """The kind of event that most often ended a search in won games, where x is the thing found."""
     unsolved: list[Text] = []
     """Forms of task that training met and found no goal for."""
     witnesses: list[Witness] = []

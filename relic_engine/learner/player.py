@@ -24,8 +24,14 @@ class Player:
 
     def act(self) -> str | None:
         """The next command, or None to give up."""
-        command = self._pursuit.next_command() if self._pursuit else None
-        return command.text if command else None
+        belief = self.belief
+        while command := self._pursuit.next_command() if self._pursuit else None:
+            if belief.told is None or command in belief.told:
+                return command.text
+            if command in belief.refused_now:
+                break
+            belief.refused_now.add(command)
+        return None
 
     def observe(self, command: str, observation: str) -> None:
         """Records the reply to a command, whoever chose it."""

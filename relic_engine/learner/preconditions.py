@@ -25,8 +25,11 @@ ERROR = 4
 """The price of one wrong prediction, in the units in which a rule's size is priced."""
 
 
-def learn_preconditions(experience: Experience) -> dict[str, Clauses]:
-    kinds = informative_kinds(experience)
+def learn_preconditions(
+    experience: Experience, only: list[Variable] | None = None
+) -> dict[str, Clauses]:
+    """Each template's clauses, over the whole family of variables or `only` these."""
+    kinds = informative_kinds(experience) if only is None else set()
     found: dict[str, Clauses] = {}
     searches = {}
     # The templates with most slots and evidence choose first, and the others share their variables.
@@ -35,7 +38,9 @@ def learn_preconditions(experience: Experience) -> dict[str, Clauses]:
         table.refresh()
         shared = variables_of(clause for clauses in found.values() for clause in clauses)
         searches[template] = _Search(template, table, kinds, shared)
-        found[template] = searches[template].best(experience.variables) if table.worked else ()
+        found[template] = (
+            searches[template].best(experience.variables, only) if table.worked else ()
+        )
     found = _merge_variables(found, searches)
     return {template: found[template] for template in experience.attempts}
 
@@ -69,11 +74,13 @@ class _Search:
         self.unit = 1 + isqrt((self.worked | self.refused).bit_count()) // 16
         self._candidates: list[tuple[Literal, int, int]] = []
 
-    def best(self, earlier: Sequence[Variable]) -> Clauses:
+    def best(self, earlier: Sequence[Variable], only: list[Variable] | None) -> Clauses:
         if not self.refused:
             return ((),)
         cheapest: dict[int, tuple[Literal, int, int]] = {}
-        for literal in self._literals(earlier):
+        for literal in self._literals(earlier if only is None else only):
+            if only is not None and not set(literal.variables) <= set(only):
+                continue
             for signed in (literal, replace(literal, negated=True)):
                 mask, price = (
                     self.table.mask(signed) & (self.worked | self.refused),

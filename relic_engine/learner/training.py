@@ -10,7 +10,7 @@ from relic_engine.games.generated.chance import Chance
 from relic_engine.learner.belief import Belief, Trust
 from relic_engine.learner.experience import Experience
 from relic_engine.learner.exploring import Explorer
-from relic_engine.learner.goals import guesses, learn_goal
+from relic_engine.learner.goals import guesses, learn_contract, learn_goal
 from relic_engine.learner.model import MAX_TEMPLATES, Goal, Model, Progress, Rule
 from relic_engine.learner.player import Pursuit
 from relic_engine.learner.preconditions import find_witness, learn_preconditions
@@ -92,6 +92,7 @@ class Training:
         found = {template: rule.clauses for template, rule in model.rules.items()}
         witnesses = (find_witness(each, self.experience, found) for each in model.variables())
         model.witnesses = [each for each in witnesses if each]
+        model.contract = learn_contract(self.experience)
         model.unsolved = sorted(set(self.experience.outcomes) - set(model.goals))
         # Reading it back checks the limits, and orders it as a loaded copy is ordered.
         return Model.from_bytes(model.to_bytes())

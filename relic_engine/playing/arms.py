@@ -34,6 +34,28 @@ class RandomArm(BaseArm, tag="random"):
     seed: int = 0
 
 
+class LearnerArm(BaseArm, tag="learner"):
+    """The model that the study trains."""
+
+    plays: Literal["game", "game_with_list", "search", "search_with_state"] = "game"
+    """The whole game, or only the registered controller's search stage."""
+    control: (
+        Literal[
+            "shuffled_odds",
+            "no_variables",
+            "irrelevant_variables",
+            "no_validity",
+            "shuffled_outcomes",
+        ]
+        | None
+    ) = None
+    """The learned part that is taken away."""
+    stop: Literal["witness", "destination"] | None = None
+    """A registered stop predicate, in place of the learned contract."""
+    model: Digest | None = None
+    """Filled in by the freeze."""
+
+
 class AttemptedArm(BaseArm, kw_only=True):
     """It may be slow or random, or fail, so every attempt goes on record."""
 
@@ -89,7 +111,16 @@ class ProposedArm(BaseArm, tag="proposed"):
     stop: Name | None = None
 
 
-FrozenArm = ProgramArm | MissingStageArm | DqnArm | RandomArm | ExpertArm | PlannerArm | AgentArm
+FrozenArm = (
+    ProgramArm
+    | MissingStageArm
+    | LearnerArm
+    | DqnArm
+    | RandomArm
+    | ExpertArm
+    | PlannerArm
+    | AgentArm
+)
 Searching = ProgramArm | ProposedArm
 DeclaredArm = FrozenArm | ProposedArm
 

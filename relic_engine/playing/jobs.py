@@ -28,6 +28,8 @@ class Conditions:
     stumble: str
     code: UserCode
     revisions: Revisions = field(default_factory=Revisions)
+    models: tuple[tuple[str, bytes], ...] = ()
+    """What the study has trained, by digest."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,17 @@ def _play_arm(conditions: Conditions, file: GameFile, arm: arms.FrozenArm) -> Ep
             policy = Dqn(arm.weights)
         case arms.RandomArm():
             policy = RandomPolicy(arm.seed)
+        case arms.LearnerArm():
+            from relic_engine.playing.learned import model_of, play_learner
+
+            return play_learner(
+                loaded_game(file, conditions.engine),
+                model_of(dict(conditions.models)[arm.model or ""]),
+                arm,
+                conditions.horizon,
+                conditions.stumble,
+                conditions.revisions.controller,
+            )
         case arms.AttemptedArm():
             raise AssertionError("such an arm plays by recorded attempts")
         case _:

@@ -65,7 +65,8 @@ class Tally:
             self._passed[partition] += not decided.body.failed
             self._failing[partition].update(decided.body.failed)
         for name, proposed in study.proposals.items():
-            self._selected[name][" > ".join(proposed.body.detail["selected"])] += 1
+            if selected := proposed.body.detail.get("selected"):
+                self._selected[name][" > ".join(selected)] += 1
         for pair, gates in self._contests.items():
             failed = failed_as_equals(study, *pair)
             self._equals_admitted[pair] += not failed

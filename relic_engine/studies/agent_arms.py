@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from ledger.rules.state import Study
-from relic_engine.playing.arms import AgentArm, AttemptedArm, FrozenArm
+from relic_engine.playing.arms import AgentArm, AttemptedArm, FrozenArm, LearnerArm
 from relic_engine.playing.usercode import UserCode
 from relic_engine.studies.plan import reported_metrics
 
@@ -26,12 +26,16 @@ def frozen_agent(study: Study, arm: AgentArm, code: UserCode, source: str | None
 
 def disclosed(study: Study, arms: Mapping[str, FrozenArm | None]) -> dict[str, FrozenArm | None]:
     """With what each arm sees, since agents can be shown less than their rivals are."""
-    if study.format == 1 or not any(isinstance(arm, AgentArm) for arm in arms.values()):
+    if study.format == 1 or not any(
+        isinstance(arm, AgentArm | LearnerArm) for arm in arms.values()
+    ):
         return dict(arms)
     return {name: arm and replace(arm, sees=_sees(arm)) for name, arm in arms.items()}
 
 
 def _sees(arm: FrozenArm) -> tuple[str, ...]:
+    if isinstance(arm, LearnerArm) and arm.plays.startswith("game"):
+        return ("the game's text", *[_SHOWN["admissible"]] * (arm.plays == "game_with_list"))
     withheld = arm.withhold if isinstance(arm, AgentArm) else ()
     privileged = isinstance(arm, AttemptedArm) and not isinstance(arm, AgentArm)
     shown = (words for name, words in _SHOWN.items() if name not in withheld)

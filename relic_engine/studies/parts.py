@@ -13,6 +13,7 @@ from relic_engine.policy.revisions import PARTS
 from relic_engine.studies.plan import Plan
 
 RUNNER_REVISIONS = ("1",)
+LEARNER_REVISIONS = ("1",)
 
 
 def known_revisions(plan: Plan, source: str) -> dict[str, Sequence[str]]:
@@ -27,6 +28,8 @@ def known_revisions(plan: Plan, source: str) -> dict[str, Sequence[str]]:
         known["generator"] = (str(GENERATOR),)
     if any(isinstance(arm, DqnArm) for arm in plan.arms.values()):
         known["dqn"] = tuple(weights_digests())
+    if plan.settings.training:
+        known["learner"] = LEARNER_REVISIONS
     return known
 
 

@@ -19,6 +19,9 @@ from relic_engine.policy.programs import programs
 from relic_engine.policy.stages import LOCATE_TARGET
 
 NONREALIZABLE = "nonrealizable"
+OBSTRUCTION = "obstruction"
+MODEL = "model"
+"""The name of the event that records a training, and of the trained model in its evidence."""
 MAX_HORIZON = 1000
 METRICS = {
     "success": "truth",
@@ -27,6 +30,7 @@ METRICS = {
     "invalid": "whole",
     "search_steps": "whole",
     "steps": "whole",
+    "steps_to_win": "whole",
 }
 _COLUMNS = ("commands", "stages", "transcript", "failure", "forced", "observations", "turns")
 
@@ -46,6 +50,15 @@ class Proposal(Shape):
     utility: Name
 
 
+class Training(Shape):
+    partition: Name
+    budget: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
+    """In steps of the game, refused ones included."""
+    seed: int = 0
+    obstruction: Literal["fragments", "state", "commands"] | None = None
+    """Which support the study shows to be insufficient, or indispensable, to the controller."""
+
+
 class Settings(Shape):
     task_types: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1, max_length=6)]
     horizon: Annotated[int, msgspec.Meta(ge=1, le=MAX_HORIZON)]
@@ -56,6 +69,7 @@ class Settings(Shape):
     stumble: Name = DEFAULT_STUMBLE
     samples: tuple[Sample, ...] = ()
     proposals: tuple[Proposal, ...] = ()
+    training: Training | None = None
     pause_after_errors: Ordinal = 3
     """So many failed episodes of one agent in a row pause the study, unscored."""
 
@@ -117,7 +131,7 @@ def check_plan(declaration: Declaration) -> Plan:
             raise BadInput("Each sample, and each proposal, needs a name of its own.")
     for sample in settings.samples:
         size = declaration.partitions[sample.partition].size
-        if size == "all" or sample.size > size:
+        if size != "all" and sample.size > size:
             raise BadInput(
                 f"The sample {sample.name!r} takes {sample.size} games, so {sample.partition!r}"
                 " needs a size of at least that."
@@ -129,7 +143,29 @@ def check_plan(declaration: Declaration) -> Plan:
     count = len(programs(settings.fragments, settings.program_length)) if selects else 0
     for name, policy in plan.arms.items():
         _check_arm(name, policy, count, declaration.metrics)
+    _check_training(declaration, plan)
     return plan
+
+
+def _check_training(declaration: Declaration, plan: Plan) -> None:
+    training, proposals = plan.settings.training, plan.settings.proposals
+    for name, arm in plan.arms.items():
+        if isinstance(arm, arms.LearnerArm):
+            if training is None:
+                raise BadInput(f"The arm {name!r} is a learner, so add a [runner.training] table.")
+            if arm.stop and arm.plays.startswith("game"):
+                raise BadInput(f"The arm {name!r} plays the whole game, so it takes no `stop`.")
+    if training is None:
+        return
+    for each in proposals:
+        if each.name.partition(" ")[0] in (MODEL, "variable", "primitive", "contract"):
+            raise BadInput(f"Training records {each.name!r}, so rename that proposal.")
+    measured = proposals and "steps_to_win" in declaration.metrics
+    if training.obstruction == "fragments" and not measured:
+        raise BadInput(
+            "The obstruction compares the learned primitive with the ranked programs, so it needs a"
+            " proposal and the metric steps_to_win."
+        )
 
 
 def _check_arm(
@@ -137,7 +173,7 @@ def _check_arm(
 ) -> None:
     if isinstance(arm, arms.ProposedArm) and arm.rank > programs:
         raise BadInput(f"The arm {name!r} takes rank {arm.rank}, of only {programs} programs.")
-    for filled in ("source", "sees", "reports"):
+    for filled in ("source", "sees", "reports", "model"):
         if getattr(arm, filled, None):
             raise BadInput(f"Leave `{filled}` out of the arm {name!r}: the freeze fills it in.")
     if isinstance(arm, arms.AgentArm):
@@ -166,6 +202,8 @@ def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any
         yield from ((name, METRICS, runner, "metric") for name in declaration.metrics)
     for name, partition in declaration.partitions.items():
         yield from ((split, SPLITS, f"Partition {name!r}", "split") for split in partition.splits)
+    if settings.training:
+        yield settings.training.partition, selection, "Training", "selection partition"
     for sample in settings.samples:
         yield sample.partition, selection, f"Sample {sample.name!r}", "selection partition"
     for proposal in settings.proposals:
@@ -178,6 +216,8 @@ def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any
         if isinstance(arm, arms.AttemptedArm):
             for metric in arm.on_error or ():
                 yield metric, declaration.metrics, f"Arm {name!r}", "metric"
+    checked = settings.training and settings.training.obstruction
+    facts = [NONREALIZABLE, *([OBSTRUCTION] if checked else [])]
     for gate in declaration.gates:
         if isinstance(gate, FactGate):
-            yield gate.fact, [NONREALIZABLE], f"Gate {gate.name!r}", "fact"
+            yield gate.fact, facts, f"Gate {gate.name!r}", "fact"

@@ -7,7 +7,7 @@ from ledger.rules.gates.rule import Range
 from ledger.views.gate_lint import Eligible, gate_warnings
 from relic_engine.playing import arms
 from relic_engine.policy.stages import obstruction
-from relic_engine.studies.plan import METRICS, plan_of
+from relic_engine.studies.plan import METRICS, NONREALIZABLE, plan_of
 
 
 def game_gate_warnings(declaration: Declaration, eligible: Eligible) -> Iterator[str]:
@@ -18,7 +18,8 @@ def game_gate_warnings(declaration: Declaration, eligible: Eligible) -> Iterator
         if metric not in METRICS:
             return None
         arm, most = plan.arms.get(name), 1 if METRICS[metric] == "truth" else settings.horizon
-        if arm is not None and not isinstance(arm, arms.Searching):
+        staged = isinstance(arm, arms.LearnerArm) and arm.plays.startswith("search")
+        if arm is not None and not (staged or isinstance(arm, arms.Searching)):
             stumbles = isinstance(arm, arms.MissingStageArm)
             if metric in ("contract", "search_steps") or (metric == "violations" and not stumbles):
                 most = 0
@@ -27,7 +28,7 @@ def game_gate_warnings(declaration: Declaration, eligible: Eligible) -> Iterator
         return 0, most
 
     yield from gate_warnings(declaration, eligible, known)
-    for name in declaration.facts_needed():
+    for name in {NONREALIZABLE} & set(declaration.facts_needed()):
         kinds = (k for k in settings.task_types if obstruction(k, settings.withheld).realizable)
         if kind := next(kinds, None):
             yield f"The gate {name!r} cannot pass: the stages that remain can do {kind}."

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import msgspec
 
 from ledger.format import bodies, canonical
-from ledger.format.declaration import HELD_OUT, Declaration, FactGate, MetricType
+from ledger.format.declaration import HELD_OUT, Declaration, MetricType
 from ledger.format.events import Draft, citing
 from ledger.format.evidence import Table, length, table_of
 from ledger.rules import draws, steps
@@ -21,7 +21,18 @@ from relic_engine.policy.observers.quotient import quotient
 from relic_engine.policy.revisions import Revisions
 from relic_engine.policy.stages import obstruction
 from relic_engine.studies.agent_arms import disclosed, frozen_agent
-from relic_engine.studies.plan import METRICS, NONREALIZABLE, Plan, Proposal, Sample, plan_of
+from relic_engine.studies.obstructions import check_obstruction
+from relic_engine.studies.plan import (
+    METRICS,
+    MODEL,
+    NONREALIZABLE,
+    OBSTRUCTION,
+    Plan,
+    Proposal,
+    Sample,
+    plan_of,
+)
+from relic_engine.studies.training import frozen_learner, recorded_models, train
 
 
 def selection_steps(
@@ -56,12 +67,30 @@ def selection_steps(
         lambda study: study.freeze is not None,
         lambda study: [freeze(study, plan, context, agent_sources)],
     )
-    proves = any(isinstance(gate, FactGate) for gate in declaration.gates)
+    learning = []
+    if training := plan.settings.training:
+        learning.append(
+            SelectionStep(
+                Step("train", "", "train the learner", "train"),
+                lambda study: MODEL in study.proposals,
+                lambda study: train(study, plan, context),
+            )
+        )
+    if training and training.obstruction:
+        checking = SelectionStep(
+            Step("obstruction", training.obstruction, "check the obstruction", "obstruction"),
+            lambda study: OBSTRUCTION in study.facts,
+            lambda study: [check_obstruction(study, plan, context, conditions_of(study, context))],
+        )
+        # Only the obstruction to the fragments is stated in terms of what is learned.
+        learning.insert(training.obstruction == "fragments", checking)
+    proves = NONREALIZABLE in declaration.facts_needed()
     return [
         *([proving()] if proves else []),
         *(open_step(name) for name in declaration.partition_order() if name not in HELD_OUT),
         *map(acquiring, plan.settings.samples),
         *map(proposing, plan.settings.proposals),
+        *learning,
         freezing,
     ]
 
@@ -69,8 +98,10 @@ def selection_steps(
 def conditions_of(study: Study, context: RunContext) -> jobs.Conditions:
     settings = plan_of(study.declaration).settings
     revisions = Revisions.registered(study.registered.body.parts)
+    trained = recorded_models(study).values() if settings.training else ()
+    models = tuple((canonical.digest(model), model) for model in trained)
     return jobs.Conditions(
-        context.engine, settings.horizon, settings.stumble, context.code, revisions
+        context.engine, settings.horizon, settings.stumble, context.code, revisions, models
     )
 
 
@@ -159,6 +190,8 @@ def freeze(
             bound[name] = _chosen(study, plan, arm)
         elif isinstance(arm, arms.AgentArm):
             bound[name] = frozen_agent(study, arm, context.code, agent_sources.get(name))
+        elif isinstance(arm, arms.LearnerArm):
+            bound[name] = frozen_learner(study, arm)
         elif isinstance(arm, arms.DqnArm):
             bound[name] = arms.DqnArm(study.registered.body.parts["dqn"])
         else:

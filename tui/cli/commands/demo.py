@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from ledger.wording import command_line
-from relic_engine.declarations import LADDER
+from relic_engine.declarations import LADDER, STRONGER
 from relic_engine.demo import DEMO_SEED, Demo
 from relic_engine.playing.context import RunContext
 from tui.cli.commands.steps import showing_steps
@@ -24,9 +24,16 @@ from tui.cli.verdicts import print_in_full
     envvar="RELIC_LEDGER",
     help="By default RELIC_LEDGER, or relic-demo.duckdb; other options get a numbered file.",
 )
+@click.option(
+    "--stronger",
+    is_flag=True,
+    help="Go on with our three studies that train a learner. It takes about a minute.",
+)
 @json_option
 @play_options
-def demo(seed: int | None, named: Path | None, as_json: bool, context: RunContext) -> None:
+def demo(
+    seed: int | None, named: Path | None, stronger: bool, as_json: bool, context: RunContext
+) -> None:
     """Rehearse B5, B5.1 and B5.2, then verify and replay what was written.
 
     Run again, it goes on where it stopped, or reports.
@@ -35,6 +42,7 @@ def demo(seed: int | None, named: Path | None, as_json: bool, context: RunContex
     Examples:
       relic-ledger demo
       relic-ledger demo --seed 7
+      relic-ledger demo --stronger
     """
     point_out_official_games(context)
     chosen = DEMO_SEED if seed is None else seed
@@ -46,7 +54,8 @@ def demo(seed: int | None, named: Path | None, as_json: bool, context: RunContex
             "This seed was picked as the first that gives the original studies' outcomes:"
             " abstain, abstain, admit. Other seeds can give others."
         )
-    for name in LADDER:
+    names = (*LADDER, *STRONGER) if stronger else LADDER
+    for name in names:
         with showing_steps(context, name) as starting:
             taken = list(ladder.run(name, starting))
         tell(f"{name}: {len(taken)} steps taken, on record up to event {book.state().size}")
@@ -54,7 +63,7 @@ def demo(seed: int | None, named: Path | None, as_json: bool, context: RunContex
     with progress_bar("replaying events") as update:
         context.progress = lambda done, total: None
         replayed = book.replay(progress=update)
-    verdicts = [book.status(name) for name in LADDER]
+    verdicts = [book.status(name) for name in names]
     if as_json:
         checks = {"verified": found.passed, "reproduced": True}
         print_json({"file": path, "seed": chosen, **checks, "studies": verdicts})
