@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import product
 
-from relic_engine.learner.model import Model, Rule, SlotTypes
+from relic_engine.learner.knowledge import Knowledge, Rule, SlotTypes
 from relic_engine.learner.planning import Option, Problem, Target
 from relic_engine.learner.state import Clause, State, Variable
 from relic_engine.learner.text import (
@@ -36,7 +36,7 @@ class Trust(IntEnum):
 
 
 class Belief:
-    def __init__(self, model: Model, intro: str, extra: Iterable[Variable] = ()) -> None:
+    def __init__(self, model: Knowledge, intro: str, extra: Iterable[Variable] = ()) -> None:
         self.model = model
         self.words = task_words(intro)
         self.state = State([*model.variables(), *extra])

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from relic_engine.games.generated.chance import Chance
 from relic_engine.learner.experience import Experience
-from relic_engine.learner.model import Model, Rule, SlotTypes
+from relic_engine.learner.knowledge import Rule, SlotTypes
+from relic_engine.learner.model import Model
 from relic_engine.learner.preconditions import informative_kinds, learn_preconditions
 from relic_engine.learner.state import Variable
 from relic_engine.learner.type_statistics import learn_rule

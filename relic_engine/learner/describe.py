@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from relic_engine.learner.model import Goal, History, Model, Rule
+from relic_engine.learner.knowledge import Goal, History, Knowledge, Rule
 from relic_engine.learner.state import Clause, Literal, Variable, variables_of
 from relic_engine.learner.text import NAMED, SLOT, fill
 
@@ -33,7 +33,7 @@ class Description(NamedTuple):
     not_learned: list[str]
 
 
-def describe(model: Model) -> Description:
+def describe(model: Knowledge) -> Description:
     goals = [goal.clause for goal in model.goals.values()]
     variables = dict.fromkeys([*model.variables(), *variables_of(goals)])
     names = {variable: f"V{number}" for number, variable in enumerate(variables, 1)}
@@ -118,7 +118,7 @@ def _goal(goal: Goal, names: dict[Variable, str]) -> str:
     return _clause(goal.clause, names) + count
 
 
-def _primitives(model: Model) -> list[Statement]:
+def _primitives(model: Knowledge) -> list[Statement]:
     found = [
         Statement(
             f"primitive {_lettered(template)}",
@@ -133,7 +133,7 @@ def _primitives(model: Model) -> list[Statement]:
     return found
 
 
-def _odds(model: Model) -> list[Statement]:
+def _odds(model: Knowledge) -> list[Statement]:
     """For each type, the three commands most likely to reveal it."""
     best: dict[str, list[tuple[int, str]]] = {}
     for template, sources in model.sources.items():

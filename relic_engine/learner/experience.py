@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice, product
 
-from relic_engine.learner.model import MAX_COUNT, MAX_TASKS
+from relic_engine.learner.knowledge import MAX_COUNT, MAX_TASKS
 from relic_engine.learner.state import MAX_SLOTS, State, Variable
 from relic_engine.learner.tables import Episode, Table, Timeline
 from relic_engine.learner.text import SLOT, Things, match_task, task_words, things_in, type_of

@@ -6,7 +6,7 @@ from itertools import permutations
 
 from relic_engine.games.generated.chance import Chance
 from relic_engine.learner.belief import Belief, Trust
-from relic_engine.learner.model import Model
+from relic_engine.learner.knowledge import Knowledge
 from relic_engine.learner.player import search
 from relic_engine.learner.state import MAX_SLOTS, Literal
 from relic_engine.learner.text import SLOT, Command, Things, type_of
@@ -201,7 +201,7 @@ def _type_key(command: Command, strange: list[int]) -> Hashable:
     )
 
 
-def _context_literals(model: Model) -> list[list[Literal]]:
+def _context_literals(model: Knowledge) -> list[list[Literal]]:
     """By number of slots, the literals that describe the situation of a command."""
     variables = model.variables()
     anchors = [each for each in variables if each.exclusive]

@@ -7,7 +7,7 @@ from itertools import combinations, islice, permutations
 from msgspec.structs import replace
 
 from relic_engine.learner.experience import Experience, Outcomes
-from relic_engine.learner.model import Goal, Model
+from relic_engine.learner.knowledge import Goal, Knowledge
 from relic_engine.learner.state import Clause, Literal, Variable
 from relic_engine.learner.tables import as_mask
 from relic_engine.learner.text import Things, command_events, command_kinds, things_in, type_of
@@ -16,7 +16,7 @@ BEAM = 8
 MAX_LITERALS = 4
 
 
-def learn_goal(experience: Experience, form: str, model: Model) -> Goal | None:
+def learn_goal(experience: Experience, form: str, model: Knowledge) -> Goal | None:
     best: tuple[int, Goal] | None = None
     for table in experience.outcomes.get(form, ()):
         if any(table.wins):
@@ -29,7 +29,7 @@ def learn_goal(experience: Experience, form: str, model: Model) -> Goal | None:
     return best[1] if best else None
 
 
-def _candidates(table: Outcomes, experience: Experience, model: Model) -> Iterator[Literal]:
+def _candidates(table: Outcomes, experience: Experience, model: Knowledge) -> Iterator[Literal]:
     for literal in table.literals(experience.variables):
         if literal.slots and max(literal.slots) < table.slots:
             yield literal
@@ -104,7 +104,7 @@ def learn_contract(experience: Experience) -> str:
     return max(firsts, key=firsts.__getitem__, default="")
 
 
-def guesses(experience: Experience, form: str, types: Things, model: Model) -> dict[Goal, int]:
+def guesses(experience: Experience, form: str, types: Things, model: Knowledge) -> dict[Goal, int]:
     """Goals worth trying for an unsolved task, each with how often it has held without a win."""
     atoms = list(dict.fromkeys(_achievable(types, model)))
     possible = {(kind, atom.slots) for atom in atoms for kind in atom.variable.on}
@@ -132,7 +132,7 @@ def guesses(experience: Experience, form: str, types: Things, model: Model) -> d
     return refuted
 
 
-def _achievable(types: Things, model: Model) -> Iterator[Literal]:
+def _achievable(types: Things, model: Knowledge) -> Iterator[Literal]:
     """Literals about the task's things that some command is known to make true of their types."""
     for template, rule in model.rules.items():
         for kind, places in command_kinds(template) if rule.clauses else ():

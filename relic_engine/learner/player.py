@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations, islice, product
 
 from relic_engine.learner.belief import Belief, Trust
-from relic_engine.learner.model import Goal, Model
+from relic_engine.learner.knowledge import Goal, Knowledge
 from relic_engine.learner.planning import Target
 from relic_engine.learner.text import Command, Things, match_task, parse_command, type_of
 
@@ -15,7 +15,7 @@ MAX_PLANS = 3
 
 
 class Player:
-    def __init__(self, model: Model, observation: str) -> None:
+    def __init__(self, model: Knowledge, observation: str) -> None:
         form, types = match_task(model.goals, Belief(model, observation).words) or ("", ())
         goal = model.goals.get(form)
         extra = [each for literal in goal.clause for each in literal.variables] if goal else []

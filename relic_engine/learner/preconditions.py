@@ -11,7 +11,7 @@ from math import isqrt
 from msgspec.structs import replace
 
 from relic_engine.learner.experience import Attempts, Experience
-from relic_engine.learner.model import History, Witness
+from relic_engine.learner.knowledge import History, Witness
 from relic_engine.learner.state import Clause, Literal, Variable, variables_of
 from relic_engine.learner.tables import as_mask, rows_of
 from relic_engine.learner.text import command_kinds

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
-from ledger.format.canonical import Shape
 from relic_engine.learner.text import Event, Things
 
 MAX_SLOTS = 3
@@ -15,7 +14,11 @@ Slot = Annotated[int, Meta(ge=0, lt=MAX_SLOTS)]
 Kinds = Annotated[tuple[Text, ...], Meta(max_length=16)]
 
 
-class Variable(Shape, frozen=True, cache_hash=True):
+class Value(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Data of a model that can also be a dictionary's key."""
+
+
+class Variable(Value, frozen=True, cache_hash=True):
     """True of a thing, or a pair, if the latest of these events to name it is one of `on`."""
 
     on: Annotated[tuple[Text, ...], Meta(min_length=1, max_length=16)]
@@ -28,7 +31,7 @@ class Variable(Shape, frozen=True, cache_hash=True):
         return 2 if "{y}" in self.on[0] else 1
 
 
-class Literal(Shape, frozen=True, cache_hash=True):
+class Literal(Value, frozen=True, cache_hash=True):
     """A variable applied to slots. With one slot too few, its last place is "some thing"."""
 
     variable: Variable

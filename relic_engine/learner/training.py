@@ -11,7 +11,8 @@ from relic_engine.learner.belief import Belief, Trust
 from relic_engine.learner.experience import Experience
 from relic_engine.learner.exploring import Explorer
 from relic_engine.learner.goals import guesses, learn_contract, learn_goal
-from relic_engine.learner.model import MAX_TEMPLATES, Goal, Model, Progress, Rule
+from relic_engine.learner.knowledge import MAX_TEMPLATES, Goal, Progress, Rule
+from relic_engine.learner.model import Model
 from relic_engine.learner.player import Pursuit
 from relic_engine.learner.preconditions import find_witness, learn_preconditions
 from relic_engine.learner.state import MAX_SLOTS, Variable, variables_of

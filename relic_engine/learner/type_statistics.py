@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import product
 
 from relic_engine.learner.experience import Attempts
-from relic_engine.learner.model import ODDS_SCALE, Rule, SlotTypes, Source
+from relic_engine.learner.knowledge import ODDS_SCALE, Rule, SlotTypes, Source
 from relic_engine.learner.state import Clause, variables_of
 from relic_engine.learner.tables import Episode, rows_of
 from relic_engine.learner.text import NAMED, Command, Things, things_in, type_of

@@ -52,6 +52,8 @@ class LearnerArm(BaseArm, tag="learner"):
     """The learned part that is taken away."""
     stop: Literal["witness", "destination"] | None = None
     """A registered stop predicate, in place of the learned contract."""
+    budget: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
+    """A training of its own with this many steps, in place of the study's."""
     model: Digest | None = None
     """Filled in by the freeze."""
 

@@ -44,7 +44,7 @@ class RunContext:
     reworded: dict[str, bool] | None = None
     """Set by replay, which also accepts games whose text is not exactly the registered one. By each
     study that is given another release, whether rewording restored its very games."""
-    trained: dict[str, Any] = field(default_factory=dict, init=False)
+    trained: dict[object, Any] = field(default_factory=dict, init=False)
     """The latest training, for studies that share it. A copy, as in a replay, starts without."""
     _catalogues: dict[str, Catalogue] = field(default_factory=dict)
     _worlds: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)

@@ -1,8 +1,8 @@
 """Training the learner as a selection step, and reading its models back from the record."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, overload
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, overload
 
 import msgspec
 
@@ -14,7 +14,10 @@ from relic_engine.games.gamefile import GameFile
 from relic_engine.games.interface import Game
 from relic_engine.playing.arms import LearnerArm
 from relic_engine.playing.context import RunContext
-from relic_engine.studies.plan import MODEL, Plan, Training
+from relic_engine.studies.plan import MODEL, Plan
+
+if TYPE_CHECKING:
+    from relic_engine.learner.training import Training
 
 _TEMPLATE = re.compile(r'action (\w+) \{\s*template :: "([^"]*)"')
 _PLACE = re.compile(r"\[\{.*?\}\]|\{\w+\}")
@@ -45,6 +48,22 @@ class LazyGames(Sequence[Game]):
         return self._load(found) if isinstance(found, int) else list(map(self._load, found))
 
 
+def training_on(
+    items: Iterable[str], file_of: Callable[[str], GameFile], budget: int, seed: int = 0
+) -> "Training":
+    """The training that a study does on these games, ready to `run()`."""
+    from relic_engine.learner.training import Training
+
+    # Sorted, so that a partition of all its games gives one model however it is drawn.
+    ordered = sorted(items)
+    games = LazyGames(len(ordered), lambda number: start_game(file_of(ordered[number])))
+    return Training(games, command_templates(file_of(ordered[0])), budget, seed)
+
+
+def model_name(control: str | None, budget: int | None) -> str:
+    return (control or MODEL) + (f" at {budget}" if budget else "")
+
+
 def recorded_models(study: Study) -> dict[str, bytes]:
     """The trained model under MODEL, and each control's under its name."""
     trained = study.proposals.get(MODEL)
@@ -54,7 +73,7 @@ def recorded_models(study: Study) -> dict[str, bytes]:
 
 
 def frozen_learner(study: Study, arm: LearnerArm) -> LearnerArm:
-    model = recorded_models(study)[arm.control or MODEL]
+    model = recorded_models(study)[model_name(arm.control, arm.budget)]
     return msgspec.structs.replace(arm, model=canonical.digest(model))
 
 
@@ -63,11 +82,10 @@ def train(study: Study, plan: Plan, context: RunContext) -> list[Draft]:
     from relic_engine.learner.describe import describe
     from relic_engine.learner.model import Model
 
-    settings = plan.settings.training
-    assert settings is not None
     learners = (arm for arm in plan.arms.values() if isinstance(arm, LearnerArm))
-    names = [MODEL, *sorted({arm.control for arm in learners if arm.control})]
-    models = _models(study, settings, names, context)
+    wanted = {(0, ""), *((arm.budget or 0, arm.control or "") for arm in learners)}
+    names = [model_name(control, budget) for budget, control in sorted(wanted)]
+    models = [_model(study, plan, *each, context) for each in sorted(wanted)]
     model = Model.from_bytes(models[0])
     words = describe(model)
 
@@ -88,29 +106,27 @@ def train(study: Study, plan: Plan, context: RunContext) -> list[Draft]:
     return drafts
 
 
-def _models(study: Study, settings: Training, names: list[str], context: RunContext) -> list[bytes]:
-    from relic_engine.learner import training
+def _model(study: Study, plan: Plan, budget: int, control: str, context: RunContext) -> bytes:
     from relic_engine.learner.controls import CONTROLS
 
-    # Sorted, so that a partition of all its games gives one model however it is drawn.
-    items = sorted(study.draws[settings.partition].items)
+    settings = plan.settings.training
+    assert settings is not None
+    budget, items = budget or settings.budget, sorted(study.draws[settings.partition].items)
     wording = context.world(study, items[0])["rules"], context.practice_release
-    key = canonical.digest_of([items, wording, settings.budget, settings.seed])
-    if key not in context.trained:
+    key = canonical.digest_of([items, wording, settings.seed])
+    if context.trained.get("key") != key:
+        context.trained = {"key": key}
+    if budget not in context.trained:
+        runs: list[Training] = []
 
-        def load(number: int) -> Game:
-            context.progress(run.model.steps, settings.budget)
-            return start_game(context.game_file(study, items[number]))
+        def file_of(item: str) -> GameFile:
+            context.progress(runs[0].model.steps if runs else 0, budget)
+            return context.game_file(study, item)
 
-        templates = command_templates(context.game_file(study, items[0]))
-        run = training.Training(
-            LazyGames(len(items), load), templates, settings.budget, settings.seed
-        )
-        model = run.run()
-        context.trained.clear()
-        context.trained[key] = model, run.experience, {MODEL: model.to_bytes()}
-    model, experience, made = context.trained[key]
-    for name in names:
-        if name not in made:
-            made[name] = CONTROLS[name](model, experience).to_bytes()
-    return [made[name] for name in names]
+        runs.append(training_on(items, file_of, budget, settings.seed))
+        model = runs[0].run()
+        context.trained[budget] = model, runs[0].experience, {"": model.to_bytes()}
+    model, experience, made = context.trained[budget]
+    if control not in made:
+        made[control] = CONTROLS[control](model, experience).to_bytes()
+    return bytes(made[control])

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from ledger.errors import BadInput
 from ledger.rules.state import Study
 from relic_engine.learner.describe import Separation, Statement, describe
-from relic_engine.learner.model import Model, Progress
+from relic_engine.learner.knowledge import Progress
+from relic_engine.learner.model import Model
 from relic_engine.playing.learned import model_of
 from relic_engine.studies.plan import MODEL, OBSTRUCTION
-from relic_engine.studies.training import recorded_models
+from relic_engine.studies.training import model_name, recorded_models
 
 
 class Learned(NamedTuple):
@@ -49,7 +50,8 @@ def predictions(
     bound = (study.freeze.body.arms.get(arm) if study.freeze else None) or {}
     if bound.get("kind") != "learner" or bound.get("plays", "game") != "game":
         return None
-    if (model := _model(study, str(bound.get("control", MODEL)))) is None or not observations:
+    name = model_name(bound.get("control"), bound.get("budget"))
+    if (model := _model(study, name)) is None or not observations:
         return None
     player = model.start(observations[0])
     expected = [player.admissible()]
