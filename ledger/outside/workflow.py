@@ -7,7 +7,6 @@ from typing import Any
 
 from ledger.errors import BadInput, Violation
 from ledger.format import bodies, canonical
-from ledger.format.declaration import FactGate
 from ledger.format.events import Draft
 from ledger.outside.items import read_items
 from ledger.outside.recognition import own_ids
@@ -50,7 +49,7 @@ def freeze(
         reason = f"This would freeze {', '.join(given) or 'nothing'}"
         raise Violation(4, reason, study.registered.seq, f"Freeze exactly: {', '.join(due)}.")
     for fact, holds in facts.items():
-        known = [gate.fact for gate in declaration.gates if isinstance(gate, FactGate)]
+        known = list(declaration.facts_needed().values())
         require_known(fact, known, "The freeze", "gate on the fact")
         if holds not in (True, False):
             raise BadInput(f"The fact {fact!r} must be true or false.")

@@ -57,7 +57,8 @@ def unit_name(scores: Scores) -> str:
 def method(scores: Scores) -> str:
     """The caption of a table of intervals."""
     units = counted(scores.units, unit_name(scores))
-    return f"Means with two-sided 95% intervals, from {units}. Differences are paired."
+    paired = " Differences are paired." * (len(scores.arms) > 1)
+    return f"Means with two-sided 95% intervals, from {units}.{paired}"
 
 
 def mean_and_interval(

@@ -146,8 +146,10 @@ class BoundRule(FigureRule[B]):
             )
         if gate.range and (kind == "truth" or gate.of not in ("sum", "mean")):
             raise self.refusal("has `range`, which is for the sum or mean of numbers.")
-        if gate.range and Fraction(gate.range[0]) >= Fraction(gate.range[1]):
-            raise self.refusal("has a `range` whose first end is not the lower one.")
+        low, high = map(Fraction, gate.range or (0, 1))
+        # Bounds are worked out in floats, which a range far from zero would swamp.
+        if high - low <= abs(low) / 10**6:
+            raise self.refusal("has a `range` that is empty or too narrow: give [least, most].")
 
     def check_written(self, declaration: Declaration, keys: set[str]) -> None:
         counts = declaration.metrics[self.gate.metric] != "decimal"

@@ -133,7 +133,7 @@ class Sample:
         second = added * added + rr - shift * (2 * rm - shift * m2)
         third = added * added * added + rrr - shift * (3 * rrm - shift * (3 * rmm - shift * m3))
         # Skewness in the claim's favour may be one outlier, so it earns nothing.
-        return second > 0 and _quantile(z, first, second, min(0, third)) > 0
+        return second > 1e-200 and _quantile(z, first, second, min(0, third)) > 0
 
     def lower_bound(self, confidence: Fraction) -> Fraction | None:
         """None if the scores have no floor, and do not vary or have far too few units."""

@@ -1,5 +1,6 @@
 """What a gate is computed from: plain columns, with one entry for each item."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context, Decimal, Inexact, localcontext
@@ -91,7 +92,7 @@ def exact_sum(values: Sequence[Any]) -> Fraction:
 
 
 def by_group(values: Sequence[Any], groups: Sequence[Hashable]) -> list[list[Any]]:
-    members: dict[Hashable, list[Any]] = {group: [] for group in groups}
+    members: dict[Hashable, list[Any]] = defaultdict(list)
     for group, value in zip(groups, values, strict=True):
         members[group].append(value)
     return list(members.values())
