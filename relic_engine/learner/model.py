@@ -48,7 +48,7 @@ _DECODER = canonical.decoder(Model)
 
 def _check_slots(model: Model) -> None:
     for template, rule in model.rules.items():
-        if rule.clauses and len(rule.slots) != template.count(SLOT):
+        if (rule.clauses or rule.slots) and len(rule.slots) != template.count(SLOT):
             raise BadInput(f"{template!r} does not list the types of each slot")
         _check_clauses(template, rule.clauses)
     for form, goal in model.goals.items():
@@ -56,8 +56,8 @@ def _check_slots(model: Model) -> None:
             raise BadInput(f"the goal of {form!r} counts a slot that it lacks")
         _check_clauses(form, (goal.clause,))
     for template in model.sources:
-        if template not in model.rules or template.count(SLOT) != 1:
-            raise BadInput(f"the source {template!r} is not a template with one slot")
+        if template not in model.rules or len(model.rules[template].slots) != 1:
+            raise BadInput(f"the source {template!r} is not a working template with one slot")
 
 
 def _check_clauses(pattern: str, clauses: tuple[Clause, ...]) -> None:
@@ -65,6 +65,9 @@ def _check_clauses(pattern: str, clauses: tuple[Clause, ...]) -> None:
     if size > MAX_SLOTS:
         raise BadInput(f"{pattern!r} has more than the limit of {MAX_SLOTS} slots")
     for literal in (literal for clause in clauses for literal in clause):
+        for variable in literal.variables:
+            if len({"{y}" in kind for kind in (*variable.on, *variable.off)}) > 1:
+                raise BadInput(f"a variable of {pattern!r} mixes events on one thing and on two")
         places = len(literal.slots) + (literal.among is not None)
         if any(slot >= size for slot in literal.slots) or places > literal.variable.arity:
             raise BadInput(f"a condition of {pattern!r} reads a slot that it lacks")

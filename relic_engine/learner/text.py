@@ -9,6 +9,8 @@ from typing import NamedTuple
 SLOT = "{}"
 NAMED = "{y} -> {x}"
 """The kind of event in which the reply to a command about y names x."""
+MAX_TASK_WORDS = 60
+MAX_SENTENCE = 1000
 
 Things = tuple[str, ...]
 Event = tuple[str, Things]
@@ -58,7 +60,7 @@ def without_echo(reply: str, command: str) -> str:
 def task_words(intro: str) -> Things:
     """The words of a game's first observation, without the part that lists things."""
     parts = _THING.split(intro)
-    return tuple(re.findall(_WORD, " ".join(parts[:1] + parts[1:][-1:])))
+    return tuple(re.findall(_WORD, " ".join(parts[:1] + parts[1:][-1:]))[-MAX_TASK_WORDS:])
 
 
 def match_task(forms: Iterable[str], words: Things) -> tuple[str, Things] | None:
@@ -102,6 +104,6 @@ def reply_events(command: Command, reply: str) -> list[Event]:
             pattern = _THING.sub(lambda found: "{x}" if found[0] == subject else SLOT, sentence)
             # A list of any length becomes one slot.
             pattern = re.sub(r"\{\}(?:[^{]*\{\})+", SLOT, pattern)
-            events.append((f"{cause} -> {pattern}", command.things))
+            events.append((f"{cause} -> {pattern[:MAX_SENTENCE]}", command.things))
         events += [(NAMED, (thing, subject)) for thing in named if thing != subject]
     return events

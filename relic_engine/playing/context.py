@@ -81,7 +81,7 @@ class RunContext:
     def remember_data(self, record: Reader) -> None:
         """Only games that a study uses, or the next one would change its source unasked."""
         known = record.home.setting(record.chain.ledger_id)
-        used = any(s.registered.body.source == "official" for s in record.state.studies.values())
+        used = any(s.source == "official" for s in record.state.studies.summaries.values())
         if used and self.data and known.get("data") != (path := str(self.data.absolute())):
             record.home.save_setting(record.chain.ledger_id, {**known, "data": path})
 

@@ -28,7 +28,7 @@ def game_gate_warnings(declaration: Declaration, eligible: Eligible) -> Iterator
         return 0, most
 
     yield from gate_warnings(declaration, eligible, known)
-    for name in {NONREALIZABLE} & set(declaration.facts_needed()):
+    for name in (g for g, fact in declaration.facts_needed().items() if fact == NONREALIZABLE):
         kinds = (k for k in settings.task_types if obstruction(k, settings.withheld).realizable)
         if kind := next(kinds, None):
             yield f"The gate {name!r} cannot pass: the stages that remain can do {kind}."

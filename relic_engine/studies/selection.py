@@ -84,7 +84,7 @@ def selection_steps(
         )
         # Only the obstruction to the fragments is stated in terms of what is learned.
         learning.insert(training.obstruction == "fragments", checking)
-    proves = NONREALIZABLE in declaration.facts_needed()
+    proves = NONREALIZABLE in declaration.facts_needed().values()
     return [
         *([proving()] if proves else []),
         *(open_step(name) for name in declaration.partition_order() if name not in HELD_OUT),
