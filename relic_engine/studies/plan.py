@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -117,6 +118,9 @@ def check_plan(declaration: Declaration) -> Plan:
     for metric, kind in declaration.metrics.items():
         if metric in _COLUMNS:
             raise BadInput(f"An episode's record has a column {metric!r}, so rename that metric.")
+        # Taken for one that agents report, a mistyped metric would be 0 on every game.
+        if metric not in METRICS and (near := get_close_matches(metric, METRICS, cutoff=0.85)):
+            raise BadInput(f"The runner has no metric {metric!r}. Did you mean {near[0]!r}?")
         if METRICS.get(metric, kind) != kind:
             raise BadInput(f"The metric {metric!r} is of type {METRICS[metric]!r}, not {kind!r}.")
     if set(settings.withheld) - {LOCATE_TARGET.name}:

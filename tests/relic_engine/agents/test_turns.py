@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import CheckFailed
+from ledger import BadInput, CheckFailed
 from relic_engine.agents import Turn, transcripts
 from relic_engine.agents.transcripts import BadTurn, TranscriptRecorder, totals
 from relic_engine.studies import attempts
@@ -79,6 +79,22 @@ def test_replay_finds_a_forged_transcript(bench, monkeypatch, column, forged, wh
         bench.run(TALKER, metrics=METRICS)
     with pytest.raises(CheckFailed, match=where):
         bench.book.replay()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"metrics": {"sucess": "truth"}}, "Did you mean 'success'"),
+        ({"metrics": {"turns": "whole"}}, "rename that metric"),
+        ({"withhold": ["admisible"]}, "Did you mean 'admissible'"),
+        ({"function": "act"}, "either a `function` or a `class`"),
+        ({"metrics": METRICS, "on_error": {"cost": True}}, "cost must be a decimal"),
+    ],
+)
+def test_a_mistaken_declaration_is_refused_before_it_is_signed(bench, options, words):
+    with pytest.raises(BadInput, match=words):
+        bench.register(TALKER, **options)
+    assert not Path("relic.duckdb").exists()
 
 
 def test_an_agent_that_only_thinks_runs_out_of_turns(bench):
