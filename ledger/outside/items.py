@@ -13,7 +13,6 @@ from ledger.format import canonical
 from ledger.format.evidence import FINGERPRINT_PREFIX, MAX_EVENT_EVIDENCE_BYTES, Table
 from ledger.outside.cells import content_text
 from ledger.outside.logs import COPY, content_columns, items_table, read_logs
-from ledger.outside.recognition import content_id
 from ledger.outside.tables import InputTable, Source, fold, read_rows
 from ledger.rules.registration import MAX_ITEMS
 from ledger.studies.files import Files
@@ -105,6 +104,11 @@ def read_items(
         parts["columns"] = json.dumps(content, ensure_ascii=False)
     ordered = {n: list(map(c.__getitem__, order)) for n, c in cells_of.items() if n != rows.key}
     return Items(catalogue, path, list(_warnings(rows, content, folder)), parts, ordered)
+
+
+def content_id(names: Iterable[str], cells: Iterable[str]) -> str:
+    """An item's own id. `names` are in order."""
+    return canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
 
 
 def content_ids(columns: Mapping[str, list[str]]) -> list[str]:

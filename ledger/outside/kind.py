@@ -102,7 +102,7 @@ class OutsideKind(Kind):
             files = Files(self.ledger, self.home)
             given = items if isinstance(items, Renamed) else Renamed(items, {})
             found = read_items(given.source, files, given.columns, declaration.item_columns())
-            catalogue = recognised(found.catalogue, found.content, state, SOURCE, self.home)
+            catalogue = recognised(found, state, SOURCE, self.ledger, self.home)
             doubts = found.warnings
             parts, place = found.parts, dict[str, Any]()
             if found.path:

@@ -14,10 +14,14 @@ from ledger.format.evidence import Table
 NAME_FREE_DIGITS = 12
 """The first digits of a fingerprint, which do not depend on which column holds which cell."""
 
-TEXT, WORD, NUMBER, TEMPLATE, LABEL = "twnsl"
-"""Roles: a long text, a short one or a number that differs between most rows; a long text that many
-rows share, such as a system prompt; and anything else."""
+TEXT, WORD, NUMBER, TEMPLATE, LABEL, BOOKKEEPING = "twnslb"
+"""Roles: a long text, a short one or a number that differs between most rows; a cell that tells two
+items apart but identifies none, such as a question asked of every passage; a cell that tells
+nothing apart beside a long text; and one such as a row number or a version."""
 VARIED = (TEXT, WORD, NUMBER)
+_CONTENT = (*VARIED, TEMPLATE, LABEL)
+_MANY_COLUMNS = 4
+"""Rows that agree on this many columns are taken to have the same input."""
 
 Columns = frozenset[str]
 
@@ -25,13 +29,14 @@ Columns = frozenset[str]
 @dataclass(frozen=True)
 class Fingerprints:
     roles: Mapping[str, str]
-    """Of each content column, by the digest of its name."""
+    """Of each content column, by the digest of its name, in the order of the names."""
     by_columns: Mapping[Columns, list[str]]
 
     @classmethod
     def of(cls, catalogue: Table) -> "Fingerprints":
         roles, by_columns = {}, {}
-        for name in sorted(name for name in catalogue if name.startswith(PREFIX)):
+        names = (name for name in catalogue if name.startswith(PREFIX))
+        for name in sorted(names, key=lambda name: (-len(name), name)):
             named = {token[1:]: token[0] for token in name.removeprefix(PREFIX).split()}
             roles.update(named)
             by_columns[frozenset(named)] = catalogue[name]
@@ -39,12 +44,23 @@ class Fingerprints:
 
     def as_columns(self) -> Table:
         return {
-            PREFIX + " ".join(self.roles[name] + name for name in sorted(columns)): digests
+            PREFIX
+            + " ".join(r + name for name, r in self.roles.items() if name in columns): digests
             for columns, digests in self.by_columns.items()
         }
 
     def has(self, columns: Columns, *roles: str) -> bool:
         return any(self.roles[name] in roles for name in columns)
+
+    def distinctive(self, columns: Columns) -> bool:
+        """Whether two items are unlikely to hold the same cells here in another order."""
+        many = len(columns) >= _MANY_COLUMNS
+        return self.has(columns, TEXT, WORD) or (many and self.has(columns, NUMBER))
+
+
+def most(agreeing: int, rows: int) -> bool:
+    """Under other names, some rows of small numbers agree by chance, but not this many."""
+    return 3 * agreeing > 2 * rows
 
 
 def matching_rows(new: Fingerprints, old: Fingerprints) -> dict[int, int]:
@@ -54,12 +70,8 @@ def matching_rows(new: Fingerprints, old: Fingerprints) -> dict[int, int]:
         digits = None if ours == theirs else NAME_FREE_DIGITS
         own, other = _rows(new.by_columns[ours], digits), _rows(old.by_columns[theirs], digits)
         shared = own.keys() & other.keys()
-        # Under other names, rows of small numbers also agree by chance, but not most of them.
-        if (
-            digits is None
-            or new.has(ours, TEXT, WORD)
-            or 2 * len(shared) > min(len(own), len(other))
-        ):
+        rows = min(len(new.by_columns[ours]), len(old.by_columns[theirs]))
+        if digits is None or new.distinctive(ours) or most(len(shared), rows):
             found = {own[digest]: other[digest] for digest in shared} | found
     return found
 
@@ -69,19 +81,23 @@ def _comparable(new: Fingerprints, old: Fingerprints) -> Iterator[tuple[Columns,
     for ours in sorted(new.by_columns, key=len, reverse=True):
         for theirs in old.by_columns:
             own_rest, other_rest = frozenset(new.roles) - ours, frozenset(old.roles) - theirs
-            if len(ours) != len(theirs) or not (
-                new.has(ours, TEXT) or (own_rest.isdisjoint(theirs) and other_rest.isdisjoint(ours))
-            ):
+            if len(ours) != len(theirs):
                 continue
             both = own_rest & other_rest
-            # One passage with two questions is two items, and one question with two labels is one.
-            differing = (
-                not new.has(ours, TEXT)
-                or (new.has(own_rest, *VARIED) and old.has(other_rest, *VARIED))
-                or new.has(both, *VARIED, TEMPLATE)
-                or old.has(both, *VARIED, TEMPLATE)
-            )
-            if not (own_rest and other_rest and differing):
+            if new.has(ours, TEXT):
+                # A passage with two questions is two items, and a question with two labels is one.
+                differing = (
+                    (new.has(own_rest, *VARIED) and old.has(other_rest, *VARIED))
+                    or new.has(both, *VARIED, TEMPLATE)
+                    or old.has(both, *VARIED, TEMPLATE)
+                )
+            else:
+                # (a, b, sum) and (a, b, product) are two items, and (a, b, row) may be either.
+                replaced = new.has(own_rest, *_CONTENT) and old.has(other_rest, *_CONTENT)
+                differing = bool(both or own_rest & theirs or other_rest & ours) or (
+                    replaced and (ours != theirs or len(ours) < _MANY_COLUMNS)
+                )
+            if not differing:
                 yield ours, theirs
 
 

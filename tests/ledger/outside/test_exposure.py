@@ -8,6 +8,7 @@ import pytest
 
 from ledger import Ledger, Refused
 from ledger.outside import recognition
+from ledger.studies.freezing import setting_name
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -196,6 +197,86 @@ def test_a_renamed_label_does_not_confuse_rows_with_the_same_numbers(bench):
     assert fresh(book, renamed(sum="total")(sums(pairs))) == 6
 
 
+@pytest.mark.parametrize("names", [("x", "y", "z"), ("lhs", "rhs", "answer"), ("p", "o", "n")])
+def test_renamed_columns_of_small_numbers_are_told_apart(bench, names):
+    pairs = [(a, b) for a in range(8) for b in range(8)]
+    random.Random(0).shuffle(pairs)
+    book = spent(sums(pairs[:30]))
+    rename = renamed(**dict(zip(("a", "b", "sum"), names, strict=True)))
+    assert fresh(book, rename(sums(pairs))) == 34
+    assert fresh(book, rename(sums(pairs[:30]))) == 0
+    if names == ("x", "y", "z"):
+        assert fresh(book, rename(sums(pairs[25:]))) == 34
+
+
+def test_few_spent_rows_of_a_renamed_table_are_found(bench):
+    rename = renamed(**{f"x{k}": f"feature {9 - k}" for k in range(6)}, ok="good", day="date")
+    assert fresh(spent(measurements()), rename([*measurements()[:2], *measurements(1)])) == 12
+
+
+NUMBERED = each(lambda row, n: row | {"row": n + 100})
+
+
+def word_problems():
+    return [
+        {"question": f"Ann has {n} pears. How many?", "answer": f"She has just {n} pears."}
+        for n in range(12)
+    ]
+
+
+def chats(start=0, system=SYSTEM, **metadata):
+    return [
+        {
+            "messages": [
+                {"role": "system", "content": system},
+                {"role": "user", "content": f"Is the café open on day {n}?"},
+            ],
+            "metadata": {"topic": "opening hours", "hard": n % 2 == 0, **metadata},
+        }
+        for n in range(start, start + 12)
+    ]
+
+
+def aspects(*words):
+    pairs = [(n, word) for n in range(12) for word in words if n % 2 or word == words[0]]
+    return [{"text": f"A long review, number {n}.", "aspect": w, "label": n % 3} for n, w in pairs]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (terse(), NUMBERED(without("label")(terse()))),
+        (measurements(), each(lambda row, n: row | {"k": n % 3})(without("ok")(measurements()))),
+        (word_problems(), ANNOTATED(without("answer")(word_problems()))),
+        (reading(), each(lambda row, n: row | {"system": "Think, then answer."})(reading())),
+        (chats(), chats(version=2)),
+        (chats(), chats(system="Think hard, and then answer.")),
+        (chats(), [{"prompt": chat["messages"][1]["content"]} for chat in chats()]),
+        (aspects("food", "price"), without("label")(aspects("food", "price"))),
+        (aspects("food", "price"), renamed(label="stars")(aspects("food", "price"))),
+    ],
+)
+def test_a_replaced_column_or_system_prompt_leaves_an_item_spent(bench, first, second):
+    assert fresh(spent(first), second) == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (aspects("food"), aspects("price")),
+        (chats(), chats(100)),
+        (sums((n, 3) for n in range(12)), [{"a": n, "b": 3, "gap": n - 3} for n in range(12)]),
+        (sums((n, 20) for n in range(12)), renamed(a="x")(sums((20, n) for n in range(12)))),
+        (
+            word_problems(),
+            each(lambda row, n: {"topic": "ab"[n % 2], "answer": row["answer"]})(word_problems()),
+        ),
+    ],
+)
+def test_a_shared_text_or_answer_with_another_task_is_another_item(bench, first, second):
+    assert fresh(spent(first), second) == 12
+
+
 def test_a_respelled_copy_cannot_be_registered_beside_an_unfinished_study(bench):
     book = Ledger()
     book.register(DECLARATION, saved(quiz(), "a"))
@@ -238,6 +319,26 @@ def test_items_of_format_1_are_recognised_as_far_as_their_digests_allow(
     assert fresh(book, quiz(100)) == 12
     book.register(DECLARATION, "b.jsonl", name="t")
     assert "1 earlier study have only exact digests" in " ".join(book.status("t").context)
+
+
+def test_a_label_dropped_since_format_1_is_guessed(bench, released_study):
+    book = released_study(DECLARATION, saved(reading(), "a"))
+    book.abandon("s", "It looked bad.")
+    assert fresh(book, ADDED(without("label")(reading()))) == 0
+    assert fresh(book, without("label")(reading(100))) == 12
+
+
+def test_the_items_file_of_format_1_is_compared_where_it_still_is(bench, released_study):
+    book = released_study(DECLARATION, saved(quiz(), "a"))
+    book.abandon("s", "It looked bad.")
+    place = {"path": str(Path("a.jsonl").absolute())}
+    book.home.save_setting(setting_name(book.study("s"), "items"), place)
+    change = renamed(question="frage", answer="antwort")
+    assert fresh(book, change(without("asked")([*quiz(), *quiz(100)]))) == 12
+    saved(quiz(100), "a")
+    assert fresh(book, ADDED([*quiz(), *quiz(100)])) == 12
+    Path("a.jsonl").write_bytes(b"\xff")
+    assert fresh(book, ADDED(quiz())) == 0
 
 
 def test_items_opened_in_another_ledger_are_counted_and_change_no_draw(bench, home):
