@@ -18,7 +18,9 @@ from ledger.studies import operations
 from ledger.trust.evaluator import client, remotes
 from ledger.views.grid import ITEMS_SHOWN
 from ledger.views.verdict import verdict
+from relic_engine import Ledger
 from relic_engine.games.generated import package
+from tui.app.views.ladder import STUDIES_PER_PAGE
 
 TO_ADMISSION_GRID = ("2", "up", "up", "right")
 HOSTILE = "[/b][@click=app.quit]x\x1b[2J\x9b"
@@ -181,3 +183,59 @@ async def test_the_form_names_an_outside_evaluator(terminal, tmp_path):
         await ui.press("escape", "space")
         assert "Waiting for an outside party" in ui.words and ".request-" in ui.words
     assert Reader("relic.duckdb").state.study("b5").evaluator == key
+
+
+async def test_grid_keys_find_the_next_failure_and_difference(terminal, demo_ledger):
+    sheets = Reader(demo_ledger).state.study("b5.2").sheets["admission"]
+    wins = [sheet.columns["success"] for sheet in sheets.values()]
+    async with terminal(demo_ledger) as ui:
+        await ui.press("down", "down", "enter", "up", "up", "up", "right", "f")
+        grid = ui.app.focused
+        assert grid.cursor == (0, wins[0].index(False, 1))
+        await ui.press("d")
+        assert len({arm[grid.cursor[1]] for arm in wins}) == 2
+
+
+AGENT = f"""
+from relic_engine.agents import Turn
+
+def act(view):
+    said = [{{"role": "assistant", "content": "my message " + {HOSTILE!r}}}]
+    return Turn("look", thought={HOSTILE!r} + "\\n> take mug 1", messages=said)
+"""
+
+
+async def test_an_agents_thoughts_and_messages_are_shown_as_text(terminal):
+    Path("agent.py").write_text(AGENT)
+    gate = {"name": "g", "kind": "bound", "arm": "a", "metric": "success", "at_least": 1}
+    declared = {
+        "name": "s",
+        "metrics": {"success": "truth"},
+        "runner": {"task_types": ["pick_and_place_simple"], "horizon": 2},
+        "partitions": {"admission": {"size": 2, "arms": ["a"]}},
+        "arms": {"a": {"policy": {"kind": "agent", "function": "act"}}},
+        "gates": [gate],
+    }
+    book = Ledger()
+    book.run(book.register(declared, seed=1), code="agent.py")
+    async with terminal("relic.duckdb") as ui:
+        await ui.press(*TO_ADMISSION_GRID, "enter", "down")
+        assert r"│ [/b][@click=app.quit]x\x1b[2J" in ui.words and "│ > take mug 1" in ui.words
+        assert "my message" not in ui.words and "Unstaged" not in ui.words
+        await ui.press("m")
+        assert "my message [/b]" in ui.words and not {"\x1b", "\x9b"} & set(ui.screen)
+        await ui.press("escape", "p")
+        assert "· in part" in ui.words and "✓ yes" not in ui.words
+
+
+async def test_of_many_studies_only_a_page_is_loaded(terminal):
+    writer = Writer.create_if_missing(Path("relic.duckdb"))
+    for number in range(STUDIES_PER_PAGE + 2):
+        small_study.register(writer, f"v{number}")
+        operations.abandon(writer, f"v{number}", "Not needed.", {})
+    async with terminal("relic.duckdb") as ui:
+        assert "Studies 9 to 10 of 10" in ui.words and len(ui.app.screen.view.page) == 2
+        await ui.press("up")
+        assert "Studies 1 to 8 of 10" in ui.words and "▶ v7" in ui.words
+        await ui.press("slash", *"v9", "enter")
+        assert "─ v9 ─" in ui.words

@@ -1,10 +1,12 @@
 """A study of one's own, from a file to its decision by keys alone, on a small terminal."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from ledger.outside import comparison_text
 from relic_engine import Ledger
 
 ITEMS = 40
@@ -27,8 +29,6 @@ def files(terminal):
 
 @pytest.fixture
 def frozen():
-    from ledger.outside import comparison_text
-
     book = Ledger()
     book.register(comparison_text({"name": "mine"}), "data/items.csv")
     book.freeze("mine", candidate="new", baseline="old.bin")
@@ -83,6 +83,7 @@ async def test_a_refused_comparison_offers_the_ways_on(terminal, frozen):
     assert [each.why for each in frozen.status("mine").deviations] == ["An adapter came late."]
 
 
+@pytest.mark.slow
 async def test_a_correction_and_a_retraction_show_beside_the_verdict(terminal, frozen):
     frozen.open("mine")
     frozen.record("mine", "swapped.csv")
@@ -103,3 +104,44 @@ async def test_a_correction_and_a_retraction_show_beside_the_verdict(terminal, f
         assert "RETRACTED (WAS ADMITTED)" in ui.words and "The scorer was broken." in ui.text_of(
             "#above"
         )
+
+
+def harness_log(model, right):
+    """Samples of lm-evaluation-harness with two filters, of which the second is the kinder."""
+    rows = (
+        {"doc_id": n, "doc": {"question": f"{n}?"}, "target": "0", "resps": [[model]]}
+        | {"filter": name, "metrics": ["exact_match"], "exact_match": float(n < right + kinder)}
+        for kinder, name in enumerate(("strict", "flexible"))
+        for n in range(ITEMS)
+    )
+    Path(model).mkdir()
+    path = Path(model, "samples_sums_2025-01-01T00-00-00.000000.jsonl")
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(path)
+
+
+@pytest.mark.slow
+async def test_logs_serve_as_items_and_results_and_an_open_scorer_is_chosen(terminal):
+    ours, theirs = harness_log("ours", 35), harness_log("theirs", 19)
+    async with terminal() as ui:
+        await ui.press("down", "enter")
+        await ui.type(theirs)
+        await ui.press("ctrl+r", "enter")
+        assert "Rehearsal on made-up results" in ui.text_of("#findings")
+        await ui.press("enter", "enter")
+        Ledger().freeze("my-study", candidate="new", baseline="old.bin")
+        await ui.until("open the admission items")
+        await ui.press("space", "enter", "space")
+        for log in (ours, theirs):
+            await ui.press("down")
+            await ui.type(log)
+        await ui.press("enter", "enter")
+        assert "exact_match,flexible" in ui.words and "exact_match,strict" in ui.words
+        await ui.press("enter", "enter", "enter")
+        assert "candidate 90.0% (" in ui.text_of("#above")
+
+
+def test_a_comparison_in_which_lower_is_better_has_an_upper_threshold():
+    text = comparison_text({"better is": "lower", "margin": "0.50", "confirmation": "10"})
+    gates = Ledger().declaration(text.replace('"all"', "20")).gates
+    assert [(gate.at_least, float(gate.at_most)) for gate in gates] == [(None, -0.5)] * 2

@@ -38,8 +38,7 @@ class RegisterForm(Form[Agreed]):
     ]
 
     def __init__(self, session: Session, template: Template) -> None:
-        rehearse = [] if template.run_by_user else [Choice("^r", "Rehearse", "rehearse")]
-        choices = [*rehearse, Choice("^s", "Save TOML", "save")]
+        choices = [Choice("^r", "Rehearse", "rehearse"), Choice("^s", "Save", "save")]
         super().__init__(template.title, template.fields, template.values, choices)
         self._session, self._template = session, template
         self._turn = asyncio.Lock()
@@ -87,11 +86,20 @@ class RegisterForm(Form[Agreed]):
     @work
     async def action_rehearse(self) -> None:
         checked = await self._validate()
-        if checked is None or self._rehearsal or self._template.run_by_user:
+        if checked is None or self._rehearsal:
             return
+        assumed: registering.Assumptions = {}
+        if self._template.run_by_user:
+            about = (
+                "What are this study's chances? Give the baseline's accuracy that you expect, and"
+                " by how much you expect the candidate to beat it."
+            )
+            ask = Ask("Rehearse", about, "Simulate", registering.assumptions, value="0.7 0.05")
+            if not (assumed := await self.app.push_screen_wait(ask) or {}):
+                return
         task = self._rehearsal = Task("Rehearsing")
         try:
-            said = await offload(registering.rehearse, self._session, checked, task)
+            said = await offload(registering.rehearse, self._session, checked, assumed, task)
         except Stopped:
             said = []
         except FAILURES as error:
@@ -125,7 +133,8 @@ class RegisterForm(Form[Agreed]):
         if self._rehearsal:
             forecast = progress(self._rehearsal, width)
         if forecast:
-            forecast.insert(0, styled_text.heading("Rehearsal on practice worlds"))
+            basis = "made-up results" if self._template.run_by_user else "practice worlds"
+            forecast.insert(0, styled_text.heading(f"Rehearsal on {basis}"))
         return styled_text.spaced(self._validity(width), forecast, changes)
 
     def _validity(self, width: int) -> Lines:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ledger.errors import BadInput
 from ledger.format import Declaration
@@ -20,6 +21,8 @@ from tui.app.work.background import Task
 from tui.app.work.session import Session
 
 REHEARSAL_DRAWS = 100
+
+Assumptions = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Checked:
     preview: Preview
     signing: Signing
     differences: list[Difference]
+    items: object
 
 
 def from_file(session: Session, name: str) -> Template:
@@ -87,14 +91,23 @@ def check(session: Session, template: Template, values: form.Values) -> Checked 
     given = with_columns(expanded(items), columns) if items else None
     preview = session.book.preview(declaration, given, seed=session.seed)
     found = differences(template.base, declaration) if template.base else []
-    return Checked(preview, registration_signing(preview), found)
+    return Checked(preview, registration_signing(preview), found, given)
 
 
-def rehearse(session: Session, checked: Checked, task: Task) -> list[str]:
-    """On practice worlds, which no study draws, so that it exposes nothing."""
-    declaration = checked.preview.body.declaration
-    found = session.book.rehearse(declaration, REHEARSAL_DRAWS, progress=task.report)
+def rehearse(session: Session, checked: Checked, assumed: Assumptions, task: Task) -> list[str]:
+    """On practice worlds or on made-up results, so that it exposes nothing."""
+    declaration, draws = checked.preview.body.declaration, None if assumed else REHEARSAL_DRAWS
+    options: Any = {**assumed, "items": checked.items} if assumed else {}
+    found = session.book.rehearse(declaration, draws, progress=task.report, **options)
     return found.studies[0].sentences
+
+
+def assumptions(text: str) -> Assumptions:
+    try:
+        accuracy, difference = map(float, text.replace(",", " ").split())
+    except ValueError:
+        raise BadInput("Give two numbers, such as: 0.7 0.05") from None
+    return {"accuracy": accuracy, "difference": difference}
 
 
 def write_new(path: Path, text: str) -> Path:
