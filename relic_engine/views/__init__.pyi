@@ -1,6 +1,7 @@
 from .arms import describe_arm
 from .checks import reproduced
-from .episodes import GameView, Move, Transcript, first_difference, game_view
+from .episodes import CommandLists, GameView, Move, Transcript, first_difference, game_view
+from .learning import Learned
 from .selection import ChainView, PoolView, RankingView, StageView
 from .signing import (
     Facts,
@@ -15,8 +16,10 @@ from .task_types import breakdowns
 
 __all__ = [
     "ChainView",
+    "CommandLists",
     "Facts",
     "GameView",
+    "Learned",
     "Mark",
     "Move",
     "PoolView",

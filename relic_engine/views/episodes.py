@@ -6,12 +6,21 @@ from itertools import zip_longest
 from ledger.errors import BadInput, LedgerError
 from ledger.rules.state import Study
 from ledger.views.grid import Cell
+from relic_engine.episodes import transcript
 from relic_engine.games.engines import start_game
+from relic_engine.games.interface import Game
 from relic_engine.playing.context import RunContext
 from relic_engine.studies.transcripts import Move, Transcript, transcript_of
+from relic_engine.views.learning import predictions
 from relic_engine.views.selection import item_name
 
-__all__ = ["GameView", "Move", "Transcript", "first_difference", "game_view"]
+__all__ = ["CommandLists", "GameView", "Move", "Transcript", "first_difference", "game_view"]
+
+
+@dataclass(frozen=True)
+class CommandLists:
+    predicted: frozenset[str]
+    admissible: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,8 @@ class GameView:
     title: str
     episodes: tuple[Transcript, ...]
     """The chosen arm's comes first."""
+    commands: dict[str, list[CommandLists]]
+    """By arm that predicts which commands work, one for each state, the first included."""
     why_no_game: str
     """Why the game could not be played again for its text, if so."""
 
@@ -44,10 +55,22 @@ def game_view(study: Study, cell: Cell, context: RunContext) -> GameView:
     if episodes[0] is None:
         raise BadInput(f"No episode of {cell.arm!r} on this game is on record.")
     title = f"{cell.study} {cell.partition}: {item_name(study, cell.item)}"
-    return GameView(title, tuple(filter(None, episodes)), why_no_game)
+    found = tuple(filter(None, episodes))
+    commands = {each.arm: _command_lists(study, each, game) for each in found if game}
+    return GameView(title, found, commands, why_no_game)
 
 
 def first_difference(left: Transcript, right: Transcript) -> int | None:
     """The first step, from 1, at which their commands differ."""
     pairs = enumerate(zip_longest(left.commands, right.commands), 1)
     return next((step for step, (ours, theirs) in pairs if ours != theirs), None)
+
+
+def _command_lists(study: Study, episode: Transcript, game: Game) -> list[CommandLists]:
+    states = list(transcript(game, episode.commands))
+    observations = [state.observation for state in states]
+    predicted = predictions(study, episode.arm, episode.commands, observations) or []
+    return [
+        CommandLists(frozenset(expected), frozenset(state.admissible))
+        for expected, state in zip(predicted, states, strict=False)
+    ]

@@ -83,6 +83,8 @@ def item_name(study: Study, item: str) -> str:
 
 
 def chain_views(study: Study) -> tuple[ChainView, ...]:
+    if NONREALIZABLE not in study.declaration.facts_needed().values():
+        return ()
     settings, fact = plan_of(study.declaration).settings, study.facts.get(NONREALIZABLE)
 
     def view(task_type: str) -> ChainView:

@@ -1,9 +1,9 @@
 """One study of either kind, phase by phase."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from ledger.errors import BadInput
 from ledger.format.bodies import Note
@@ -17,8 +17,12 @@ from ledger.views.gates import GateView, gate_view
 from ledger.views.grid import GridView, grid_view
 from ledger.views.timeline import read_events
 from ledger.views.verdict import PartitionView, Verdict, verdict
+from relic_engine.declarations import STRONGER
 from relic_engine.playing.arms import describe_arm
 from relic_engine.views import selection
+
+if TYPE_CHECKING:
+    from relic_engine.views.learning import Learned
 
 NOTES_SHOWN = 50
 
@@ -51,13 +55,15 @@ class Recorded:
     latest: str
     """The last phase that has anything on record."""
     facts: dict[str, bool]
-    proposals: tuple[str, ...]
     frozen: dict[str, str]
     changed_gates: list[Difference]
     """Those that have the name of a gate of its parent, and measure something else."""
     chains: tuple[selection.ChainView, ...]
     pools: tuple[selection.PoolView, ...]
     rankings: tuple[selection.RankingView, ...]
+    learned: "Learned | None"
+    obstruction: Sequence[str]
+    """With its witness, for a study that trains a learner."""
     grids: dict[str, GridView]
     notes: tuple[NoteView, ...]
 
@@ -81,6 +87,11 @@ class StudyView:
     @property
     def name(self) -> str:
         return self.declaration.name
+
+    @property
+    def is_our_addition(self) -> bool:
+        """Whether it is one of the shipped studies that go beyond RELIC's."""
+        return self.name in STRONGER and not self.run_by_user
 
     @property
     def step(self) -> Step | None:
@@ -112,6 +123,7 @@ def study_view(study: Study, kind: Kind, reader: Reader) -> StudyView:
     phases = _or_else(list(_ANY_STUDYS_PHASES), lambda: kind.phases(declaration))
     begun = _begun_phases(study, kind)
     name_of = partial(selection.item_name, study)
+    learned, obstruction = _learning(study) if "train" in phases else (None, [])
     recorded = Recorded(
         verdict=found,
         warnings=len(list(caveats.leading(study))),
@@ -123,12 +135,13 @@ def study_view(study: Study, kind: Kind, reader: Reader) -> StudyView:
         ended=study.ending is not None,
         latest=[phase for phase in phases if phase in begun][-1],
         facts={name: entry.body.holds for name, entry in study.facts.items()},
-        proposals=tuple(study.proposals),
         frozen={name: describe_arm(bound) for name, bound in found.frozen.items()},
         changed_gates=_changed_gates(study),
         chains=_or_else((), lambda: selection.chain_views(study)),
         pools=_or_else((), lambda: selection.pool_views(study)),
         rankings=_or_else((), lambda: selection.ranking_views(study)),
+        learned=learned,
+        obstruction=obstruction,
         grids={
             name: grid_view(study, found, name, name_of, episodes=not kind.run_by_user)
             for name in HELD_OUT
@@ -157,6 +170,14 @@ def _or_else(fallback: Found, read: Callable[[], Found]) -> Found:
         return read()
     except (BadInput, LookupError, TypeError, ValueError):
         return fallback
+
+
+def _learning(study: Study) -> "tuple[Learned | None, list[str]]":
+    # Imported here, so that other studies never pay for the learner.
+    from relic_engine.views.learning import learned, obstruction_sentences
+
+    witness = _or_else(list[str](), lambda: obstruction_sentences(study))
+    return _or_else(None, lambda: learned(study)), witness
 
 
 def _begun_phases(study: Study, kind: Kind) -> set[str]:

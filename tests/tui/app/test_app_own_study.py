@@ -75,7 +75,7 @@ async def test_a_refused_comparison_offers_the_ways_on(terminal, frozen):
         await ui.press("space")
         await ui.type("results.csv")
         await ui.press("enter", "enter")
-        assert "adapter.bin was added" in ui.text_of("Picture")
+        assert "was added since" in ui.text_of("Picture")
         await ui.press("end", "enter")
         await ui.type("An adapter came late.")
         await ui.press("enter")
@@ -137,7 +137,7 @@ async def test_logs_serve_as_items_and_results_and_an_open_scorer_is_chosen(term
             await ui.type(log)
         await ui.press("enter", "enter")
         assert "exact_match,flexible" in ui.words and "exact_match,strict" in ui.words
-        await ui.press("enter", "enter", "enter")
+        await ui.press("enter", "enter")
         assert "candidate 90.0% (" in ui.text_of("#above")
 
 

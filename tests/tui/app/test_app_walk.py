@@ -30,7 +30,8 @@ async def test_the_whole_ladder_by_keys_gives_the_digests_of_the_demo(terminal, 
         await ui.press("enter")
         for name in LADDER:
             await walk(ui.pilot, name)
-        assert "ADMITTED, CONFIRMED" in ui.words and "No step is left" in ui.words
+        assert "ADMITTED, CONFIRMED" in ui.words and "new-primitive: register it" in ui.words
+        assert "This study is ours" in ui.words
         await ui.press("v", "p")
         assert ui.words.count("✓ yes") == 3 and "✗ no No outside key" in ui.words
     demo = relic("demo", "--seed", 0, "--json").json["studies"]

@@ -1,15 +1,30 @@
 """The steps of an episode. Step 0 is the game's opening. A model's text is drawn as plain text."""
 
+from collections.abc import Sequence
+
 from textual.content import Content
 
 from ledger.wording import counted
-from relic_engine.views import Move, Transcript
+from relic_engine.views import CommandLists, Move, Transcript
 from tui.app.drawing import styled_text
 from tui.app.drawing.grid import word
-from tui.app.drawing.styled_text import BAD, FAINT, MAIN, NOTICE, SOFT, Lines, fit, line, wrapped
+from tui.app.drawing.styled_text import (
+    BAD,
+    FAINT,
+    GOOD,
+    MAIN,
+    NOTICE,
+    SOFT,
+    STRONG,
+    Lines,
+    fit,
+    line,
+    wrapped,
+)
 
 _CHARACTERS_SHOWN = 10_000
 _TURNS_SHOWN = 20
+_LISTED = 40
 _NO_STAGE = "Unstaged"
 
 
@@ -33,7 +48,9 @@ def command(episode: Transcript, at: int, width: int) -> Content:
     return line(fit((move.stage, MAIN), 19), fit(text, width - 19))
 
 
-def step(episode: Transcript, at: int, unfolded: bool, width: int) -> Lines:
+def step(
+    episode: Transcript, lists: Sequence[CommandLists], at: int, unfolded: bool, width: int
+) -> Lines:
     turns = _turns(episode, at)
     drawn = _text(episode.opening or "", width) if at == 0 else []
     if hidden := len(turns[:-_TURNS_SHOWN]):
@@ -46,7 +63,27 @@ def step(episode: Transcript, at: int, unfolded: bool, width: int) -> Lines:
             width, f"It ended at step {len(episode.commands)}{how * bool(episode.failure)}."
         )
     metrics = ", ".join(f"{name} {word(value)}" for name, value in episode.metrics.items())
-    return styled_text.spaced(drawn, wrapped(width, (f"In all: {metrics}", SOFT)))
+    return styled_text.spaced(
+        drawn,
+        _predicted(lists[at], width) if at < len(lists) else [],
+        wrapped(width, (f"In all: {metrics}", SOFT)),
+    )
+
+
+def _predicted(lists: CommandLists, width: int) -> Lines:
+    right = lists.predicted & lists.admissible
+    tally = f"{len(right)} of the {len(lists.admissible)} commands that work next"
+    tally += f", and {len(lists.predicted - right):,} that do not."
+    drawn = wrapped(width, ("It predicted ", STRONG), tally)
+    for label, style, commands in (
+        ("✗ expected wrongly: ", BAD, lists.predicted - right),
+        ("· not expected: ", NOTICE, lists.admissible - right),
+        ("✓ expected: ", GOOD, right),
+    ):
+        if commands:
+            listed = ", ".join(sorted(commands)[:_LISTED]) + ", …" * (len(commands) > _LISTED)
+            drawn += wrapped(width, (label, style), (listed, SOFT))
+    return drawn
 
 
 def _turns(episode: Transcript, at: int) -> list[Move]:

@@ -20,6 +20,7 @@ def title(study: StudyView, selected: bool) -> Content:
         state = f"next: {study.step.phase}" if study.step else ""
     return line(
         (f" {'▶ ' * selected}{study.name}", "bold"),
+        ("  (ours, not RELIC's)" * study.is_our_addition, NOTICE),
         f"  {study.declaration.title}" if study.declaration.title else "",
         (f"  {state} " if state else " ", SOFT),
     )

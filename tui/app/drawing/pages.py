@@ -5,7 +5,7 @@ from functools import partial
 
 from ledger.format import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
 from relic_engine.views import Facts, Recorded, StudyView, gate_sections
-from tui.app.drawing import figures, judgement, selection, styled_text
+from tui.app.drawing import figures, judgement, learning, selection, styled_text
 from tui.app.drawing.styled_text import (
     BAD,
     GOOD,
@@ -76,7 +76,14 @@ def _register(study: StudyView, recorded: Recorded, width: int) -> Lines:
 
 def _obstruction(study: StudyView, recorded: Recorded, width: int) -> Lines:
     chains = spaced(*(selection.chain(chain, width) for chain in recorded.chains))
-    return chains or _facts(recorded, width) or _soft("No fact is on record.", width)
+    witness = (wrapped(width, said) for said in recorded.obstruction)
+    return chains or spaced(_facts(recorded, width), *witness) or _soft("Not checked yet.", width)
+
+
+def _train(study: StudyView, recorded: Recorded, width: int) -> Lines:
+    if recorded.learned is None:
+        return _soft("Nothing has been learned yet.", width)
+    return learning.learned(recorded.learned, width)
 
 
 def _facts(recorded: Recorded, width: int) -> Lines:
@@ -99,8 +106,7 @@ def _propose(study: StudyView, recorded: Recorded, width: int) -> Lines:
     if recorded.rankings:
         rankings = (selection.ranking(ranking, width) for ranking in recorded.rankings[::-1])
         return spaced(selection.grammar(recorded.rankings[0].fragments, width), *rankings)
-    listed = [each for name in recorded.proposals for each in wrapped(width, f"Proposed: {name}")]
-    return listed or _soft("Nothing has been proposed.", width)
+    return _soft("No ranking of programs is on record.", width)
 
 
 def _freeze(study: StudyView, recorded: Recorded, width: int) -> Lines:
@@ -196,6 +202,7 @@ _PAGES: dict[str, Callable[[StudyView, Recorded, int], Lines]] = {
     "register": _register,
     "obstruction": _obstruction,
     "acquire": _acquire,
+    "train": _train,
     "propose": _propose,
     "freeze": _freeze,
     "admission": partial(_held_out, ADMISSION),

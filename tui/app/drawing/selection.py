@@ -20,9 +20,6 @@ from tui.app.drawing.styled_text import (
 )
 from tui.app.views import wording
 
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
-_CHART_ROWS = 6
-
 
 def chain(view: ChainView, width: int) -> Lines:
     inner = styled_text.widest((stage.name for stage in view.stages), 24) + 2
@@ -94,17 +91,14 @@ def _disagreement(view: PoolView, top: int, width: int) -> Lines:
     label = max(len(f"{top:,}"), styled_text.widest(view.samples, 12))
     room = width - label - 1
     step = max(1, min(3, room // len(view.worlds)))
-    worlds, bar = view.worlds[: room // step], max(1, step - 1)
+    worlds = view.worlds[: room // step]
     acquired = next(iter(view.samples))
     chart = styled_text.wrapped(width, ("Disagreements between programs, a bar a world", STRONG))
-    for row in reversed(range(_CHART_ROWS)):
-        axis = f"{top:,}" if row == _CHART_ROWS - 1 else "" if row else "0"
-        columns = []
-        for world in worlds:
-            height = round((world.disagreement or 0) / top * _CHART_ROWS * 8) - row * 8
-            block = (_EIGHTHS[max(0, min(8, height))] * bar).ljust(step)
-            columns.append((block, MAIN if acquired in world.samples else FAINT))
-        chart.append(line((f"{axis:>{label}} ", SOFT), *columns))
+    columns = [
+        ((world.disagreement or 0) / top, MAIN if acquired in world.samples else FAINT)
+        for world in worlds
+    ]
+    chart += styled_text.column_chart(columns, f"{top:,}", label, step)
     for sample in view.samples:
         style = MAIN if sample == acquired else NOTICE
         marks = (

@@ -22,6 +22,9 @@ GUTTER = 4
 BLANK = Content("")
 LOCK = (" ╭─╮   ", "┏┷━┷┓  ", "┗━━━┛  ")
 
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_CHART_ROWS = 6
+
 
 def line(*parts: Part) -> Content:
     """Each part is text, text with its style, or a line."""
@@ -76,6 +79,20 @@ def digest(width: int, label: str, value: str) -> Lines:
         return [line((f"{label} {value}", SOFT))]
     room = width if width >= len(value) else min(width, len(value) // 2)
     return [line((label, SOFT)), *wrapped(room, (value, SOFT))]
+
+
+def column_chart(columns: Sequence[tuple[float, str]], top: str, label: int, step: int) -> Lines:
+    """Each column is a height from 0 to 1 and a style, and takes `step` cells."""
+    drawn = []
+    for row in reversed(range(_CHART_ROWS)):
+        axis = top if row == _CHART_ROWS - 1 else "" if row else "0"
+        eighths = ((round(height * _CHART_ROWS * 8) - row * 8, style) for height, style in columns)
+        blocks = (
+            ((_EIGHTHS[max(0, min(8, count))] * max(1, step - 1)).ljust(step), style)
+            for count, style in eighths
+        )
+        drawn.append(line((f"{axis:>{label}} ", SOFT), *blocks))
+    return drawn
 
 
 def heading(text: str) -> Content:

@@ -77,7 +77,8 @@ class EpisodeScreen(Screen[None]):
         for episode, box in zip(self._pair, self.query(VerticalScroll), strict=True):
             box.border_title = line((episode.arm, "bold $foreground"))
             box.border_subtitle = line(_AS_RECORDED[episode.as_recorded])
-            box.query_one(Picture).show(partial(drawing.step, episode, step, unfolded))
+            lists = self._view.commands.get(episode.arm, ())
+            box.query_one(Picture).show(partial(drawing.step, episode, lists, step, unfolded))
 
     def _heading(self, width: int) -> Lines:
         title, task = line((self._view.title, "bold")), line(self._view.task)

@@ -105,6 +105,10 @@ class StepForm(Form[Values]):
         self._problem = problem
         self.set_class(bool(problem), "-refused")
 
+    def on_mount(self) -> None:
+        if filled := [each for each in self.query(FieldInput) if each.value]:
+            filled[0].focus()
+
     def findings(self, width: int) -> Lines:
         if not self._problem:
             return wrapped(width, "Enter on an empty field browses. ↑ and ↓ move.")

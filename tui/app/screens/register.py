@@ -95,7 +95,8 @@ class RegisterForm(Form[Agreed]):
                 " by how much you expect the candidate to beat it."
             )
             ask = Ask("Rehearse", about, "Simulate", registering.assumptions, value="0.7 0.05")
-            if not (assumed := await self.app.push_screen_wait(ask) or {}):
+            given = await self.app.push_screen_wait(ask)
+            if not (assumed := given or {}):
                 return
         task = self._rehearsal = Task("Rehearsing")
         try:

@@ -43,9 +43,9 @@ class Steps(Conversation):
     ) -> None:
         """Shows the form again, with what was typed, until it is accepted or closed."""
         title, problem = f"{sentence(step.words)} of {name}", ""
-        values: Values = {}
-        while (filled := await self.ask(StepForm(title, fields, values, problem))) is not None:
-            values, problem = filled, ""
+        values = await self.ask(StepForm(title, fields, {}, problem))
+        while values is not None:
+            problem = ""
             try:
                 if await self._confirm(title, step, fields, values):
                     await self._with_ways_on(name, title, partial(use, name, values))
@@ -54,8 +54,10 @@ class Steps(Conversation):
                 about = f"{choice.problem} Which of its scores is {choice.metric}?"
                 if (at := await self.ask(Choose("Which score?", about, choice.scores))) is not None:
                     values = {**values, own_study.column_key(choice.metric): choice.scores[at]}
+                    continue
             except (BadInput, Refused, OSError) as error:
                 problem = str(error)
+            values = await self.ask(StepForm(title, fields, values, problem))
 
     async def _confirm(self, title: str, step: Step, fields: list[Field], values: Values) -> bool:
         sections: dict[str, list[tuple[str, str]]] = {}

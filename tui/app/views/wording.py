@@ -85,6 +85,7 @@ GAME_TERMS = {
     "wins minus losses": "Games on which it did better than the other arm, minus those on which it"
     " did worse.",
     "nonrealizable": "No ordering of the remaining stages can do the task.",
+    "primitive": "A learned rule that picks the next command, in place of a given fragment.",
     "admissible": "On the list of commands that the game says will work now.",
     "scaffolding": "What the agent was given and did not have to learn.",
     "combination": "A new arrangement of given parts: the weaker claim.",
@@ -98,7 +99,8 @@ def explain_phase(study: StudyView, phase: str) -> str:
 
 def explain_step(study: StudyView) -> str:
     if (step := study.step) is None:
-        return study.declaration.lesson or explain_phase(study, "register")
+        ours = "This study is ours, not RELIC's. " * study.is_our_addition
+        return ours + (study.declaration.lesson or explain_phase(study, "register"))
     if step.action == "decision" and step.subject != ADMISSION:
         return _CONFIRMING
     phase = step.action if step.action in ("gates", "decision") else step.phase

@@ -14,7 +14,7 @@ from ledger.trust import what_to_send
 from ledger.views import Cell, EventView, event_view, matching, read_events
 from relic_engine import views
 from relic_engine.api import Ledger
-from relic_engine.declarations import LADDER
+from relic_engine.declarations import LADDER, STRONGER
 from relic_engine.playing.context import RunContext
 from tui.app.views.ladder import STUDIES_PER_PAGE, LadderView
 from tui.app.work.background import Task
@@ -117,7 +117,8 @@ class Session:
         """Loads the page of studies that holds the selected one, or else the one that is due."""
         summaries = state.studies.summaries
         begun = summaries.keys() & set(LADDER) if summaries else self._offers_ladder
-        to_register = [name for name in LADDER if writable and begun and name not in summaries]
+        shipped = (*LADDER, *STRONGER) if writable and begun else ()
+        to_register = [name for name in shipped if name not in summaries]
         names = (*summaries, *to_register)
         due = next(
             iter([*(n for n, each in summaries.items() if not each.ended), *to_register]), ""
