@@ -58,7 +58,7 @@ JSON_LINES = "import json; rows = [json.loads(line) for line in open('samples.js
 def opened(folder: Path, items: str, kind: str = "truth") -> None:
     (folder / "s.toml").write_text(STUDY.format(kind=kind))
     relic(folder, "register", "s.toml", "--items", items, "--yes")
-    relic(folder, "freeze", "s", "candidate=s.toml", f"baseline={items}")
+    relic(folder, "freeze", "s", f"candidate={items}", "baseline=s.toml")
     relic(folder, "open", "s", "admission")
     shutil.copytree(folder / "home", folder / "opened" / "home")
     shutil.copy(folder / "relic.duckdb", folder / "opened")

@@ -6,11 +6,10 @@ from pathlib import PurePath
 
 from ledger.errors import BadInput, Violation
 from ledger.format.bodies import Origin
-from ledger.outside.cells import cell_text
-from ledger.outside.items import content_ids
+from ledger.outside.cells import cell_text, content_text
 from ledger.outside.logs import COPY, column_name, field_cells
 from ledger.outside.logs.log import Log, Sample
-from ledger.outside.recognition import own_ids
+from ledger.outside.recognition import content_id, own_ids
 from ledger.outside.tables import InputTable, fold
 from ledger.rules.declarations import hint
 from ledger.rules.state import Study
@@ -149,7 +148,7 @@ def _by_content(
     names = dict(zip(own_ids(study.catalogue), study.catalogue["name"], strict=True))
     found: dict[str, str] = {}
     copies: dict[str, list[int]] = {}
-    for index, item in enumerate(content_ids(content)):
+    for index, item in enumerate(_content_ids(content)):
         if item in names:
             copies.setdefault(item, []).append(index)
     has_copies = "copies" in study.registered.body.parts
@@ -159,7 +158,7 @@ def _by_content(
             own = [f"{log.task}/{samples[index].id}", samples[index].id]
             if has_copies and names[item] not in own:
                 row = {name: [cells[index]] * 2 for name, cells in content.items()}
-                copy = next(filter(names.get, content_ids(row | {COPY: own})), None)
+                copy = next(filter(names.get, _content_ids(row | {COPY: own})), None)
                 if copy:
                     found[samples[index].id] = names[copy]
                     continue
@@ -167,3 +166,9 @@ def _by_content(
         if unclaimed:
             found[samples[unclaimed[0]].id] = names[item]
     return found
+
+
+def _content_ids(columns: Mapping[str, list[str]]) -> list[str]:
+    names = sorted(columns)
+    rows = zip(*(map(content_text, columns[name]) for name in names), strict=True)
+    return [content_id(names, cells) for cells in rows]
