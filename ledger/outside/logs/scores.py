@@ -7,9 +7,10 @@ from pathlib import PurePath
 from ledger.errors import BadInput, Violation
 from ledger.format.bodies import Origin
 from ledger.outside.cells import cell_text, content_text
+from ledger.outside.items import content_id
 from ledger.outside.logs import COPY, column_name, field_cells
 from ledger.outside.logs.log import Log, Sample
-from ledger.outside.recognition import content_id, own_ids
+from ledger.outside.recognition import own_ids
 from ledger.outside.tables import InputTable, fold
 from ledger.rules.declarations import hint
 from ledger.rules.state import Study
