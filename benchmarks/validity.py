@@ -2,9 +2,8 @@
 
     python benchmarks/validity.py [TRIALS] [WORD]
 
-Prints the table of docs/statistics.md, or its rows that hold WORD. Each design goes through the
-checks of registration and the real gates. The standard test is exact McNemar or binomial on single
-truth values (Wald for a margin other than 0), and otherwise a t-test with clustered errors.
+Prints the tables of docs/statistics.md, or the cells whose names hold WORD. Each design
+goes through the checks of registration and the real gates.
 """
 
 import sys
@@ -344,19 +343,27 @@ def designs():
         )
 
 
-def main(trials="2000", word=""):
-    print("| Figure | Units | False admissions | Standard test | Power | Standard test |")
-    print("|---|---|--:|--:|--:|--:|")
-    for design in designs():
-        if word in design.name:
-            null = design.rates(int(trials))
-            power = null and design.effect and design.rates(int(trials), design.effect)
-            cells = ["" if rate is None else f"{rate:.1%}" for rate in null or ()] or [
-                "refused",
-                "",
-            ]
-            cells += [f"{rate:.0%}" for rate in power] if power else ["", ""]
-            print(f"| {design.name} | {' | '.join(cells)} |", flush=True)
+def print_tables(errors, powers):
+    """Each maps a design's name to the gate's rate and the standard test's."""
+
+    def cell(rates, places):
+        if rates is None:
+            return "refused"
+        ours, standard = (None if rate is None else f"{100 * rate:.{places}f}" for rate in rates)
+        return f"{ours} ({standard})" if standard else ours
+
+    for title, found, places in (("False admissions, %", errors, 1), ("Power, %", powers, 0)):
+        cells = {tuple(name.split(" | ")): cell(rates, places) for name, rates in found.items()}
+        layouts = [layout for layout in LAYOUTS if any(layout == key[1] for key in cells)]
+        print(f"\n| {title} | {' | '.join(layouts)} |\n|---|{'--:|' * len(layouts)}")
+        for what in dict.fromkeys(what for what, _ in cells):
+            print(f"| {what} | {' | '.join(cells.get((what, each), '') for each in layouts)} |")
+
+
+def main(trials="1000", word=""):
+    chosen, count = [design for design in designs() if word in design.name], int(trials)
+    errors = {design.name: design.rates(count) for design in chosen}
+    print_tables(errors, {d.name: d.rates(count, d.effect) for d in chosen if d.effect})
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ class GateView:
 def recorded_view(study: Study, gate: Gate) -> GateView:
     """The gate as its study has it. Wins and losses get a sign test, where that is valid."""
     entry, rule, declaration = study.gates.get(gate.name), rule_of(gate), study.declaration
-    view = gate_view(gate, entry and entry.body)
+    view = gate_view(gate, entry.body if entry else None)
     if view.paired is None:
         return view
     grouped = any(study.catalogue.get(declaration.group_column, ()))

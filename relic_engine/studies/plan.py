@@ -9,7 +9,7 @@ import msgspec
 
 from ledger.errors import BadInput
 from ledger.format.canonical import Name, Shape
-from ledger.format.declaration import HELD_OUT, Declaration, FactGate, MetricType
+from ledger.format.declaration import HELD_OUT, Declaration, MetricType
 from ledger.rules.declarations import require_known
 from ledger.toml import convert
 from relic_engine.games.worlds import SPLITS, TASK_TYPES
@@ -222,6 +222,5 @@ def _references(declaration: Declaration, plan: Plan) -> Iterator[tuple[str, Any
                 yield metric, declaration.metrics, f"Arm {name!r}", "metric"
     checked = settings.training and settings.training.obstruction
     facts = [NONREALIZABLE, *([OBSTRUCTION] if checked else [])]
-    for gate in declaration.gates:
-        if isinstance(gate, FactGate):
-            yield gate.fact, facts, f"Gate {gate.name!r}", "fact"
+    for gate, fact in declaration.facts_needed().items():
+        yield fact, facts, f"Gate {gate!r}", "fact"

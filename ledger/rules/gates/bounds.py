@@ -223,7 +223,7 @@ class Sample:
         tail *= min(1, 2.5 * self._skewness + FEW_UNITS / self.effective_units)
         if self.floor == -inf:
             caution = lacking / (MANY_UNITS - LEAST_UNITS)
-            shortfall = tail + 2 * caution * caution * max(seen, max(residuals))
+            shortfall = tail + (2 + 4 * asymmetry) * caution * caution * max(seen, max(residuals))
             return min(shortfall, self._mean * size) if self.sign > 0 else shortfall
         caution = max(lacking / (MANY_UNITS - FEW_UNITS), self.doubts[0])
         return min(self._worst, tail + caution * self._worst)

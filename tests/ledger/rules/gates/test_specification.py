@@ -33,7 +33,7 @@ def specified_low(totals, m, limited):
     if limited:
         d = min(worst, t + worst * max(lacking / 50, doubt(m - totals, m)))
     else:
-        d = t + 2 * (lacking / 80) ** 2 * abs(v).max()
+        d = t + (2 + 4 * b) * (lacking / 80) ** 2 * abs(v).max()
     z = Z + (1 - d / worst) * (h * Z * (Z**2 + 5) / 4 + gamma * min(2.5, 50 * b) * (Z**2 + 2) / 6)
 
     def exceeded(theta):
