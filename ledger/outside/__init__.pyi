@@ -1,6 +1,6 @@
 from .comparison import QUESTIONS, comparison_text
 from .kind import NoItems
-from .logs.scores import OpenScore
+from .log_scores import OpenScore
 from .rehearsal import Power
 from .results import Batch
 from .tables import with_columns

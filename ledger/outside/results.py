@@ -18,8 +18,8 @@ from ledger.format import bodies
 from ledger.format.declaration import ADMISSION, CONFIRMATION, CRASHED
 from ledger.format.events import Draft, citing
 from ledger.format.evidence import BATCH_ROWS, MAX_EVENT_EVIDENCE_BYTES, Table
+from ledger.outside.log_scores import refuse_swapped, scores_table
 from ledger.outside.logs import read_logs
-from ledger.outside.logs.scores import refuse_swapped, scores_table
 from ledger.outside.tables import InputTable, Source, fold, read_batches
 from ledger.outside.values import NO_VALUE, DecimalMarks, typed_values, without_thousands
 from ledger.rules.check import open_sheet
