@@ -111,12 +111,6 @@ def content_id(names: Iterable[str], cells: Iterable[str]) -> str:
     return canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
 
 
-def content_ids(columns: Mapping[str, list[str]]) -> list[str]:
-    """The id of each row of these columns, none of which names files."""
-    names = sorted(columns)
-    return _ids(names, [list(map(content_text, columns[name])) for name in names])
-
-
 def _ids(names: list[str], columns: list[list[str]]) -> list[str]:
     return [content_id(names, cells) for cells in zip(*columns, strict=True)]
 
