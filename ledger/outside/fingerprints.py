@@ -64,7 +64,7 @@ class Content:
             key, cells = sha256(name.encode()).hexdigest()[:8], plain(written)
             numbers = {cell: _number(cell.encode()) if cell else 0 for cell in set(cells)}
             self._cells[key] = list(map(numbers.__getitem__, cells))
-            self.roles[key] = _role(name, cells, len(numbers))
+            self.roles[key] = _role(name, cells, len(numbers), holds_dates(written))
             ranks[key] = (not _ANSWER.fullmatch(name), -sum(map(len, numbers)), key)
         self._by_length = sorted(ranks, key=lambda key: ranks[key][1:])
         self._labels_first = sorted(ranks, key=ranks.__getitem__)
@@ -220,12 +220,12 @@ def _fingerprint(free: int, named: int) -> str:
     return f"{mixed >> 80:012x}{(mixed + named) % _PRIME:04x}"
 
 
-def _role(name: str, cells: list[str], distinct: int) -> str:
+def _role(name: str, cells: list[str], distinct: int, dates: bool) -> str:
     filled = list(filter(None, cells))
     constant = distinct == 1 < len(cells)
     if not filled or _BOOKKEEPING.fullmatch(name):
         return BOOKKEEPING
-    if holds_dates(filled):
+    if dates:
         return LABEL
     numeric = all(map(_NUMERIC.fullmatch, filled))
     if not numeric and sum(map(len, filled)) >= _LONG_CHARACTERS * len(filled):

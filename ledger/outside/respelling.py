@@ -23,6 +23,7 @@ _DAYS = (
     *("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%Y/%m/%d", "%d-%m-%Y", "%d.%m.%y"),
     *("%m/%d/%y", "%d/%m/%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%b %d, %Y", "%B %d, %Y"),
 )
+_DAY_ZERO = datetime(1899, 12, 30)
 _TIMES = ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M")
 _DATE_LIKE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-./ ]\w{1,3},?[-./ ]\d{1,4}([ T][\d:]{4,8})?")
 _SPACE_BEFORE_MARK = re.compile(r" (?=[?!:;,.])")
@@ -32,7 +33,15 @@ _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u200b\ufef
 
 def plain(cells: list[str]) -> list[str]:
     """One spelling for all of a column's respellings."""
-    return _each_text(_plain_text, _truths(_dates(cells)))
+    return _each_text(_plain_text, _truths(list(map(_day_number, _dates(cells)))))
+
+
+def _day_number(cell: str) -> str:
+    """A date as the number that a spreadsheet saves once its cell has lost its format."""
+    if len(cell) == 10 and cell[4] == "-" == cell[7]:
+        with suppress(ValueError):
+            return str((datetime.fromisoformat(cell) - _DAY_ZERO).days)
+    return cell
 
 
 def holds_dates(cells: list[str]) -> bool:

@@ -249,6 +249,7 @@ def aspects(*words):
         (measurements(), each(lambda row, n: row | {"k": n % 3})(without("ok")(measurements()))),
         (word_problems(), ANNOTATED(without("answer")(word_problems()))),
         (reading(), each(lambda row, n: row | {"system": "Think, then answer."})(reading())),
+        (quiz(), each(lambda row, n: row | {"asked": 45360 + n})(quiz())),
         (chats(), chats(version=2)),
         (chats(), chats(system="Think hard, and then answer.")),
         (chats(), [{"prompt": chat["messages"][1]["content"]} for chat in chats()]),
