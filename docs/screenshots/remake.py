@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import random
 import re
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ledger import Ledger
+from ledger.outside import comparison_text
 from relic_engine.playing.context import RunContext
 from tui.app.app import RelicApp
 from tui.app.driving import press, settle, walk
@@ -14,8 +17,8 @@ from tui.app.screens.start import Launch
 
 HERE = Path(__file__).resolve().parent
 SIZE = (100, 30)
-LADDER_SIZE = (144, 47)
-GATES_SIZE = (144, 39)
+LADDER_SIZE = (144, 50)
+ITEMS = 200
 
 
 async def tour() -> None:
@@ -30,26 +33,29 @@ async def tour() -> None:
             (HERE / f"{name}.svg").write_text(svg, encoding="utf-8")
 
         await picture("start")
-        await picture("register", "enter", "space")
-        await picture("obstruction", "enter", "enter", "space")
+        await press(pilot, "enter")
         await walk(pilot, "b5", until="compute the admission gates")
-        await picture("grid", "right", "down")
-        await picture("episode", "enter", "d")
+        await picture("episode", "right", "down", "down", "enter", "d")
         await picture("abstained", "escape", "space", "space")
-        await picture("refused", "e")
-        await press(pilot, "escape")
-        await walk(pilot, "b5.1", until="rank the programs (active)")
-        await picture("disagreement")
         await walk(pilot, "b5.1")
-        await walk(pilot, "b5.2", until="freeze the arms")
-        await picture("classes")
         await walk(pilot, "b5.2")
-        await picture("checks", "v", "p")
-        await picture("timeline", "t", "3")
         await pilot.resize_terminal(*LADDER_SIZE)
-        await picture("ladder", "t", "1")
-        await pilot.resize_terminal(*GATES_SIZE)
-        await picture("gates", "up", "enter", "up")
+        await picture("ladder", "1")
+        await pilot.resize_terminal(*SIZE)
+        made_up_study()
+        await picture("own", "o", "enter", "enter")
+
+
+def made_up_study() -> None:
+    book, chance = Ledger(), random.Random(0)
+    items = [{"id": f"q{n}", "question": f"What is {n} squared?"} for n in range(ITEMS)]
+    name = book.register(comparison_text({}), items)
+    book.freeze(name, candidate={"model": "new"}, baseline={"model": "old"})
+    ids = sorted(book.open(name))
+    for arm, accuracy in (("candidate", 0.8), ("baseline", 0.65)):
+        book.record(
+            name, [{"item": i, "correct": chance.random() < accuracy} for i in ids], arm=arm
+        )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ from .arms import describe_arm
 from .checks import reproduced
 from .episodes import CommandLists, GameView, Move, Transcript, first_difference, game_view
 from .learning import Learned
-from .selection import ChainView, PoolView, RankingView, StageView
+from .selection import ChainView, PoolView, RankingView, StageView, sample_sizes
 from .signing import (
     Facts,
     Signing,
@@ -36,6 +36,7 @@ __all__ = [
     "gate_sections",
     "registration_signing",
     "reproduced",
+    "sample_sizes",
     "step_signing",
     "study_view",
     "unregistered_view",

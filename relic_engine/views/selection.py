@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import groupby
 
-from ledger.format.declaration import HELD_OUT
+from ledger.format.declaration import HELD_OUT, Declaration
 from ledger.format.evidence import rows_of
 from ledger.rules.state import Study
 from ledger.views.verdict import metric_order
@@ -80,6 +80,12 @@ def item_name(study: Study, item: str) -> str:
         task = catalogue["task"][row].removeprefix(catalogue["task_type"][row] + "-")
         return str(task.replace("-None-", "-"))
     return str(catalogue["name"][row]) if "name" in catalogue else item[:12]
+
+
+def sample_sizes(declaration: Declaration) -> dict[tuple[str | int, ...], tuple[str, int]]:
+    """The name and size of each sample of worlds, by the size's place in the declaration's TOML."""
+    samples = plan_of(declaration).settings.samples if declaration.runner else ()
+    return {("runner", "samples", at, "size"): (s.name, s.size) for at, s in enumerate(samples)}
 
 
 def chain_views(study: Study) -> tuple[ChainView, ...]:

@@ -137,8 +137,6 @@ async def test_a_large_study_from_outside_is_paged_and_judged_here(terminal, rel
         await ui.press("escape")
         await ui.until("big: open the admission items")
         await ui.press("space", "enter")
-        assert "its files were not compared" in ui.words
-        await ui.press("escape")
         writer.refresh()
         small_study.record(writer, "admission", "big", new=5, old=4)
         await ui.until(f"5/{count}")

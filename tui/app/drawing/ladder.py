@@ -8,6 +8,7 @@ from relic_engine.views import StudyView
 from tui.app.drawing import figures, judgement, styled_text
 from tui.app.drawing.styled_text import BAD, NOTICE, SOFT, Lines, line
 from tui.app.views.ladder import LadderView
+from tui.app.views.wording import INTRODUCTION
 
 _ROOMY = 130
 _GATES_WIDTH = 64
@@ -28,7 +29,7 @@ def title(study: StudyView, selected: bool) -> Content:
 
 def heading(view: LadderView, common: Sequence[str], width: int) -> Lines:
     """Which studies are shown, and the sentences that go with each of their verdicts."""
-    drawn: Lines = []
+    drawn = styled_text.wrapped(width, INTRODUCTION) if view.is_new else []
     if len(view.page) < len(view.names):
         first = view.names.index(view.page[0].name)
         shown = f"Studies {first + 1:,} to {first + len(view.page):,} of {len(view.names):,}. "

@@ -69,6 +69,10 @@ class Form(Dialog[Result], Generic[Result]):
     def findings(self, width: int) -> Lines:
         raise NotImplementedError
 
+    def terms(self, text: str, width: int) -> Lines:
+        """The meanings of the terms in what is said about the focused field."""
+        return []
+
     def action_review(self) -> object:
         raise NotImplementedError
 
@@ -94,7 +98,7 @@ class Form(Dialog[Result], Generic[Result]):
 
     def _draw(self, width: int) -> Lines:
         about = wrapped(width, (self._about, SOFT)) if self._about else []
-        return spaced(self.findings(width), about)
+        return spaced(self.findings(width), about, self.terms(self._about, width))
 
 
 class StepForm(Form[Values]):

@@ -17,6 +17,7 @@ from tui.app.screens.base import Choice
 from tui.app.screens.dialogs import Ask, Confirm
 from tui.app.screens.forms import FieldInput, Form
 from tui.app.views.form import Values
+from tui.app.views.wording import terms_in
 from tui.app.widgets.chrome import progress
 from tui.app.work import registering
 from tui.app.work.background import FAILURES, Stopped, Task, offload
@@ -137,6 +138,9 @@ class RegisterForm(Form[Agreed]):
             basis = "made-up results" if self._template.run_by_user else "practice worlds"
             forecast.insert(0, styled_text.heading(f"Rehearsal on {basis}"))
         return styled_text.spaced(self._validity(width), forecast, changes)
+
+    def terms(self, text: str, width: int) -> Lines:
+        return [] if self._template.run_by_user else styled_text.definitions(width, terms_in(text))
 
     def _validity(self, width: int) -> Lines:
         if self._problem:

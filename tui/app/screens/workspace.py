@@ -82,7 +82,7 @@ class Workspace(Screen[None]):
 
     def on_mount(self) -> None:
         due = self.view.due(None)
-        self.selected = due.name if due else None
+        self.selected = due.name if due and due.recorded else None
         self._show()
         self.show_tab("study" if due and due.recorded else "ladder")
         if self._first_action and self.writable:

@@ -11,6 +11,7 @@ from ledger.format import Declaration
 from ledger.outside import QUESTIONS
 from ledger.views import Threshold, gate_view, thresholds
 from ledger.wording import sentence
+from relic_engine.views import sample_sizes
 
 Key = tuple[str | int, ...]
 """Names a field. For a declaration's, it is the path to its value in the TOML."""
@@ -38,6 +39,9 @@ def declaration_fields(declaration: Declaration) -> list[Field]:
         size = str(declaration.partitions[name].size)
         about = f"How many items {name} draws: a whole number, or all."
         found.append(Field("Sizes", name, ("partitions", name, "size"), size, about))
+    for key, (name, count) in sample_sizes(declaration).items():
+        about = "How many worlds this sample takes."
+        found.append(Field("Sizes", f"{name} sample", key, str(count), about))
     return found + [threshold_field(declaration, each) for each in thresholds(declaration)]
 
 

@@ -35,6 +35,11 @@ class LadderView:
     at: int | None = None
     """The event after which the studies are shown, if that is not the newest."""
 
+    @property
+    def is_new(self) -> bool:
+        """Whether it offers the shipped studies, and none is registered."""
+        return bool(self.page) and not self.size
+
     def study(self, name: str | None) -> StudyView | None:
         return next((study for study in self.page if study.name == name), None)
 

@@ -44,6 +44,11 @@ _CONFIRMING = (
     " Either way it is final."
 )
 
+INTRODUCTION = (
+    "An agent in a text game must put, say, a mug in the fridge. Its first stage, LocateTarget,"
+    " which finds the mug, is withheld. Can it build one from four small search rules, called"
+    " fragments, and can held-out games show that it has?"
+)
 FRAGMENTS = {
     "openUnvisited": "open something here that it has not opened yet",
     "goUnvisitedAny": "walk to any place that it has not visited",

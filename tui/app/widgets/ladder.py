@@ -57,7 +57,7 @@ class LadderPane(VerticalScroll):
         self._names = view.names
         self._at = view.names.index(selected) if selected in view.names else 0
         common, above = common_context(view.page), self.query_one("#common", Picture)
-        above.display = bool(common) or len(view.page) < len(view.names)
+        above.display = bool(common) or view.is_new or len(view.page) < len(view.names)
         above.show(partial(ladder.heading, view, common))
         cards = list(self.query(StudyCard))
         added = [StudyCard() for _ in view.page[len(cards) :]]
