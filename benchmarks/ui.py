@@ -85,7 +85,7 @@ def terminal(folder, *arguments):
 def first_paint(folder, large):
     sides = {
         "empty": (["-c", EMPTY_APP], b"Painted"),
-        "start": (APP, b"Start a real study"),
+        "start": (APP, b"Start a study of your own"),
         "large": ([*APP, large.name], b"Checking"),
     }
     best = dict.fromkeys(sides, float("inf"))

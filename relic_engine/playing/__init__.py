@@ -1,1 +1,6 @@
 """Gets episodes played: which games, by whose code, and in which process."""
+
+import lazy_loader
+
+# Exports the names in __init__.pyi, and imports each one's module on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

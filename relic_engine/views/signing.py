@@ -12,7 +12,7 @@ from ledger.studies.kind import Step
 from ledger.studies.service import Preview
 from ledger.views.gates import gate_view
 from ledger.wording import sentence
-from relic_engine.playing.arms import describe_arm
+from relic_engine.views.arms import describe_arm
 
 Facts = list[tuple[str, str]]
 

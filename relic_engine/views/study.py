@@ -18,8 +18,8 @@ from ledger.views.grid import GridView, grid_view
 from ledger.views.timeline import read_events
 from ledger.views.verdict import PartitionView, Verdict, verdict
 from relic_engine.declarations import STRONGER
-from relic_engine.playing.arms import describe_arm
 from relic_engine.views import selection
+from relic_engine.views.arms import describe_arm
 
 if TYPE_CHECKING:
     from relic_engine.views.learning import Learned

@@ -13,7 +13,7 @@ from ledger.wording import DEFAULT_LEDGER
 
 if TYPE_CHECKING:
     from relic_engine.api import Ledger
-    from relic_engine.playing.context import RunContext
+    from relic_engine.playing import RunContext
 
 PATH = click.Path(path_type=Path)
 

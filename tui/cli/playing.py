@@ -4,15 +4,17 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from relic_engine.api import Ledger, PlayOptions, configured
 from relic_engine.games import installed_games
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import PlayOptions, RunContext, configured
 from tui.cli.options import PATH
 from tui.cli.output import json_alone, tell
+
+if TYPE_CHECKING:
+    from relic_engine.api import Ledger
 
 data_option = click.option(
     "--data",
@@ -58,7 +60,7 @@ def play_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_context
 
 
-def point_out_unused_data(book: Ledger, study: str) -> None:
+def point_out_unused_data(book: "Ledger", study: str) -> None:
     if book.context.data and (source := book.study(study).registered.body.source) != "official":
         tell(f"Warning: {study} was registered on {source} items, so --data is not used.")
 

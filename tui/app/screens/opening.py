@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.app.drawing.styled_text import BAD, SOFT, line
 from tui.app.screens.start import Opening
 from tui.app.work.background import FAILURES, Task, offload

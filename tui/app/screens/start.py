@@ -16,7 +16,7 @@ from textual.widgets.option_list import Option
 from ledger.errors import BadInput
 from ledger.store import expanded
 from relic_engine import games
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import NOTICE, SOFT, Lines, line
 from tui.app.widgets.picture import Picture

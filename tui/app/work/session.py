@@ -15,7 +15,7 @@ from ledger.views import Cell, EventView, event_view, matching, read_events
 from relic_engine import views
 from relic_engine.api import Ledger
 from relic_engine.declarations import LADDER, STRONGER
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.app.views.ladder import STUDIES_PER_PAGE, LadderView
 from tui.app.work.background import Task
 

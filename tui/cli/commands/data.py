@@ -6,7 +6,7 @@ import click
 from ledger.wording import DEFAULT_LEDGER
 from relic_engine.games import LATEST, RELEASES, SPLITS, TASK_TYPES
 from relic_engine.games.download import download
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.cli.options import PATH, json_option, ledger_option, open_record
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.playing import data_option, point_out_official_games

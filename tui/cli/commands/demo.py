@@ -6,7 +6,7 @@ import click
 from ledger.wording import command_line
 from relic_engine.declarations import LADDER, STRONGER
 from relic_engine.demo import DEMO_SEED, Demo
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.cli.commands.steps import showing_steps
 from tui.cli.options import PATH, json_option
 from tui.cli.output import print_json, progress_bar, say, table, tell

@@ -7,7 +7,7 @@ import click
 from ledger.errors import BadInput
 from ledger.store import read_text
 from ledger.toml import parse_toml
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.cli.commands.status import print_status
 from tui.cli.options import json_option, ledger_option, open_ledger
 from tui.cli.playing import play_options

@@ -9,7 +9,7 @@ from ledger.outside import NoItems, with_columns
 from ledger.studies import Eligible
 from ledger.views import gate_view
 from ledger.wording import quoted
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
 from tui.cli.options import PATH, column_option, json_option, ledger_option, open_ledger

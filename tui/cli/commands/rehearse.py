@@ -9,7 +9,7 @@ import click
 from ledger.errors import BadInput
 from ledger.outside import Power
 from ledger.views import Estimate, percent
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.cli.options import PATH, json_option, ledger_option, open_ledger
 from tui.cli.output import print_json, progress_bar, say, table
 from tui.cli.playing import play_options

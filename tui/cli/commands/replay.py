@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from relic_engine.studies import Differs
 from tui.cli.options import PATH, file_argument, json_option, ledger_option, named_file, open_ledger
 from tui.cli.output import print_json, progress_bar, say

@@ -9,7 +9,7 @@ from ledger.studies import Step
 from ledger.trust import AwaitingFile
 from ledger.views.verdict import verdict
 from ledger.wording import quoted
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.cli.advice import print_next
 from tui.cli.commands.status import print_status
 from tui.cli.options import json_option, ledger_option, open_ledger

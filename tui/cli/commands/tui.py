@@ -5,7 +5,7 @@ import click
 from click.core import ParameterSource
 
 from ledger.errors import BadInput
-from relic_engine.playing.context import RunContext
+from relic_engine.playing import RunContext
 from tui.cli.options import existing, file_argument, ledger_option
 from tui.cli.playing import play_options, seed_option
 
