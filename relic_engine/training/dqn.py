@@ -44,18 +44,23 @@ def train(
     hidden: int = HIDDEN,
     seed: int = 0,
     report: Callable[[str], object] = lambda line: None,
+    *,
+    updates: int = UPDATES_PER_ROUND,
+    validate: bool = True,
 ) -> Network:
     """Learns from exactly `steps` game steps, and returns the best of the checkpoints.
 
     A tenth of the training games is kept aside to choose the checkpoint. Playing those teaches the
-    network nothing, and is not counted in `steps`.
+    network nothing, and is not counted in `steps`. Without `validate`, it trains on every game and
+    returns the last network. `updates` batches are fitted after each round of steps.
     """
     if steps < 1 or hidden < 1 or seed < 0:
         raise BadInput("Training takes at least 1 step, 1 hidden unit, and a seed of 0 or more.")
     worlds = [world for world in catalogue.worlds() if world.split == "train"]
     if len(worlds) < 10:
         raise BadInput(f"Training needs 10 games of the train split, and found {len(worlds)}.")
-    validation, training = worlds[: len(worlds) // 10], worlds[len(worlds) // 10 :]
+    aside = len(worlds) // 10 if validate else 0
+    validation, training = worlds[:aside], worlds[aside:]
 
     def load(world: World) -> Game:
         return start_game(catalogue.game_file(world.id, world.task_type))
@@ -70,7 +75,7 @@ def train(
         taken += _play_episode(learner, game, min(HORIZON, steps - taken), exploration, rng)
         if taken // STEPS_PER_ROUND > rounds or taken == steps:
             rounds += 1
-            learner.learn(UPDATES_PER_ROUND, rate=0.002 * (1.05 - taken / steps))
+            learner.learn(updates, rate=0.002 * (1.05 - taken / steps))
         if taken * CHECKPOINTS // steps > len(checkpoints):
             network = learner.freeze()
             policy = Agent(network.choose)
@@ -92,7 +97,7 @@ def _play_episode(
         commands = [learner.number(features) for features in options]
         explores = rng.random() < exploration
         choice = int(rng.integers(len(commands))) if explores else learner.best(state, commands)
-        steps.append(_Step(state, commands, commands[choice], _progress(view)))
+        steps.append(_Step(state, commands, commands[choice], progress(view)))
         return list(options.values())[choice]
 
     won = play(game, Agent(act), horizon).success
@@ -104,7 +109,7 @@ def _play_episode(
     return len(steps)
 
 
-def _progress(view: View) -> float:
+def progress(view: View) -> float:
     """A win is rare in random play, so steps toward one earn a little, and lose it if undone."""
     memory = view.memory
     in_hand = view.holds_target * (1 + (memory.held in memory.treated))

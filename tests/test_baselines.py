@@ -1,0 +1,75 @@
+"""The comparison's baselines, its archive and its page."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
+NO_EXTRA = "the baselines' libraries are not installed; see docs/comparison.md"
+
+
+@pytest.fixture
+def baselines(tmp_path):
+    for library in ("torch", "transformers", "sam_learning"):
+        pytest.importorskip(library, reason=NO_EXTRA)
+    ignored = shutil.ignore_patterns("trained", "__pycache__")
+    return shutil.copytree(EXAMPLES / "baselines", tmp_path / "baselines", ignore=ignored)
+
+
+@pytest.fixture
+def small_release(official_games, tmp_path):
+    """Games of valid_train, dealt into the splits that the study names."""
+    with zipfile.ZipFile(official_games) as games:
+        names = sorted(x for x in games.namelist() if "/valid_train/" in x and x.endswith("pddl"))
+        names = [x for x in names if "/pick_and_place_simple-" in x and "Sliced" not in x]
+        splits = ["valid_train"] * 2 + ["valid_seen", "valid_unseen"] * 4
+        for number, name in enumerate(names):
+            split = splits[number] if number < len(splits) else "train"
+            path = tmp_path / "games" / split / name.partition("/valid_train/")[2]
+            path.parent.mkdir(parents=True)
+            path.write_bytes(games.read(name))
+    return tmp_path / "games"
+
+
+def python(*words, cwd=None):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, *map(str, words)], check=True, env=environment, cwd=cwd)
+
+
+@pytest.mark.slow
+def test_every_baseline_trains_and_plays_in_the_study(baselines, small_release, relic, monkeypatch):
+    python(baselines / "train.py", "--data", small_release, "--budgets", 3000, "--updates", 2)
+    declaration = (EXAMPLES / "comparison.toml").read_text().replace("30_000", "3_000")
+    # So few games cannot meet a gate that asks for confidence.
+    Path("study.toml").write_text(declaration.replace("confidence = 0.95\n", ""))
+    monkeypatch.setenv("GAMES", str(small_release))
+    relic("register", "study.toml", "--data", small_release, "--yes")
+    relic("run", "comparison", "--code", baselines)
+
+    played = relic("sql", "SELECT arm, command, observation FROM steps", "--json").json
+    print(played)
+    rows = json.loads((baselines / "trained" / "training.json").read_text())
+    assert len(rows) == 6
+    relic("replay")
+
+
+@pytest.mark.slow
+def test_packed_commands_score_as_they_do_one_by_one(baselines, monkeypatch):
+    monkeypatch.syspath_prepend(baselines)
+    from language_model import Ranker
+
+    ranker, commands = Ranker(), ["go to desk", "take mug from shelf"]
+    encoded = ranker.encode(["a longer prompt, so that the other is padded", "put a mug in desk"])
+    packed = ranker.log_probabilities(encoded, [["look"], commands])[1].tolist()
+    prompt = ranker.tokenizer("put a mug in desk", return_tensors="pt")
+    for command, score in zip(commands, packed, strict=True):
+        labels = ranker.tokenizer(command, return_tensors="pt").input_ids
+        loss = ranker.model(**prompt, labels=labels).loss.item()
+        assert score == pytest.approx(-loss * labels.shape[1], abs=1e-3)
