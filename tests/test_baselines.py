@@ -45,8 +45,8 @@ def python(*words, cwd=None):
 
 @pytest.mark.slow
 def test_every_baseline_trains_and_plays_in_the_study(baselines, small_release, relic, monkeypatch):
-    python(baselines / "train.py", "--data", small_release, "--budgets", 3000, "--updates", 2)
-    declaration = (EXAMPLES / "comparison.toml").read_text().replace("30_000", "3_000")
+    python(baselines / "train.py", "--data", small_release, "--budgets", 8000, "--updates", 2)
+    declaration = (EXAMPLES / "comparison.toml").read_text().replace("30_000", "8_000")
     # So few games cannot meet a gate that asks for confidence.
     Path("study.toml").write_text(declaration.replace("confidence = 0.95\n", ""))
     monkeypatch.setenv("GAMES", str(small_release))

@@ -99,6 +99,8 @@ class Trainer:
 
     def train_language_models(self, interaction: list[Trace], budget: int, updates: int) -> None:
         wins = language_model.short_wins(interaction)
+        if not wins:
+            raise SystemExit(f"The learner won too little in {budget:,} steps to fine-tune on.")
         (TRAINED / "examples.json").write_text(json.dumps(language_model.choose_examples(wins)))
         weights, seconds = _timed(lambda: language_model.fine_tune(wins, updates))
         torch.save(weights, TRAINED / "fine-tuned.pt")
