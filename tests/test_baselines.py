@@ -1,6 +1,5 @@
 """The comparison's baselines, its archive and its page."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -10,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from relic_engine import Ledger
+
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
+PAGE_SCRIPT = ROOT / "benchmarks" / "comparison.py"
 NO_EXTRA = "the baselines' libraries are not installed; see docs/comparison.md"
 
 
@@ -38,26 +40,32 @@ def small_release(official_games, tmp_path):
     return tmp_path / "games"
 
 
-def python(*words, cwd=None):
+def python(*words):
     environment = os.environ | {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
-    subprocess.run([sys.executable, *map(str, words)], check=True, env=environment, cwd=cwd)
+    subprocess.run([sys.executable, *map(str, words)], check=True, env=environment)
 
 
 @pytest.mark.slow
 def test_every_baseline_trains_and_plays_in_the_study(baselines, small_release, relic, monkeypatch):
-    python(baselines / "train.py", "--data", small_release, "--budgets", 8000, "--updates", 2)
+    sizes = "--budgets", 1000, 8000, "--updates", 2
+    python(baselines / "train.py", "--data", small_release, *sizes)
     declaration = (EXAMPLES / "comparison.toml").read_text().replace("30_000", "8_000")
     # So few games cannot meet a gate that asks for confidence.
     Path("study.toml").write_text(declaration.replace("confidence = 0.95\n", ""))
     monkeypatch.setenv("GAMES", str(small_release))
     relic("register", "study.toml", "--data", small_release, "--yes")
-    relic("run", "comparison", "--code", baselines)
+    relic("run", "comparison", "--code", baselines, "--code", "training.json")
+    relic("attach", "comparison", "code:training.json")
 
-    played = relic("sql", "SELECT arm, command, observation FROM steps", "--json").json
-    print(played)
-    rows = json.loads((baselines / "trained" / "training.json").read_text())
-    assert len(rows) == 6
-    relic("replay")
+    arms = Ledger().study("comparison").sheets["admission"]
+    for name in ("pretrained", "fine_tuned", "q_network", "search", "sam"):
+        assert all(arms[name].columns["commands"]), name
+        assert not any(arms[name].values("invalid")), name
+    assert all(arms["search"].values("success"))
+    assert all(0 < steps <= 109 for steps in arms["search"].values("simulated_steps"))
+    assert all(arms["sam"].values("success"))
+    # The script refuses baselines that learned from another interaction than the study's learner.
+    python(PAGE_SCRIPT, "--archive", "relic.duckdb", "--out", ".")
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Trains the baselines on the learner's games and budget, and tries each on `valid_train`.
 
-It writes the models and training.json into trained/. It never plays an evaluation game.
+It writes the models into trained/, and their sizes, costs and results into ./training.json.
+It never plays an evaluation game.
 """
 
 import argparse
@@ -172,7 +173,7 @@ def main() -> None:
         default=[1_000, 3_000, 10_000, 30_000],
         help="Steps in the game. The models of the last are kept.",
     )
-    parser.add_argument("--updates", type=int, default=240, help="Of the fine-tuning.")
+    parser.add_argument("--updates", type=int, default=220, help="Of the fine-tuning.")
     parser.add_argument("--games", type=int, default=200, help="Of valid_train, to try each on.")
     options = parser.parse_args()
     TRAINED.mkdir(exist_ok=True)
@@ -180,7 +181,7 @@ def main() -> None:
     for budget in options.budgets:
         interaction = trainer.train_small_models(budget)
     trainer.train_language_models(interaction, budget, options.updates)
-    (TRAINED / "training.json").write_text(json.dumps(trainer.rows, indent=1) + "\n")
+    Path("training.json").write_text(json.dumps(trainer.rows, indent=1) + "\n")
 
 
 if __name__ == "__main__":
