@@ -11,6 +11,7 @@ from typing import Any
 from unicodedata import normalize
 
 from ledger.format.evidence import Table
+from ledger.outside.cells import content_text, decimal_text
 
 Respelling = Callable[[list[str]], list[str]]
 
@@ -28,7 +29,13 @@ _TIMES = ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M")
 _DATE_LIKE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-./ ]\w{1,3},?[-./ ]\d{1,4}([ T][\d:]{4,8})?")
 _SPACE_BEFORE_MARK = re.compile(r" (?=[?!:;,.])")
 _LINE_END, _QUESTION_MARK = re.compile(r"\r?\n"), re.compile(r"\s?\?")
-_PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u200b\ufeff")
+_PLAIN_CHARACTERS = {
+    **str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "\u200b\ufeff"),
+    ord("\N{HORIZONTAL ELLIPSIS}"): "...",
+    **{full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)},
+}
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([ ,.'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d.]*)\)|(\d[\d.]*)-")
 
 
 def plain(cells: list[str]) -> list[str]:
@@ -78,8 +85,15 @@ def respelled(table: Table) -> Iterator[Table]:
 
 def _plain_text(text: str) -> str:
     if not text.isascii():
-        text = normalize("NFC", text).translate(_PLAIN_QUOTES)
-    return _SPACE_BEFORE_MARK.sub("", " ".join(text.split())).removeprefix("sha256:")
+        text = normalize("NFC", text).translate(_PLAIN_CHARACTERS)
+        text = text if text.startswith(("[", "{")) else content_text(text)
+    text = _SPACE_BEFORE_MARK.sub("", " ".join(text.split())).removeprefix("sha256:")
+    if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):
+        return decimal_text(f"-{negative[1] or negative[2]}") or text
+    # A lone point or comma before three digits has already been read as the decimal mark.
+    if (grouped := _GROUPED.fullmatch(text)) and not decimal_text(text):
+        return decimal_text(text.replace(grouped[1], "")) or text
+    return text
 
 
 def _each_text(respell: Callable[[str], str], cells: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ import pytest
 
 from ledger import Ledger, Refused
 from ledger.outside import recognition
+from ledger.outside.respelling import plain
 from ledger.studies.freezing import setting_name
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -134,6 +135,21 @@ def test_a_spent_test_set_stays_spent(bench, rows, changes):
         assert fresh(book, change(rows)) == 0, change(rows)[0]
     for change in (changes[0], changes[-1], ADDED):
         assert fresh(book, CRLF(DECOMPOSED(SPACED(RESAVED(change(rows)))))) == 0, change(rows)[0]
+
+
+@pytest.mark.parametrize(
+    ("clean", "respelled", "other"),
+    [
+        ("1234.5", ["1,234.50", "1.234,5", "1\u202f234,5", "1'234.5"], ["1.2345", "1,23.45"]),
+        ("1234567", ["1,234,567", "1.234.567"], ["1234.567", "1,234.567"]),
+        ("-3", ["(3)", "3-", "(3.00)", "\u22123"], ["3", "(3, 0)"]),
+        ("12.5", ["\uff11\uff12\uff0e\uff15\uff10"], ["125"]),
+        ("It's x2 - or...", ["It\u2019s x2 \u2013 or\u2026"], ["It's x\u00b2 - or..."]),
+    ],
+)
+def test_spellings_of_one_value(clean, respelled, other):
+    assert set(plain(respelled)) == set(plain([clean]))
+    assert plain([clean])[0] not in plain(other)
 
 
 def test_only_the_spent_items_of_a_larger_table_are_recognised(bench):
