@@ -21,6 +21,10 @@ B = TypeVar("B", bound=BoundGate)
 _CLASSIFIERS = {"auc": figures.auc, "macro_f1": figures.macro_f1}
 _NEEDS = {"quantile": ("quantile",), "k": ("pass@k",), "label": tuple(_CLASSIFIERS)}
 """The keys that belong to certain figures."""
+_WITHOUT_RANGE = (
+    ", since so few can miss a rare large loss. Or give the least and most that an item can score,"
+    ' as range = [0, 100], or use of = "median"'
+)
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -96,7 +100,8 @@ class BoundRule(FigureRule[B]):
                 return own
             return figures.QuantileMargin(own, figures.Quantile(theirs, level, scores.groups))
         scale = scores.size if gate.of == "sum" else 1
-        return figures.Mean(ours, theirs, scores.groups, self._limits(scores.declaration), scale)
+        limits = self._limits(scores.declaration)
+        return figures.Mean(ours, theirs, scores.groups, limits, scale, bool(gate.range))
 
     def range(self, declaration: Declaration, size: int, known: KnownRanges) -> Range:
         low, high = self._range_on_item(declaration, known)
@@ -144,9 +149,11 @@ class BoundRule(FigureRule[B]):
                 "takes macro-F1, which needs one predicted class for each item:"
                 " a whole or truth metric, and no repeats."
             )
-        if gate.range and (kind == "truth" or gate.of not in ("sum", "mean")):
-            raise self.refusal("has `range`, which is for the sum or mean of numbers.")
+        if gate.range and gate.of not in ("sum", "mean", "pass@k"):
+            raise self.refusal("has `range`, which is for a sum, a mean or pass@k.")
         low, high = map(Fraction, gate.range or (0, 1))
+        if kind == "truth" and (low, high) != figures.SHARE:
+            raise self.refusal("has a `range` on truth values, which can only be [0, 1].")
         # Bounds are worked out in floats, which a range far from zero would swamp.
         if high - low <= abs(low) / 10**6:
             raise self.refusal("has a `range` that is empty or too narrow: give [least, most].")
@@ -243,7 +250,7 @@ class BoundRule(FigureRule[B]):
         else:
             low, high = self._range_on_item(declaration, lambda arm, metric: None)
             if high == inf:
-                return LEAST_UNITS, ", or give the `range` of its scores"
+                return LEAST_UNITS, _WITHOUT_RANGE
             least, most = (limit / (items if self.gate.of == "sum" else 1) for limit in self.needed)
             room = min(high, most) - max(low, least)
             if room <= 0:

@@ -23,7 +23,7 @@ DECIMALS = Context(prec=60, Emax=MAX_EMAX, Emin=MIN_EMIN)
 FEW_UNITS, MANY_UNITS = 50, 100
 """Up to the first, the added unit is the worst possible. From the second, the sample places it."""
 LEAST_UNITS = 20
-"""A gate needs this many where its scores have no known range."""
+"""With fewer, and no known range, a gate fails. Registration asks for `MANY_UNITS`."""
 
 _EXACT_TERMS = 200
 _SHARE_STEP = Fraction(1, 10**6)
@@ -225,7 +225,13 @@ class Sample:
             caution = lacking / (MANY_UNITS - LEAST_UNITS)
             shortfall = tail + (2 + 4 * asymmetry) * caution * caution * max(seen, max(residuals))
             return min(shortfall, self._mean * size) if self.sign > 0 else shortfall
-        caution = max(lacking / (MANY_UNITS - FEW_UNITS), self.doubts[0])
+        if not self.varies:
+            return self._worst
+        # Where one unit at the floor would outweigh the whole sample's spread, a t-test turns on
+        # whether such a unit happened to be drawn. From twice the spread, one is added in full.
+        m1, m2, _ = self._size_sums
+        weight = (self._mean - self.floor) * m2 / m1 / sqrt(self._residual_sums[0])
+        caution = max(lacking / (MANY_UNITS - FEW_UNITS), self.doubts[0], weight - 1)
         return min(self._worst, tail + caution * self._worst)
 
 

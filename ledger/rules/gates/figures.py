@@ -80,6 +80,8 @@ class Mean(_Bounded):
     """The least and the most that an arm can score on an item, if that is known."""
     scale: int = 1
     """The number of items, to make it a sum."""
+    assume_nothing: bool = False
+    """Whether the added unit is the worst that the limits allow, however many units there are."""
 
     @cached_property
     def value(self) -> Fraction:
@@ -108,12 +110,17 @@ class Mean(_Bounded):
             sign = 0 if theirs is not None else 1 if min(scores) >= 0 else -(max(scores) <= 0)
             return replace(sample, sign=sign)
         low, high = map(float, self.limits)
-        if theirs is None:
-            return replace(sample, floor=low, ceiling=high, doubts=_doubts(sample, low, high))
-        # The difference also falls where the other arm rises.
-        own, other = (_doubts(_sample(_floats(a), self.groups), low, high) for a in (ours, theirs))
-        doubts = max(own[0], other[1]), max(own[1], other[0])
-        return replace(sample, floor=low - high, ceiling=high - low, doubts=doubts)
+        if self.assume_nothing:
+            doubts = 1.0, 1.0
+        elif theirs is None:
+            doubts = _doubts(sample, low, high)
+        else:
+            # The difference also falls where the other arm rises.
+            arms = (_sample(_floats(arm), self.groups) for arm in (ours, theirs))
+            own, other = (_doubts(arm, low, high) for arm in arms)
+            doubts = max(own[0], other[1]), max(own[1], other[0])
+        least, most = (low, high) if theirs is None else (low - high, high - low)
+        return replace(sample, floor=least, ceiling=most, doubts=doubts)
 
 
 @dataclass(frozen=True)

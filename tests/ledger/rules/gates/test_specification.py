@@ -31,7 +31,8 @@ def specified_low(totals, m, limited):
     t = min(-v[0] * b * (0.5 + 7 * b), -v[0] + 4 * (v[4] - v[0])) * min(1, 2.5 * gamma + 50 / u)
     lacking, worst = max(0, 100 - u), (mean - least) * most
     if limited:
-        d = min(worst, t + worst * max(lacking / 50, doubt(m - totals, m)))
+        weight = (mean - least) * (m @ m) / m.sum() / np.sqrt(r @ r)
+        d = min(worst, t + worst * max(lacking / 50, doubt(m - totals, m), weight - 1))
     else:
         d = t + (2 + 4 * b) * (lacking / 80) ** 2 * abs(v).max()
     z = Z + (1 - d / worst) * (h * Z * (Z**2 + 5) / 4 + gamma * min(2.5, 50 * b) * (Z**2 + 2) / 6)
