@@ -41,6 +41,9 @@ class Episode:
     """The stage that gave each command."""
     transcript: str
     """SHA-256, in hex, of a JSON line `[observation, admissible, won]` for each state."""
+    predicted: tuple[tuple[int, list[str], list[str]], ...] = ()
+    """For a learner, before each command: how many commands it rightly expected to be admissible,
+    those that it expected wrongly, and those that it missed."""
 
 
 def play(

@@ -1,14 +1,18 @@
 """A trained model as an arm: alone, or as the search stage of the registered controller."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 
 from relic_engine import episodes
 from relic_engine.episodes import UNSTAGED, Episode, GameRun
+from relic_engine.games.generated.chance import Chance
 from relic_engine.games.interface import Game
 from relic_engine.learner.belief import Belief, Trust
 from relic_engine.learner.model import Model
-from relic_engine.learner.player import search
-from relic_engine.learner.text import Command, command_events, parse_command, type_of
+from relic_engine.learner.player import Player, search
+from relic_engine.learner.text import Command, command_events, parse_command, things_in, type_of
 from relic_engine.playing.arms import LearnerArm
 from relic_engine.policy.controller import Controller
 from relic_engine.policy.fragments import STOPS, Fragment, open_unvisited
@@ -16,6 +20,7 @@ from relic_engine.policy.policies import Searcher
 from relic_engine.policy.view import View
 
 MAX_REPEATS = 3
+MAX_RECORDED = 50
 
 model_of = lru_cache(maxsize=16)(Model.from_bytes)
 
@@ -29,7 +34,7 @@ def play_learner(
     controller: type[Controller],
 ) -> Episode:
     if arm.plays in ("game", "game_with_list"):
-        return _play_alone(game, model, horizon, told=arm.plays == "game_with_list")
+        return _play_alone(game, model, horizon, arm)
     fragments: dict[str, Fragment] = {
         **({"byState": _SearchByState(model)} if arm.plays == "search_with_state" else {}),
         "openUnvisited": open_unvisited,
@@ -40,17 +45,51 @@ def play_learner(
     return episodes.play(game, searcher, horizon, fragments, {"stop": stop}, stumble, controller)
 
 
-def _play_alone(game: Game, model: Model, horizon: int, told: bool) -> Episode:
+def _play_alone(game: Game, model: Model, horizon: int, arm: LearnerArm) -> Episode:
     run = GameRun(game, horizon)
-    player = model.start(run.view.observation)
+    player, predicted = model.start(run.view.observation), []
     while not run.over:
-        if told:
+        if arm.plays == "game_with_list":
             player.belief.told = frozenset(map(parse_command, run.view.admissible))
         if (command := player.act()) is None:
             break
+        if arm.plays == "game" and not arm.control:
+            right, wrong, missed = compare_commands(player, run.view.admissible)
+            predicted.append((len(right), wrong[:MAX_RECORDED], missed[:MAX_RECORDED]))
         run.step(UNSTAGED, command)
         player.observe(command, run.view.observation)
-    return run.record()
+    return replace(run.record(), predicted=tuple(predicted))
+
+
+def compare_commands(player: Player, admissible: Iterable[str]) -> list[list[str]]:
+    """The commands predicted rightly, wrongly and not at all, among things that the text named."""
+    named = player.belief.named_at
+    true = {each for each in admissible if all(x in named for x in things_in(each))}
+    expected = set(player.admissible())
+    return [sorted(each) for each in (true & expected, expected - true, true - expected)]
+
+
+def prediction_f1(model: Model, games: Iterable[Game], steps: int = 40) -> dict[str, float]:
+    """By template, the F1 of the predicted commands along one random walk in each game.
+
+    The walk draws a template and then a command, so that it also reaches the rare ones.
+    """
+    chance, counts = Chance("walks"), defaultdict[str, list[int]](lambda: [0, 0, 0])
+    for game in games:
+        state = game.reset()
+        player = model.start(state.observation)
+        for _ in range(steps):
+            right, wrong, missed = compare_commands(player, state.admissible)
+            true = defaultdict[str, list[str]](list)
+            for kind, commands in enumerate((right, wrong, missed)):
+                for command in commands:
+                    template = parse_command(command).template
+                    counts[template][kind] += 1
+                    true[template] += [command] * (commands is not wrong)
+            command = chance.pick(chance.pick([each for each in true.values() if each]))
+            state = game.step(command)
+            player.observe(command, state.observation)
+    return {t: 2 * hits / (2 * hits + sum(errors)) for t, (hits, *errors) in sorted(counts.items())}
 
 
 def go_likeliest(model: Model, view: View) -> str | None:

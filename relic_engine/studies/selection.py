@@ -112,6 +112,7 @@ def grammar_of(plan: Plan) -> jobs.Grammar:
 def episode_columns(episodes: Sequence[Episode], metrics: Mapping[str, MetricType]) -> Table:
     """A metric that only agents report is zero for every other player."""
     measured = (*(name for name in metrics if name in METRICS), "commands", "stages", "transcript")
+    measured += ("predicted",) if any(episode.predicted for episode in episodes) else ()
     zeros = transcripts.totals(
         (), {name: kind for name, kind in metrics.items() if name not in METRICS}
     )

@@ -1,9 +1,13 @@
 """What a study's learner learned, as plain values for the terminal UI and the report."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ledger.errors import BadInput
+from ledger.format.declaration import ADMISSION
 from ledger.rules.state import Study
 from relic_engine.learner.describe import Separation, Statement, describe
 from relic_engine.learner.knowledge import Progress
@@ -59,6 +63,25 @@ def predictions(
         player.observe(command, reply)
         expected.append(player.admissible())
     return expected
+
+
+class Prediction(NamedTuple):
+    """A learner's expected commands against the true ones, before it gave this command."""
+
+    command: str
+    right: int
+    wrong: list[str]
+    missed: list[str]
+
+
+def recorded_predictions(study: Study) -> tuple[str, list[Prediction]]:
+    """The first arm that recorded predictions, and those of the first admission game drawn."""
+    for arm, sheet in study.sheets.get(ADMISSION, {}).items():
+        if "predicted" in sheet.columns and not sheet.missing:
+            with suppress(TypeError, ValueError):
+                steps = zip(sheet.columns["commands"][0], sheet.columns["predicted"][0], strict=True)
+                return arm, msgspec.convert([[c, *each] for c, each in steps], list[Prediction])
+    return "", []
 
 
 def obstruction_sentences(study: Study) -> list[str]:

@@ -10,7 +10,7 @@ from ledger.store import Reader
 from ledger.trust import Trust, witness_of
 from ledger.views import Verdict, changed, matching, read_events, settings, summary
 from ledger.views.verdict import verdict
-from tui.report import results
+from tui.report import learning, results
 from tui.report.blocks import Block, Grid, Heading, Outcome, Paragraph
 
 # Notes, and every kind of event in which the author gives a reason.
@@ -43,6 +43,7 @@ def study_blocks(reader: Reader, study: Study, trust: Trust) -> Iterator[Block]:
     yield from _dates(reader, study, trust)
     yield from _after_registration(reader, study)
     yield from results.tables(study, found)
+    yield from learning.blocks(study)
     yield from _declaration(study, found)
     yield from _digests(study, found)
     yield from _software(study)

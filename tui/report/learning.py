@@ -1,0 +1,54 @@
+"""The part of a report that shows what a study's learner learned."""
+
+from collections.abc import Iterator
+
+from ledger.rules import Study
+from ledger.views import Gauge
+from relic_engine import views
+from tui.report.blocks import Block, Grid, Heading, Paragraph, Plot, Point
+
+
+def blocks(study: Study) -> Iterator[Block]:
+    if not study.proposals or (found := views.learned(study)) is None:
+        return
+    yield Heading(2, "What was learned")
+    yield Paragraph(
+        f"This study is ours, and none of the RELIC studies. The learner trained for"
+        f" {found.steps:,} steps on text, wins and command templates."
+    )
+    if found.obstruction:
+        yield Paragraph(" ".join(found.obstruction), "Obstruction")
+    if found.not_learned:
+        yield Paragraph(" ".join(found.not_learned), "Not learned")
+    for heading, statements in found.sections:
+        if statements:
+            yield Grid([heading, "In words"], statements)
+    if found.separations:
+        rows = [
+            (each.variable, outcome, " → ".join(history.commands) or "(none)", history.attempt)
+            for each in found.separations
+            for outcome, history in (("worked", each.worked), ("refused", each.refused))
+        ]
+        caption = "For each variable, two histories that its rule cannot tell apart without it"
+        yield Grid(["Variable", "Outcome", "History", "Attempt"], rows, caption)
+    points = [
+        Point(
+            f"{each.steps:,} steps",
+            "games won",
+            f"{each.wins} of {each.games}",
+            Gauge(zero=0, figure=each.wins / each.games, interval=None, thresholds=()),
+            (),
+        )
+        for each in found.curve
+        if each.games
+    ]
+    if points:
+        caption = "First attempts at training games, since the previous point."
+        yield Plot("Learning curve", caption, points)
+    arm, predictions = views.recorded_predictions(study)
+    if predictions:
+        yield Grid(
+            ["Before the command", "Predicted and true", "Predicted, not true", "True, not predicted"],
+            [(x.command, str(x.right), ", ".join(x.wrong), ", ".join(x.missed)) for x in predictions],
+            f"The commands that {arm} expected to work, on the first admission game drawn",
+        )
