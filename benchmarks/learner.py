@@ -74,8 +74,12 @@ def cost(train, splits):
         playing = time.process_time() - started
         f1 = {n: mean(prediction_f1(model, map(start_game, f)).values()) for n, f in splits.items()}
         scores = ", ".join(f"{name} {score:.3f}" for name, score in f1.items())
-        print(f"{budget:,} steps, {took:.1f} s, {len(model.to_bytes()):,} bytes: {played}. F1: {scores}")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        print(
+            f"{budget:,} steps, {took:.1f} s, {len(model.to_bytes()):,} bytes: {played}. F1: {scores}"
+        )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
     small, large = (1000 * took / budget for took, budget in zip(seconds, BUDGETS, strict=True))
     games = sum(map(len, splits.values()))
     print_rows(
@@ -113,7 +117,9 @@ def digest(train, splits):
 
 
 def pythons(train, splits):
-    for seed, python in enumerate(os.environ.get("RELIC_PYTHONS", sys.executable).split(os.pathsep)):
+    for seed, python in enumerate(
+        os.environ.get("RELIC_PYTHONS", sys.executable).split(os.pathsep)
+    ):
         environment = os.environ | {"PYTHONHASHSEED": str(seed)}
         subprocess.run([python, __file__, "digest"], env=environment, check=True)
 

@@ -48,6 +48,8 @@ class Belief:
         self.refused_now: set[Command] = set()
         self.told: frozenset[Command] | None = None
         """The commands that truly work now, for a control that is shown them."""
+        self.unplanned: Counter[object] = Counter()
+        """How often planning for a kind of command has failed, which is slow."""
         self.clock = 0
         self._demanded: set[tuple[str, int, str]] = set()
         self._quantified = dict.fromkeys(
@@ -121,10 +123,11 @@ class Belief:
 
     def plan(self, targets: list[Target], about: Things, trust: Trust) -> list[Command] | None:
         """The shortest plan to any of the targets, which are about these things."""
-        demands = list(self._demands(targets))
+        # What holds now may be undone on the way, and have to be done again.
+        demands = self._demands(targets, held_too=True)
         self._demanded = {(t, slot, x) for t, given in demands for slot, x in given.items()}
         tools: list[str] = []
-        for template, given in demands:
+        for template, given in self._demands(targets):
             chosen = self._tools(template, given, about, trust)
             tools += chosen
             # The command's own precondition may call for further tools.
@@ -148,10 +151,13 @@ class Belief:
     def _is_source(self, thing: str) -> bool:
         return any(type_of(thing) in sources for sources in self.model.sources.values())
 
-    def _demands(self, targets: list[Target]) -> Iterator[tuple[str, dict[int, str]]]:
+    def _demands(
+        self, targets: list[Target], held_too: bool = False
+    ) -> Iterator[tuple[str, dict[int, str]]]:
         """The templates that would make a target's literal true, with the slots that it fills."""
         for literal, things in (pair for target in targets for pair in target):
-            if literal.negated or literal.quantified or self.state.holds(literal, things):
+            met = not held_too and self.state.holds(literal, things)
+            if literal.negated or literal.quantified or met:
                 continue
             for template in self.model.rules:
                 for kind, slots in command_kinds(template):
@@ -185,7 +191,8 @@ class Belief:
 
     def _options(self, things: Sequence[str], trust: Trust) -> Iterator[Option]:
         for template, rule in self.model.rules.items():
-            if not any(kind in self.state.changes for kind, _ in command_kinds(template)):
+            acts = any(kind in self.state.changes for kind, _ in command_kinds(template))
+            if not (acts or rule.first_replies):
                 continue
             for command in self._commands(template, rule, [things] * template.count(SLOT), trust):
                 is_first = rule.first_replies and command not in self.worked

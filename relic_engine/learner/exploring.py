@@ -15,6 +15,8 @@ FAMILIAR = 20
 """How often a template must work before its learned precondition guides the probing."""
 EAGER_STEPS = 12_000
 """After this many steps, ever fewer states are probed, since most probes are then old news."""
+FIRST_SPARE, SPARE_EVERY = 6000, 4
+"""After so many steps, one in so many may go to combinations for templates that never worked."""
 SAMPLES = 3
 
 Context = tuple[Literal, ...]
@@ -27,7 +29,7 @@ class Explorer:
         self._tried: Counter[Hashable] = Counter()
         self._worked: Counter[str] = Counter()
         self._fruitful: set[Context] = set()
-        self._fruitful_pairs = 0
+        self._fruitful_pairs = self._spare = 0
         self._seen_working: set[tuple[str, Things]] = set()
         self._useful: set[str] = set()
         self._named: set[str] = set()
@@ -43,6 +45,7 @@ class Explorer:
             before = [context(things) for things in permutations(command.things)]
             ready = belief.ready(command)
             yield command
+            self._spare += belief.model.steps > FIRST_SPARE
             worked = command not in belief.refused_now
             if worked != ready and (
                 worked or (command.template, command.types) in self._seen_working
@@ -58,7 +61,9 @@ class Explorer:
 
         queue: list[Command] = []
         while True:
-            if self._chance.pick(range(belief.model.steps + 1)) < EAGER_STEPS:
+            hunting = self._spare > 0 and not all(map(self._worked.get, belief.model.rules))
+            eager = self._chance.pick(range(belief.model.steps + 1)) < EAGER_STEPS
+            if eager or (hunting and self._chance.percent(50)):
                 clock = belief.clock
                 for things in self._nearby(belief):
                     for command in self._probes(belief, things, context(things)):
@@ -112,7 +117,8 @@ class Explorer:
             if not rule.clauses:
                 novel = self._blind(command, context)
             elif belief.ready(command):
-                novel = len(strange) < 2 and self._novel(_type_key(command, strange), 6)
+                keys = [_type_key(command, [slot]) for slot in strange] or [_type_key(command, [])]
+                novel = any(self._novel((key, True) if len(keys) > 1 else key, 6) for key in keys)
                 novel = novel or (not strange and self._novel((template, context, False), 5, 2))
             elif not strange and rule.fits(things):
                 novel = self._novel((template, context, False), 4, tries=3)
@@ -133,9 +139,15 @@ class Explorer:
         if not (types and grounded) or (len(types) > 1 and not self._useful.issuperset(types)):
             return self._novel((template, context), 2)
         promising = len(types) == 1 or context in self._fruitful
-        if not (promising or self._novel((template, context), 1)):
-            return False
-        return any(self._novel((template, context, *each), 3) for each in enumerate(types))
+        if (promising or self._novel((template, context), 1)) and any(
+            self._novel((template, context, *each), 3) for each in enumerate(types)
+        ):
+            return True
+        # Some templates work for only a few combinations of types, so those are tried in turn.
+        if not self._worked[template] and self._spare > 0 and self._novel((template, types, 0), 4):
+            self._spare -= SPARE_EVERY
+            return True
+        return False
 
     def _errand(self, belief: Belief) -> list[Command]:
         """Commands that should work: they reveal things, test a type or just change the state."""

@@ -1,5 +1,6 @@
 """A model: what was learned, with one canonical spelling that is checked when it is read."""
 
+import io
 from pathlib import Path
 
 from ledger.errors import BadInput
@@ -37,7 +38,7 @@ class Model(Knowledge):
     @staticmethod
     def load(path: str | Path) -> "Model":
         try:
-            with Path(path).open("rb") as file:
+            with io.BufferedReader(io.FileIO(path)) as file:
                 return Model.from_bytes(file.read(MAX_MODEL_BYTES + 1))
         except OSError as error:
             raise BadInput(f"Cannot read the model {path}: {error.strerror}.") from None

@@ -164,11 +164,16 @@ def search(belief: Belief, wanted: list[str] | Things, trust: Trust) -> list[Com
         alike = command.template, type_of(thing), belief.acted_at.get(thing)
         if belief.ready(command):
             plan: list[Command] | None = [command]
-        elif alike in planned or (best and odds * len(best) <= 2 * best_odds):
+        elif (
+            alike in planned
+            or (best and odds * len(best) <= 2 * best_odds)
+            or belief.unplanned[alike, trust] >= 2
+        ):
             continue
         else:
             planned.add(alike)
             plan = belief.plan_command(command, trust)
+            belief.unplanned[alike, trust] += plan is None
         if plan and (not best or odds * len(best) > best_odds * len(plan)):
             best, best_odds = plan, odds
     return best

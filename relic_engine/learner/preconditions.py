@@ -104,7 +104,7 @@ class _Search:
         new = [each for each in literal.variables if each not in self.shared]
         size = sum(1 + len(each.on) + len(each.off) for each in new)
         if not literal.negated and not self._own.isdisjoint(literal.variable.on):
-            size += 20  # "It works if it has worked before" is true, and no use to a planner.
+            size += 20  # "It works if it has worked before" is true, and worthless to a planner.
         replies = sum(" -> " in kind for each in new for kind in (*each.on, *each.off))
         return self.unit * (2 + size + literal.quantified) + replies + literal.negated
 

@@ -62,7 +62,7 @@ class Findings:
 
     def __init__(self) -> None:
         self._games: dict[int, dict[Command, set[str]]] = {}
-        self._replies: dict[tuple[str, str], Counter[tuple[int, Things]]] = {}
+        self._replies: dict[tuple[str, str], Counter[Things]] = {}
 
     def add(self, episode: Episode) -> None:
         game = self._games.setdefault(episode.game, {})
@@ -77,16 +77,17 @@ class Findings:
             game.setdefault(command, set(map(type_of, new)))
             said = tuple(kind for kind, _ in events[1:] if kind != NAMED)
             replies = self._replies.setdefault((command.template, command.types[0]), Counter())
-            replies[touched[command.things[0]], said] += 1
+            # Replies about a thing that was handled least show best how things start out.
+            replies[said] += 256 >> 2 * touched[command.things[0]]
 
     def add_first_replies(self, rules: dict[str, Rule]) -> None:
         variables = variables_of(clause for rule in rules.values() for clause in rule.clauses)
         read = {kind for each in variables for kind in (*each.on, *each.off)}
         for (template, name), counts in self._replies.items():
-            # The commonest reply about a thing that was handled least shows how things start out.
-            _, said = min(counts, key=lambda each: (each[0], -counts[each]))
-            if usual := tuple(kind for kind in said if kind in read):
-                rules[template].first_replies[name] = usual
+            usual = (said for said, count in counts.most_common() if 4 * count > counts.total())
+            relevant = (tuple(kind for kind in said if kind in read) for said in usual)
+            if first := next(filter(None, relevant), None):
+                rules[template].first_replies[name] = first
 
     def sources(self, rules: Iterable[Rule]) -> dict[str, dict[str, Source]]:
         """The odds of finding a type at a source, among games in which that type was found."""

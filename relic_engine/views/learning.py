@@ -79,7 +79,9 @@ def recorded_predictions(study: Study) -> tuple[str, list[Prediction]]:
     for arm, sheet in study.sheets.get(ADMISSION, {}).items():
         if "predicted" in sheet.columns and not sheet.missing:
             with suppress(TypeError, ValueError):
-                steps = zip(sheet.columns["commands"][0], sheet.columns["predicted"][0], strict=True)
+                steps = zip(
+                    sheet.columns["commands"][0], sheet.columns["predicted"][0], strict=True
+                )
                 return arm, msgspec.convert([[c, *each] for c, each in steps], list[Prediction])
     return "", []
 

@@ -48,7 +48,15 @@ def blocks(study: Study) -> Iterator[Block]:
     arm, predictions = views.recorded_predictions(study)
     if predictions:
         yield Grid(
-            ["Before the command", "Predicted and true", "Predicted, not true", "True, not predicted"],
-            [(x.command, str(x.right), ", ".join(x.wrong), ", ".join(x.missed)) for x in predictions],
+            [
+                "Before the command",
+                "Predicted and true",
+                "Predicted, not true",
+                "True, not predicted",
+            ],
+            [
+                (x.command, str(x.right), ", ".join(x.wrong), ", ".join(x.missed))
+                for x in predictions
+            ],
             f"The commands that {arm} expected to work, on the first admission game drawn",
         )

@@ -50,7 +50,9 @@ class Harbour:
         if self.aboard:
             found += [f"stow {self.aboard} at {self.at}"]
             return sorted(found + [f"dye {self.aboard} by vat 1"] * (self.at == "vat 1"))
-        return sorted(found + [f"out of {p} hoist {x}" for x, p in self.where.items() if p == self.at])
+        return sorted(
+            found + [f"out of {p} hoist {x}" for x, p in self.where.items() if p == self.at]
+        )
 
     def step(self, command):
         self.steps += 1
@@ -68,10 +70,12 @@ class Harbour:
             self.dyed.add(things[0])
         good = f"{self.good} 1"
         there = (self.where[good] or "").startswith(self.port)
-        return Reply(text, self.winnable and there and (self.colour == "plain" or good in self.dyed))
+        return Reply(
+            text, self.winnable and there and (self.colour == "plain" or good in self.dyed)
+        )
 
 
-def trained(budget=4000, seed=0, **options):
+def trained(budget=3000, seed=0, **options):
     games = [Harbour(number, **options) for number in range(60)]
     return learn(games, TEMPLATES, budget, seed), sum(game.steps for game in games)
 
@@ -196,5 +200,7 @@ def test_its_source_has_no_word_of_alfworld():
         "|nothing happens|your task|receptacle|fridge|microwave|sinkbasin|desklamp|cabinet|mug"
     )
     files = list(Path(learner.__file__).parent.glob("*.py"))
-    found = [(f.name, w) for f in files for w in re.findall(rf"\b({words})\b", f.read_text().lower())]
+    found = [
+        (f.name, w) for f in files for w in re.findall(rf"\b({words})\b", f.read_text().lower())
+    ]
     assert files and not found

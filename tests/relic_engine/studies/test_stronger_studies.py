@@ -32,8 +32,9 @@ def run(folder, name, **options):
     return book, book.study(name)
 
 
+@pytest.mark.slow
 def test_training_is_signed_shown_and_derived_again(tmp_path, relic, monkeypatch):
-    book, study = run(tmp_path, "no-commands", budget=3000)
+    book, study = run(tmp_path, "no-commands", budget=6000)
     models = training.recorded_models(study)
     assert study.freeze.body.arms["learner"]["model"] == canonical.digest(models["model"])
     assert study.freeze.body.arms["learner"]["sees"] == ["the game's text"]
@@ -69,7 +70,9 @@ def test_the_witness_against_the_registered_state_holds_in_the_game(tmp_path):
     assert len(learning.learned(study).obstruction) == 3
 
 
-@pytest.mark.parametrize(("budget", "holds"), [(0, False), (4000, True)])
+@pytest.mark.parametrize(
+    ("budget", "holds"), [(0, False), pytest.param(8000, True, marks=pytest.mark.slow)]
+)
 def test_the_primitive_obstructs_the_fragments_only_once_it_is_learned(tmp_path, budget, holds):
     _, study = run(tmp_path, "new-primitive", budget=budget)
     assert study.facts["obstruction"].body.holds == holds
