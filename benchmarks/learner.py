@@ -74,9 +74,8 @@ def cost(train, splits):
         playing = time.process_time() - started
         f1 = {n: mean(prediction_f1(model, map(start_game, f)).values()) for n, f in splits.items()}
         scores = ", ".join(f"{name} {score:.3f}" for name, score in f1.items())
-        print(
-            f"{budget:,} steps, {took:.1f} s, {len(model.to_bytes()):,} bytes: {played}. F1: {scores}"
-        )
+        print(f"{budget:,} steps, {took:.1f} s, {len(model.to_bytes()):,} bytes")
+        print(f"  {played}. F1: {scores}", flush=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e6 if sys.platform == "darwin" else 1e3
     )

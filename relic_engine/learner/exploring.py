@@ -16,7 +16,7 @@ FAMILIAR = 20
 EAGER_STEPS = 12_000
 """After this many steps, ever fewer states are probed, since most probes are then old news."""
 FIRST_SPARE, SPARE_EVERY = 6000, 4
-"""After so many steps, one in so many may go to combinations for templates that never worked."""
+"""After so many steps, one in so many may try combinations for templates that never worked."""
 SAMPLES = 3
 
 Context = tuple[Literal, ...]

@@ -1,7 +1,7 @@
 from .arms import describe_arm
 from .checks import reproduced
 from .episodes import CommandLists, GameView, Move, Transcript, first_difference, game_view
-from .learning import Learned
+from .learning import Learned, learned, recorded_predictions
 from .selection import ChainView, PoolView, RankingView, StageView, sample_sizes
 from .signing import (
     Facts,
@@ -34,6 +34,8 @@ __all__ = [
     "first_difference",
     "game_view",
     "gate_sections",
+    "learned",
+    "recorded_predictions",
     "registration_signing",
     "reproduced",
     "sample_sizes",

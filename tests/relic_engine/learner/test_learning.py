@@ -27,7 +27,7 @@ class Reply(NamedTuple):
 
 
 class Harbour:
-    """Goods lie mostly at one type of port. `bless` never works, and a refusal quotes the command."""
+    """Goods lie mostly at one type of port. `bless` never works. A refusal quotes the command."""
 
     def __init__(self, seed, winnable=True):
         chance, self.steps, self.winnable = Random(seed), 0, winnable
