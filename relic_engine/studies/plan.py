@@ -33,7 +33,16 @@ METRICS = {
     "steps": "whole",
     "steps_to_win": "whole",
 }
-_COLUMNS = ("commands", "stages", "transcript", "failure", "forced", "observations", "turns")
+_COLUMNS = (
+    "commands",
+    "stages",
+    "transcript",
+    "failure",
+    "forced",
+    "observations",
+    "turns",
+    "predicted",
+)
 
 
 class Sample(Shape):
