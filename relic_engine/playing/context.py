@@ -1,14 +1,14 @@
 """Everything on this machine that playing a study's games needs."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ledger.errors import BadInput, CheckFailed
 from ledger.format.evidence import Table, rows_of, table_of
-from ledger.rules.state import Study
-from ledger.store.reader import Reader
 from relic_engine.episodes import Episode
 from relic_engine.games.catalogue import Catalogue, reopen_catalogue
 from relic_engine.games.gamefile import GameFile, digests
@@ -18,6 +18,11 @@ from relic_engine.playing import jobs
 from relic_engine.playing.arms import FrozenArm
 from relic_engine.playing.usercode import UserCode
 from relic_engine.playing.workers import Workers
+
+if TYPE_CHECKING:
+    # The terminal UI makes a context before its first paint, which must not wait for DuckDB.
+    from ledger.rules.state import Study
+    from ledger.store.reader import Reader
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from ledger import store
 from ledger.errors import BadInput
-from ledger.store import Reader, Writer
 from ledger.wording import DEFAULT_LEDGER
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def open_ledger(
     context: "RunContext | None" = None,
     *,
     new: bool = False,
-    reader: Reader | None = None,
+    reader: "store.Reader | None" = None,
 ) -> "Ledger":
     """The service, on a ledger that exists or, if `new`, may yet be made."""
     from relic_engine.api import Ledger
@@ -100,12 +100,12 @@ def open_ledger(
     return book
 
 
-def open_record(path: Path) -> Reader:
+def open_record(path: Path) -> "store.Reader":
     """A ledger or an archive, every event of which has passed the check."""
-    reader = Reader(existing(path))
+    reader = store.Reader(existing(path))
     reader.require_sound()
     return reader
 
 
-def open_writer(path: Path) -> Writer:
+def open_writer(path: Path) -> "store.Writer":
     return open_ledger(path).writer()
