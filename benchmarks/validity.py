@@ -129,6 +129,28 @@ def only_losses(chance, groups, effect):
     return (chance.random(groups[-1] + 1) > 0.02)[groups].astype(int), np.ones_like(groups)
 
 
+def crashes(accuracy, share, repeats=1):
+    """The candidate is a little better, but fails this share of the units outright."""
+
+    def draw(chance, groups, effect):
+        rates = accuracy * (chance.random(groups[-1] + 1) > share)[groups]
+        old = chance.binomial(repeats, accuracy * (1 - share), len(groups))
+        return chance.binomial(repeats, rates), old
+
+    return draw
+
+
+def rare_zeros(chance, groups, effect):
+    """Scores near 0.9, of which 1 in 100 is 0."""
+    scores = chance.uniform(0.88, 0.92, len(groups)) * (chance.random(len(groups)) > 0.01)
+    return scores, scores
+
+
+def rare_losses(chance, size):
+    """With mean 0. Three in 100 lie 20 standard deviations below the rest."""
+    return normal(chance, size) + 0.6 - 20 * (chance.random(size) < 0.03)
+
+
 def numbers(new, old=None, related=0.0):
     def draw(chance, groups, effect):
         def arm(shape):
@@ -274,6 +296,10 @@ def designs():
     yield from each(
         "Margin at 90%, failing by whole groups", {HUNDRED: 0, MIXED: 0}, draw, margin()
     )
+    draw = crashes(0.97, 0.015)
+    yield from each("Margin at 96%, 1.5% of groups lost", {HUNDRED: 0, MIXED: 0}, draw, margin())
+    draw, what = crashes(0.95, 0.01, 20), "Margin at 94%, 20 repeats, 1% of items lost"
+    yield from each(what, {SOME: 0, MORE: 0}, draw, margin(), repeats=(20, 20))
     yield from each("Sign test at 70%", {EIGHT: 0, FORTY: 0}, accuracies(0.7, 0.7, 0.2), signs)
     yield from each(
         "Sign test, 1 against 5 repeats",
@@ -307,6 +333,16 @@ def designs():
         ("95% zeros", rare_costs),
     ):
         yield from each(f"{what}, upper bound", single, numbers(shape), bound(at_most=1), **decimal)
+
+    layouts = {FEW: 0, SOME: 0, MORE: 0}
+    draw = numbers(rare_losses, normal)
+    yield from each("Normal, 3% far below, margin", layouts, draw, margin(), **decimal)
+    for what, keys in (("no range", {}), ("with a range", {"range": [0, 1]})):
+        gate = bound(at_least="0.891", **keys)
+        yield from each(f"Near 0.9, 1% zeros, {what}", layouts, rare_zeros, gate, **decimal)
+    draw, gate = numbers(lambda chance, size: chance.beta(2, 2, size)), margin(range=[0, "1.1"])
+    layouts = {FEW: 0, SOME: 0.08, MORE: 0.04}
+    yield from each("Beta(2, 2), margin with a range", layouts, draw, gate, **decimal)
 
     layouts = {FEW: 0, SOME: 0, MORE: 0, FORTY: 0, MIXED: 0}
     yield from each("Median", layouts, latencies, bound("median", at_most=1), **decimal)

@@ -46,15 +46,36 @@ class BaseGate(Shape, tag_field="kind", kw_only=True):
     about: str = ""
     partition: HeldOut = "admission"
 
+    def limits(self) -> dict[str, Threshold]:
+        """Its `at_least` and `at_most`, as written."""
+        return {}
+
+    def item_columns(self) -> list[str]:
+        return []
+
+    def facts(self) -> list[str]:
+        return []
+
+    def predictions(self) -> dict[str, tuple[str, ...]]:
+        """The metric that it reads as a predicted class, with the classes' names if it has them."""
+        return {}
+
 
 class FactGate(BaseGate, tag="fact", kw_only=True):
     fact: Name
+
+    def facts(self) -> list[str]:
+        return [self.fact]
 
 
 class FigureGate(BaseGate, kw_only=True):
     arm: Name
     at_least: Threshold | None = None
     at_most: Threshold | None = None
+
+    def limits(self) -> dict[str, Threshold]:
+        written = {"at_least": self.at_least, "at_most": self.at_most}
+        return {key: limit for key, limit in written.items() if limit is not None}
 
 
 class BoundGate(FigureGate, tag="bound", kw_only=True):
@@ -70,6 +91,16 @@ class BoundGate(FigureGate, tag="bound", kw_only=True):
     """The column of the items that holds each one's true class."""
     range: tuple[Threshold, Threshold] | None = None
     """The least and the most that an item can score."""
+    positive: str | None = None
+    """For AUC, the label of the positive class. Every other label is negative."""
+    classes: Annotated[tuple[str, ...], msgspec.Meta(max_length=10_000)] = ()
+    """For macro-F1, the classes' names. A prediction is recorded as its place here, from 0."""
+
+    def item_columns(self) -> list[str]:
+        return [*filter(None, [self.label]), *self.where]
+
+    def predictions(self) -> dict[str, tuple[str, ...]]:
+        return {self.metric: self.classes} if self.of == "macro_f1" else {}
 
 
 class MarginGate(BoundGate, tag="margin", kw_only=True):
@@ -135,13 +166,16 @@ class Declaration(Shape):
 
     def item_columns(self) -> list[str]:
         """The columns of the items that it names, which its catalogue must have."""
-        figures = [gate for gate in self.gates if isinstance(gate, BoundGate)]
-        named = [self.cluster, *(name for gate in figures for name in (gate.label, *gate.where))]
+        named = [self.cluster, *(name for gate in self.gates for name in gate.item_columns())]
         return sorted(set(filter(None, named)))
 
     def facts_needed(self) -> dict[str, str]:
         """By gate, the fact that it needs."""
-        return {gate.name: gate.fact for gate in self.gates if isinstance(gate, FactGate)}
+        return {gate.name: fact for gate in self.gates for fact in gate.facts()}
+
+    def predictions(self) -> dict[str, tuple[str, ...]]:
+        """The metrics that hold a predicted class, each with the classes' names if it has them."""
+        return {name: names for gate in self.gates for name, names in gate.predictions().items()}
 
     def partition_order(self) -> list[str]:
         return sorted(self.partitions, key=lambda name: (phase(name), name))

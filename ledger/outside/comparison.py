@@ -29,6 +29,13 @@ QUESTIONS = (
     ),
     Question("metric", "Claim", "correct", "The column of your results, or the scorer's name."),
     Question("type", "Claim", "truth", "truth (right or wrong), whole or decimal."),
+    Question(
+        "range",
+        "Claim",
+        "",
+        "The least and most that an item can score, such as: 0 100. Numbers on fewer than 100"
+        " items need it.",
+    ),
     Question("better is", "Claim", "higher", "higher, or lower as for latency."),
     Question(
         "margin",
@@ -75,6 +82,8 @@ def comparison_text(given: Mapping[str, str]) -> str:
         "at_least" if answers["better is"] == "higher" else "at_most": margin,
         "confidence": _value(answers["confidence"]),
     }
+    if ends := answers["range"].strip("[]").replace(",", " ").split():
+        gate["range"] = list(map(_value, ends))
     gates = {"admission": "beats the baseline"}
     if answers["confirmation"]:
         gates["confirmation"] = "beats it again"

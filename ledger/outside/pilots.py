@@ -12,7 +12,7 @@ from ledger.format.evidence import Table
 from ledger.outside.cells import content_text
 from ledger.outside.rehearsal import Assumed, Model, Pilot, Power, power
 from ledger.outside.tables import Source, fold, read_rows
-from ledger.outside.values import typed_values
+from ledger.outside.values import metric_values
 from ledger.rules.declarations import require_known
 from ledger.rules.design import check_columns_and_splits, drawn_at_least
 from ledger.rules.eligibility import eligible_items
@@ -123,7 +123,7 @@ def _read_pilot(
         rows = read_rows(source, ("item", "id"), MAX_RESULTS)
         items = rows.filled(rows.key)
         arms = [fold(arm)] * len(items) if arm else list(map(fold, rows.filled("arm")))
-        values = (typed_values(rows, name, kind) for name, kind in metrics.items())
+        values = metric_values(rows, declaration).values()
         for key, row in zip(zip(arms, items, strict=True), zip(*values, strict=True), strict=True):
             results[key].append(row)
         for name in filter(rows.columns.__contains__, wanted):

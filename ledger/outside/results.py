@@ -21,7 +21,13 @@ from ledger.format.evidence import BATCH_ROWS, MAX_EVENT_EVIDENCE_BYTES, Table
 from ledger.outside.log_scores import refuse_swapped, scores_table
 from ledger.outside.logs import read_logs
 from ledger.outside.tables import InputTable, Source, fold, read_batches
-from ledger.outside.values import NO_VALUE, DecimalMarks, typed_values, without_thousands
+from ledger.outside.values import (
+    NO_VALUE,
+    DecimalMarks,
+    metric_values,
+    typed_values,
+    without_thousands,
+)
 from ledger.rules.check import open_sheet
 from ledger.rules.declarations import hint
 from ledger.rules.results import MAX_DECIMAL_CHARACTERS, MAX_RESULTS
@@ -134,10 +140,10 @@ class _Intake:
             drawn += len(positions)
             crashed = self._score_crashes(rows)
             if batch.decimal_mark:
-                without_thousands(rows, self.metrics, batch.decimal_mark)
+                without_thousands(rows, self.study.declaration, batch.decimal_mark)
             else:
                 marks.add(rows)
-            values = {name: typed_values(rows, name, kind) for name, kind in self.metrics.items()}
+            values = metric_values(rows, self.study.declaration)
             cells = self._cells(rows, arms, positions)
             for arm in dict.fromkeys(arms):
                 if arm not in parts:

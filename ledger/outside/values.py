@@ -1,19 +1,23 @@
 """The metric columns of a table as typed values, and the checks that they are not misread."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
 from ledger.errors import BadInput
+from ledger.format.declaration import Declaration
 from ledger.outside.cells import (
     MAX_WHOLE,
     THOUSANDS,
+    content_text,
     decimal_text,
     decimal_texts,
     truth_value,
     whole_number,
 )
 from ledger.outside.tables import InputTable, fold
+from ledger.rules.declarations import hint
 
 NO_VALUE = frozenset(["", "nan", "NaN", "NAN", "<NA>", "NA", "null", "None"])
 _PARSERS = {"truth": lru_cache(256)(truth_value), "whole": lru_cache(4096)(whole_number)}
@@ -35,10 +39,36 @@ def typed_values(rows: InputTable, column: str, kind: str) -> list[Any]:
     return values
 
 
-def without_thousands(rows: InputTable, metrics: Mapping[str, str], decimal_mark: str) -> None:
+def metric_values(rows: InputTable, declaration: Declaration) -> dict[str, list[Any]]:
+    """Each metric's column. A predicted class that has a name becomes its number."""
+    named = declaration.predictions()
+    return {
+        metric: _class_numbers(rows, metric, named[metric])
+        if named.get(metric)
+        else typed_values(rows, metric, kind)
+        for metric, kind in declaration.metrics.items()
+    }
+
+
+def _class_numbers(rows: InputTable, column: str, classes: Sequence[str]) -> list[int]:
+    cells, places = rows.filled(column), {name: at for at, name in enumerate(classes)}
+    numbers = {}
+    for cell in dict.fromkeys(cells):
+        number = places.get(content_text(cell), whole_number(cell))
+        if number is None:
+            raise BadInput(
+                f"{rows.at(cells.index(cell))}: {column} is {cell[:60]!r}, which is not among the"
+                f" declared classes. {hint(cell, classes)} Write -1 for any other answer."
+            )
+        numbers[cell] = number
+    return list(map(numbers.__getitem__, cells))
+
+
+def without_thousands(rows: InputTable, declaration: Declaration, decimal_mark: str) -> None:
     """Removes the other mark from every number, once the user has said which one is decimal."""
     other = {".": ",", ",": "."}[decimal_mark]
-    for metric in (name for name, kind in metrics.items() if kind != "truth"):
+    numbers = (name for name, kind in declaration.metrics.items() if kind != "truth")
+    for metric in filterfalse(declaration.predictions().get, numbers):
         cells = rows.column(metric)
         for index, cell in enumerate(cells):
             if other in cell:

@@ -13,7 +13,7 @@ from ledger.views.gates import gate_view
 def what_if_text(study: Study, name: str, limit: str, value: int | str) -> str:
     """What the gate would have given, with its `at_least` or `at_most` at this value."""
     registered = next((gate for gate in study.declaration.gates if gate.name == name), None)
-    if not isinstance(registered, FigureGate) or name not in study.gates:
+    if not (registered and registered.limits()) or name not in study.gates:
         raise BadInput(f"The gate {name!r} has no figure yet.")
     parsed = convert({"name": "x", "arm": "x", limit: value}, FigureGate)
     gate = replace(registered, **{limit: getattr(parsed, limit)})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ledger.format.declaration import Declaration, FigureGate
+from ledger.format.declaration import Declaration
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,7 @@ def thresholds(declaration: Declaration) -> list[Threshold]:
     return [
         Threshold(position, gate.name, limit, str(value))
         for position, gate in enumerate(declaration.gates)
-        if isinstance(gate, FigureGate)
-        for limit, value in (("at_least", gate.at_least), ("at_most", gate.at_most))
-        if value is not None
+        for limit, value in gate.limits().items()
     ]
 
 

@@ -1,5 +1,6 @@
 """Every arm's mean and every difference, with a 95% interval by the gates' own method."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -7,6 +8,7 @@ from math import floor, log10
 
 from ledger.rules.gates import Scores, rule_of
 from ledger.rules.gates.figures import SHARE, Mean, NotComputable
+from ledger.rules.gates.scores import Number
 from ledger.views.gauge import Gauge, gauge
 from ledger.wording import counted
 
@@ -67,14 +69,26 @@ def mean_and_interval(
     """Numbers get no interval from very few units, or where they do not vary."""
     ours, *others = (scores.arms[arm].values(metric) for arm in arms)
     share = scores.declaration.metrics[metric] == "truth"
-    limits = SHARE if share else None
-    mean = Mean(ours, others[0] if others else None, scores.groups, limits)
-    if share or scores.units >= _LEAST_UNITS_SHOWN:
+    declared = _declared_range(scores, metric, [ours, *others])
+    limits = SHARE if share else declared
+    mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, bool(declared))
+    if limits or scores.units >= _LEAST_UNITS_SHOWN:
         with suppress(NotComputable):
             low, high = mean.bound(1, _EACH_SIDE), mean.bound(-1, _EACH_SIDE)
             if low is not None and high is not None:
                 return mean.value, low, high
     return mean.value, None, None
+
+
+def _declared_range(
+    scores: Scores, metric: str, columns: list[Sequence[Number]]
+) -> tuple[Fraction, Fraction] | None:
+    """That of a gate, if the scores keep to it, so that the interval agrees with the gate."""
+    ranges = (rule_of(gate).declared_range(metric) for gate in scores.declaration.gates)
+    for low, high in filter(None, ranges):
+        if low <= min(map(min, columns)) and max(map(max, columns)) <= high:
+            return low, high
+    return None
 
 
 def plotted(value: Fraction) -> float:

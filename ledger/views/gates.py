@@ -69,7 +69,7 @@ def recorded_view(study: Study, gate: Gate) -> GateView:
 
 def gate_view(gate: Gate, outcome: GateOutcome | None = None) -> GateView:
     rule = rule_of(gate)
-    written = [getattr(gate, key, None) for key in ("at_least", "at_most")]
+    written = map(gate.limits().get, ("at_least", "at_most"))
     at_least, at_most = limits = [None if at is None else str(at) for at in written]
     level = f"{float(100 * rule.confidence):g}%" if rule.confidence else ""
     words, signs = (("above", "below"), "><") if level else (("at least", "at most"), "≥≤")

@@ -1,10 +1,11 @@
-"""What weakens a verdict's stated confidence: ignored groups, unequal repeats, earlier tries."""
+"""What weakens a verdict's stated confidence: assumptions, ignored groups, earlier tries."""
 
 from collections.abc import Iterator
 
 from ledger.format.declaration import HELD_OUT
 from ledger.rules.design import group_of
 from ledger.rules.gates import rule_of
+from ledger.rules.judging import scores_of
 from ledger.rules.state import Study
 from ledger.wording import counted
 
@@ -14,6 +15,8 @@ def inference_context(study: Study) -> Iterator[str]:
         yield from _related_items(study, partition)
         if study.format == 1:
             yield from _format_1_tests(study, partition)
+        else:
+            yield from _assumptions(study, partition)
     yield from _tries(study)
 
 
@@ -31,6 +34,17 @@ def _related_items(study: Study, partition: str) -> Iterator[str]:
             " earlier study drew from another table. If those are the same groups, they were not"
             " fully held out."
         )
+
+
+def _assumptions(study: Study, partition: str) -> Iterator[str]:
+    """Those of the gates that passed, each said once."""
+    gates: dict[str, list[str]] = {}
+    for gate in study.declaration.gates_of(partition):
+        passed = gate.name in study.gates and study.gates[gate.name].body.passed
+        if passed and (words := rule_of(gate).assumption(scores_of(study, partition))):
+            gates.setdefault(words, []).append(repr(gate.name))
+    for words, names in gates.items():
+        yield f"{'Each of the gates' if names[1:] else 'The gate'} {', '.join(names)} {words}"
 
 
 def _format_1_tests(study: Study, partition: str) -> Iterator[str]:

@@ -320,7 +320,9 @@ def _partition(study: Study, name: str, intervals: bool) -> PartitionView:
     )
     if not intervals or all(arm.missing for arm in arms):
         return view
-    scores, metrics = scores_of(study, name), metric_order(study.declaration)
+    scores, predictions = scores_of(study, name), study.declaration.predictions()
+    # A mean of class numbers means nothing.
+    metrics = [metric for metric in metric_order(study.declaration) if metric not in predictions]
     if study.format == 1:
         # Its gates ignored groups, but an interval that is shown today need not.
         scores = replace(scores, columns=columns_of(study.labels, ["group"], draw.items))

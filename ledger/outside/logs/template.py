@@ -6,6 +6,7 @@ from ledger.errors import BadInput
 from ledger.outside.cells import cell_text, decimal_text
 from ledger.outside.logs import read_logs
 from ledger.outside.logs.log import Log
+from ledger.rules.gates.bounds import MANY_UNITS
 from ledger.toml import toml_key, toml_value
 
 _RIGHT_OR_WRONG = re.compile(r"(match|includes|choice|exact|answer|acc|acc_norm|exact_match)(,.*)?")
@@ -59,15 +60,26 @@ def declaration_text(name: str, path: object) -> str:
         arm=f"{{ repeats = {logs[0].repeats} }}" if logs[0].repeats > 1 else "{}",
         splits=f"\nsplits = {toml_value([log.task for log in logs])}" * (len(logs) > 1),
         metric=toml_value(next(iter(kinds))),
-        confidence=_confidence(logs, next(iter(kinds.values()))),
+        confidence=_confidence(logs, *next(iter(kinds.items()))),
     )
 
 
-def _confidence(logs: list[Log], kind: str) -> str:
+def _confidence(logs: list[Log], metric: str, kind: str) -> str:
     items = sum(len(log.samples) // log.repeats for log in logs)
-    if items < (5 if kind == "truth" else 20):
+    if items < 5:
         return "# confidence = 0.95   # needs more items than the log has"
-    return "confidence = 0.95   # the one-sided bound on the paired difference must pass"
+    line = "confidence = 0.95   # the one-sided bound on the paired difference must pass"
+    if kind == "truth" or items >= MANY_UNITS:
+        return line
+    shares = all(0 <= float(value) <= 1 for value in _values(logs, metric))
+    start = "range = [0, 1]" if shares else "# range = [0, 100]"
+    return f"{line}\n{start}   # the least and most that an item can score; so few items need it"
+
+
+def _values(logs: list[Log], name: str) -> set[str]:
+    own = [(log, log.aliases.get(name, name)) for log in logs]
+    cells = {cell_text(s.scores.get(full)) for log, full in own for s in log.samples}
+    return {decimal_text(cell) or cell for cell in cells} - {"", "nan"}
 
 
 def _metrics(logs: list[Log]) -> dict[str, str]:
@@ -76,11 +88,9 @@ def _metrics(logs: list[Log]) -> dict[str, str]:
     kinds = {}
     for score in logs[0].score_names:
         name = shorts.get(score, score)
-        own = [(log, log.aliases.get(name, name)) for log in logs]
-        if any(full not in log.score_names for log, full in own):
+        if any(log.aliases.get(name, name) not in log.score_names for log in logs):
             continue
-        cells = {cell_text(s.scores.get(full)) for log, full in own for s in log.samples}
-        values = {decimal_text(cell) or cell for cell in cells} - {"", "nan"}
+        values = _values(logs, name)
         # Any other scorer might give partial credit in a later run.
         if values <= {"0", "1"} and _RIGHT_OR_WRONG.fullmatch(name):
             kinds[name] = "truth"

@@ -1,16 +1,17 @@
 """The `bound` gate: a figure of one arm, or its confidence bound, against thresholds."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
-from math import ceil, floor, inf
+from math import ceil, expm1, floor, inf, log
 from typing import TypeVar
 
 from ledger.format.declaration import BoundGate, Declaration
 from ledger.rules.gates import figures
-from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, effective_units, power_sums
+from ledger.rules.gates.bounds import DECIMALS, FEW_UNITS, MANY_UNITS, effective_units, power_sums
 from ledger.rules.gates.figures import LEAST_IN_CLASS, Figure, NotComputable
 from ledger.rules.gates.rule import FigureRule, KnownRanges, Measured, Range
 from ledger.rules.gates.scores import Number, Scores
@@ -25,6 +26,8 @@ _WITHOUT_RANGE = (
     ", since so few can miss a rare large loss. Or give the least and most that an item can score,"
     ' as range = [0, 100], or use of = "median"'
 )
+_OPTIONAL = {"positive": "auc", "classes": "macro_f1"}
+_CLASSES_SHOWN = 30
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -44,6 +47,7 @@ class BoundRule(FigureRule[B]):
             "macro_f1": "macro-F1",
         }.get(gate.of, gate.of)
         against = f" against {gate.label}" if gate.label else ""
+        against += "" if gate.positive is None else f" = {gate.positive}"
         where = " and ".join(f"{name} is {value}" for name, value in sorted(gate.where.items()))
         where = f", where {where}" if where else ""
         return f"{figure} of {gate.metric}{against}, {' minus '.join(self.arms)}{where}"
@@ -90,7 +94,7 @@ class BoundRule(FigureRule[B]):
         ours, *others = (self._values(scores, arm) for arm in self.arms)
         theirs = others[0] if others else None
         if gate.label:
-            labels = list(map(int, scores.columns[gate.label]))
+            labels = self._labels(scores)
             return figures.ClassifierFigure(
                 _CLASSIFIERS[gate.of], ours, theirs, labels, scores.groups
             )
@@ -126,6 +130,29 @@ class BoundRule(FigureRule[B]):
             return []
         return [limit / (size if gate.of == "sum" else 1) for limit in self.thresholds]
 
+    def declared_range(self, metric: str) -> tuple[Fraction, Fraction] | None:
+        gate = self.gate
+        if gate.range is None or gate.metric != metric:
+            return None
+        return Fraction(gate.range[0]), Fraction(gate.range[1])
+
+    def assumption(self, scores: Scores) -> str | None:
+        gate, declaration = self.gate, scores.declaration
+        if not self.error_rate or gate.range or gate.label or self._level:
+            return None
+        scores, truths = scores.where(gate.where), declaration.metrics[gate.metric] == "truth"
+        repeated = any(declaration.arms[arm].repeats > 1 for arm in self.arms)
+        if truths and (scores.units <= FEW_UNITS or not (repeated or scores.groups)):
+            return None
+        unit = "item" if scores.groups is None else declaration.group_column
+        # So rare a unit is absent from the sample as often as the gate may be wrong.
+        rarity = max(2, round(1 / -expm1(log(self.error_rate) / scores.units)))
+        return (
+            f"has an approximate bound, as it declares no `range`. It assumes that no rare {unit}"
+            f" is far worse than those drawn: {counted(scores.units, unit)} can miss what happens"
+            f" to 1 in {rarity:,}."
+        )
+
     def names(self) -> Iterator[tuple[str, str]]:
         yield self.gate.metric, "metric"
 
@@ -137,6 +164,13 @@ class BoundRule(FigureRule[B]):
                 raise self.refusal(f'has of = "{gate.of}", which needs the key `{key}`.')
             if getattr(gate, key) is not None and gate.of not in owners:
                 raise self.refusal(f'has `{key}`, which goes with of = "{owners[0]}".')
+        for key, owner in _OPTIONAL.items():
+            if getattr(gate, key) not in (None, ()) and gate.of != owner:
+                raise self.refusal(f'has `{key}`, which goes with of = "{owner}".')
+        if len(set(gate.classes)) < len(gate.classes) or (gate.classes and kind != "whole"):
+            raise self.refusal('has `classes`, which must all differ, and need a "whole" metric.')
+        if gate.predictions().items() - declaration.predictions().items():
+            raise self.refusal(f"and another list different `classes` for {gate.metric!r}.")
         repeats = {arm: declaration.arms[arm].repeats for arm in self.arms}
         if gate.k and kind != "truth":
             raise self.refusal(f"takes pass@k of {gate.metric!r}, which is not a truth value.")
@@ -195,13 +229,8 @@ class BoundRule(FigureRule[B]):
         return Fraction(level) if level else None
 
     def _limits(self, declaration: Declaration) -> tuple[Fraction, Fraction] | None:
-        if self.gate.range:
-            return Fraction(self.gate.range[0]), Fraction(self.gate.range[1])
-        return (
-            figures.SHARE
-            if self.gate.label or declaration.metrics[self.gate.metric] == "truth"
-            else None
-        )
+        share = self.gate.label or declaration.metrics[self.gate.metric] == "truth"
+        return figures.SHARE if share else self.declared_range(self.gate.metric)
 
     def _values(self, scores: Scores, arm: str) -> Sequence[Number]:
         gate, values = self.gate, scores.arms[arm].values(self.gate.metric)
@@ -220,19 +249,33 @@ class BoundRule(FigureRule[B]):
     def _range_on_item(self, declaration: Declaration, known: KnownRanges) -> Range:
         return self._range_of_arm(declaration, known, self.gate.arm)
 
+    def _labels(self, scores: Scores) -> list[int]:
+        """Each item's class, as a number."""
+        gate, cells = self.gate, scores.columns[self.gate.label or ""]
+        if gate.positive is not None:
+            return [int(cell == gate.positive) for cell in cells]
+        places = {name: at for at, name in enumerate(gate.classes)}
+        return list(map(places.__getitem__ if places else int, cells))
+
     def _check_classes(self, subgroup: Scores, share: Fraction) -> None:
-        gate, labels = self.gate, subgroup.columns[self.gate.label or ""]
-        classes = set(labels)
-        if unfit := sorted(label for label in classes if not _WHOLE.fullmatch(label)):
-            raise self.refusal(
-                f"needs a class number in each item's {gate.label!r}, and one has {unfit[0]!r}."
-            )
-        if len(classes) < 2:
-            raise self.refusal(
-                f"needs two classes, and every item's {gate.label!r} is {labels[0]}."
-            )
-        if gate.of == "auc" and classes != {"0", "1"}:
-            raise self.refusal(f"takes AUC, so each item's {gate.label!r} must be 0 or 1.")
+        gate, found = self.gate, sorted(set(subgroup.columns[self.gate.label or ""]))
+        listed = ", ".join(json.dumps(name, ensure_ascii=False) for name in found[:_CLASSES_SHOWN])
+        listed += ", ..." * (len(found) > _CLASSES_SHOWN)
+        if "" in found:
+            raise self.refusal(f"needs a class for each item, and one has no {gate.label!r}.")
+        if len(found) < 2:
+            raise self.refusal(f"needs two classes, and every item's {gate.label!r} is {listed}.")
+        if gate.of == "auc":
+            if not (found == ["0", "1"] if gate.positive is None else gate.positive in found):
+                raise self.refusal(
+                    f"takes AUC, so `positive` must name the class that scores high: {listed}."
+                )
+        elif not gate.classes:
+            if not all(map(_WHOLE.fullmatch, found)):
+                raise self.refusal(f"has labels that are text. Add classes = [{listed}]")
+        elif unlisted := set(found).difference(gate.classes):
+            raise self.refusal(f"has no {min(unlisted)!r} in its `classes`, but an item has.")
+        labels = self._labels(subgroup)
         rarest = floor(figures.rarest_class(labels, subgroup.groups) * share)
         if self.confidence and rarest < LEAST_IN_CLASS:
             unit = "items" if subgroup.groups is None else "groups"
@@ -250,7 +293,7 @@ class BoundRule(FigureRule[B]):
         else:
             low, high = self._range_on_item(declaration, lambda arm, metric: None)
             if high == inf:
-                return LEAST_UNITS, _WITHOUT_RANGE
+                return MANY_UNITS, _WITHOUT_RANGE
             least, most = (limit / (items if self.gate.of == "sum" else 1) for limit in self.needed)
             room = min(high, most) - max(low, least)
             if room <= 0:

@@ -93,6 +93,14 @@ class Rule(Generic[G]):
         """Its thresholds as they apply to the mean of this metric over all items, if they do."""
         return []
 
+    def declared_range(self, metric: str) -> tuple[Fraction, Fraction] | None:
+        """The least and most that it says an item can score on this metric."""
+        return None
+
+    def assumption(self, scores: Scores) -> str | None:
+        """What a reader must know before taking a pass to mean "better", as a predicate."""
+        return None
+
     def names(self) -> Iterator[tuple[str, str]]:
         """Each `metric` or `utility` that it names."""
         return iter(())

@@ -47,7 +47,9 @@ class Scores:
     def groups(self) -> Sequence[Hashable] | None:
         """Each item's independent unit; None where no two items share one."""
         cells = self.columns.get(self.declaration.group_column, ())
-        groups = [cell or row for row, cell in enumerate(cells)]
+        # Numbered by their first rows, since shared numbers compare much faster than text.
+        first: dict[str, int] = {}
+        groups = [first.setdefault(cell, row) if cell else row for row, cell in enumerate(cells)]
         return groups if len(set(groups)) < len(groups) else None
 
     @cached_property

@@ -34,6 +34,16 @@ class SignTestRule(ComparisonRule[SignTestGate]):
     def scaled(self, factor: Fraction) -> SignTestGate:
         return self.gate
 
+    def assumption(self, scores: Scores) -> str | None:
+        declaration = scores.declaration
+        if scores.groups is None and declaration.arms[self.gate.arm].repeats == 1:
+            return None
+        unit = "item" if scores.groups is None else declaration.group_column
+        return (
+            f"counts each {unit} as one win or loss, whatever its size. An arm can win most of"
+            " them and be no better on average: for that, read the difference and its interval."
+        )
+
     def check_written(self, declaration: Declaration, keys: set[str]) -> None:
         """A p-value is no count, so any threshold may be meant."""
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from released import as_format_1
+from sklearn.metrics import f1_score, roc_auc_score
 
 from ledger import Ledger
 from ledger.errors import BadInput
@@ -46,6 +47,18 @@ def items(count=120, group=None, **columns):
     if group:
         columns["group"] = lambda n: f"g{n // group}"
     return [row | {key: make(n) for key, make in columns.items()} for n, row in enumerate(rows)]
+
+
+def classifying(**keys):
+    gate = {"kind": "bound", "metric": "said", "of": "macro_f1", "label": "label"}
+    return declared(gate | {"at_least": 0.5} | keys) | {
+        "metrics": {"said": "whole"},
+        "utilities": {},
+    }
+
+
+def animal(n):
+    return ["dog", "cat", "bird"][n % 3]
 
 
 def run(book, name="s", partition="admission", new=lambda n: True, old=lambda n: n % 2 == 0):
@@ -106,6 +119,55 @@ def test_a_further_try_says_what_tries_do_to_the_confidence(book):
     assert "try 3 on this set" in context and "pass 14% of the time" in context
 
 
+def test_classes_may_be_text(book):
+    book.register(classifying(classes=["dog", "bird", "cat"]), items(label=animal))
+    book.freeze("s", new=b"new", old=b"old")
+    drawn = list(map(int, book.open("s", "admission")))
+    said = ["-1" if n < 4 else animal(n if n % 5 else 0) for n in drawn]
+    with pytest.raises(BadInput, match=r"'Cat'.*Did you mean 'cat'"):
+        book.record("s", {"item": drawn, "said": ["Cat", *said[1:]]}, arm="new")
+    book.record("s", {"item": drawn, "said": said}, arm="new")
+    verdict = book.record("s", {"item": drawn, "said": ["cat"] * 120}, arm="old")
+    expected = f1_score(list(map(animal, drawn)), said, average="macro")
+    assert float(Fraction(verdict.gates[0].exact)) == pytest.approx(expected)
+    assert not verdict.partitions[0].estimates and book.verify().passed
+
+
+def test_auc_takes_one_class_against_the_rest(book):
+    book.register(declared(AUC | {"positive": "cat"}), items(label=animal))
+    drawn, verdict = run(book)
+    expected = roc_auc_score([n % 3 == 1 for n in drawn], [n % 2 + n / 100 for n in drawn])
+    assert float(Fraction(verdict.gates[0].exact)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("gate", "group", "words"),
+    [
+        (BETTER, None, ""),
+        (BETTER, 10, ""),
+        (BETTER, 2, "60 groups can miss what happens to 1 in 21."),
+        (BETTER | {"range": [0, 1]}, 2, ""),
+        ({**AUC, "of": "mean", "label": None, "confidence": 0.95}, None, "120 items can miss"),
+        (SIGNS, None, ""),
+        (SIGNS, 10, "no better on average"),
+    ],
+)
+def test_a_pass_stands_beside_what_it_assumes(book, gate, group, words):
+    book.register(declared({k: v for k, v in gate.items() if v is not None}), items(group=group))
+    verdict = run(book)[1]
+    said = [line for line in verdict.context if line.startswith("The gate 'g0'")]
+    assert verdict.decision == "admitted"
+    assert [words in line for line in said] == [True] * bool(words)
+
+
+def test_a_shown_interval_uses_the_declared_range(book):
+    gate = {"kind": "bound", "metric": "score", "of": "mean", "at_least": 0, "range": [-50, 3]}
+    book.register(declared(gate | {"confidence": 0.975}), items())
+    verdict = run(book)[1]
+    shown = next(each for each in verdict.partitions[0].estimates if each.metric == "score")
+    assert shown.low == float(Fraction(book.study("s").gates["g0"].body.low)) < 0
+
+
 def test_figures_and_subgroups(book):
     median = {"kind": "bound", "metric": "score", "of": "median", "at_most": 1}
     german = BETTER | {"where": {"Lang": "de", "label": True}}
@@ -135,7 +197,9 @@ def test_a_gate_that_cannot_be_computed_fails_with_its_reason(book, gate, reason
         (declared(SIGNS, repeats=5), items(), 'kind = "margin"'),
         (declared(SIGNS), items(group=30), "4 groups: too few"),
         (declared(BETTER), items(group=30), "at least 5 groups"),
-        (declared(BETTER | {"metric": "score"}), items(group=15), "at least 20 groups"),
+        (declared(BETTER | {"metric": "score"}), items(group=15), "at least 100 groups"),
+        (declared(BETTER | {"metric": "score"}), items(99), "rare large loss"),
+        (declared(BETTER | {"range": [0, 100]}), items(), "can only be"),
         (declared(BETTER | {"at_least": 1}), items(), "cannot pass"),
         (declared(BETTER | {"confidence": 95}), items(), "such as 0.95"),
         (declared(BETTER | {"of": "quantile", "quantile": 0.99}), items(), "at least 299 items"),
@@ -143,7 +207,13 @@ def test_a_gate_that_cannot_be_computed_fails_with_its_reason(book, gate, reason
         (declared(BETTER | {"where": {"lang": "fr"}}), items(), "empty subgroup"),
         (declared(BETTER | {"where": {"tongue": "de"}}), items(), "tongue"),
         (declared(AUC), items(label=lambda n: 1), "two classes"),
-        (declared(AUC), items(label=lambda n: "ab"[n % 2]), "class number"),
+        (declared(AUC), items(label=lambda n: "ab"[n % 2]), '`positive`.*"a", "b"'),
+        (declared(AUC | {"positive": "c"}), items(label=lambda n: "ab"[n % 2]), "`positive`"),
+        (declared(AUC), items(label=lambda n: n % 2 or ""), "one has no 'label'"),
+        (declared(BETTER | {"positive": "a"}), items(), 'goes with of = "auc"'),
+        (classifying(), items(label=animal), r'classes = \["bird", "cat", "dog"\]'),
+        (classifying(classes=["cat", "dog"]), items(label=animal), "no 'bird'"),
+        (classifying(classes=["cat", "cat"]), items(label=animal), "must all differ"),
         (declared(AUC | {"confidence": 0.9}), items(label=lambda n: n < 5), "each class in at"),
         (declared({"kind": "bound", "metric": "right", "at_least": 0.8}), items(), 'of = "mean"'),
         (declared(BETTER, size=65, later=55), items(group=10), "up to 5 stay behind"),

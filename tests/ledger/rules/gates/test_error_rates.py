@@ -17,7 +17,9 @@ TOO_OFTEN = stats.binom.ppf(0.995, TRIALS, 0.05) / TRIALS
     [
         "Margin at 99%, 1 against 5 repeats | 100 items",
         "Log-normal 2, upper bound | 100 items",
-        "95% zeros, upper bound | 20 items",
+        "95% zeros, upper bound | 100 items",
+        "Near 0.9, 1% zeros, with a range | 100 items",
+        "Margin at 94%, 20 repeats, 1% of items lost | 100 items",
         pytest.param("98% against 100%, margin -2 | 104 groups of 1 to 50", marks=pytest.mark.slow),
         pytest.param("Accuracy 95% | 104 groups of 1 to 50", marks=pytest.mark.slow),
     ],
