@@ -21,9 +21,13 @@ def doubt(falls, m):
     return max(2 / (2 + k * (k + 1)), 4 * together / (4 + m[falls != 0].sum() / m.max()))
 
 
-def specified_low(totals, m, limited):
-    """For one arm, with the limits 0 and 1 or none."""
-    mean, most, least = totals.sum() / m.sum(), m.max(), 0 if limited else -inf
+def specified_low(totals, m, limited, over=None):
+    """With the limits 0 and 1, or none."""
+    doubts = [doubt(m - totals, m)] if limited else []
+    if over is not None:
+        doubts, totals = [*doubts, doubt(over, m)] if limited else [], totals - over
+    mean, most = totals.sum() / m.sum(), m.max()
+    least = (0 if over is None else -1) if limited else -inf
     r, h = totals - mean * m, (m**3).sum() / (m.sum() * (m @ m))
     u, gamma = min(len(m), 4 / h), max(0, -(r**3).sum() / (r @ r) ** 1.5)
     b = max(0, min(1 - 2 * (r < 0).mean(), 4 * (r[r < 0] ** 2).sum() / (r @ r) - 2))
@@ -32,7 +36,7 @@ def specified_low(totals, m, limited):
     lacking, worst = max(0, 100 - u), (mean - least) * most
     if limited:
         weight = (mean - least) * (m @ m) / m.sum() / np.sqrt(r @ r)
-        d = min(worst, t + worst * max(lacking / 50, doubt(m - totals, m), weight - 1))
+        d = min(worst, t + worst * max(lacking / 50, *doubts, weight - 1))
     else:
         d = t + (2 + 4 * b) * (lacking / 80) ** 2 * abs(v).max()
     z = Z + (1 - d / worst) * (h * Z * (Z**2 + 5) / 4 + gamma * min(2.5, 50 * b) * (Z**2 + 2) / 6)
@@ -63,6 +67,18 @@ def test_the_manual_gives_the_same_bound(units, limited):
     found = figures.Mean(list(map(Decimal, scores.tolist())), None, groups.tolist(), limits)
     expected = specified_low(np.bincount(groups, scores), sizes, limited)
     assert found.bound(1, Fraction(19, 20)) == expected
+
+
+@pytest.mark.parametrize(("units", "accuracy"), [(30, 0.7), (150, 0.7), (150, 0.996)])
+def test_the_manual_gives_the_same_paired_bound(units, accuracy):
+    chance = np.random.default_rng(units)
+    sizes = chance.integers(1, 12, units)
+    groups = np.repeat(np.arange(units), sizes)
+    arms = (chance.random((2, len(groups))) < accuracy).astype(int)
+    found = figures.Mean(*arms.tolist(), groups.tolist(), figures.SHARE)
+    new, old = (np.bincount(groups, arm) for arm in arms)
+    assert found.bound(1, Fraction(19, 20)) == specified_low(new, sizes, True, old)
+    assert found.bound(-1, Fraction(19, 20)) == -specified_low(old, sizes, True, new)
 
 
 ODD = st.sampled_from(["0", "1", "-1", "0.5", "1e-120", "3e-120", "1e-390", "1e89", "-1e399"])
