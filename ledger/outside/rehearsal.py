@@ -10,7 +10,7 @@ from random import Random
 from typing import Protocol
 
 from ledger.errors import BadInput
-from ledger.format.declaration import ADMISSION, Declaration
+from ledger.format.declaration import ADMISSION, Declaration, Gate
 from ledger.rules.gates import Columns, Scores, failed_gates, rule_of
 from ledger.rules.gates.scores import Number, Resampler
 from ledger.views.breakdown import Estimate, percent, wilson
@@ -80,6 +80,8 @@ def power(
         affordable = min(DRAWS, max(_LEAST_DRAWS, _RESULTS_FOR_A_SIZE // items))
         count = (draws or affordable) if items == size else min(draws or DRAWS, affordable)
         chance, admitted, failures = Random(items), 0, Counter[str]()
+        if items < size and (refused := _refused(gates, model.draw(items, Random(0)))):
+            return Size(items, wilson(0, count), dict.fromkeys(refused, 1.0))
         for done in range(count):
             failed = failed_gates(gates, model.draw(items, chance))
             admitted += not failed
@@ -108,6 +110,17 @@ def power(
         sentences.append(f"Gates that fail: {', '.join(shares)}.")
     needed = enough.items if enough else None
     return Power(declaration.name, size, declared.admitted, no_edge, needed, sizes, sentences)
+
+
+def _refused(gates: list[Gate], drawn: Scores) -> list[str]:
+    """The gates for which registration would find these items too few."""
+    refused = []
+    for gate in gates:
+        try:
+            rule_of(gate).check_design(drawn, Fraction(1))
+        except BadInput:
+            refused.append(gate.name)
+    return refused
 
 
 def _search(tried: Callable[[int], Size], size: int) -> list[Size]:

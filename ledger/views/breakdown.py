@@ -77,6 +77,8 @@ def breakdowns(study: Study, by: Sequence[str] = (), cluster: str | None = None)
     study that has no groups of its own.
     """
     catalogue, declaration = study.labels, study.declaration
+    if declaration.metrics.keys() == declaration.predictions().keys():
+        return []
     subgroups = (name for gate in declaration.gates for name in getattr(gate, "where", ()))
     columns = [
         name

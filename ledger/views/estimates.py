@@ -1,13 +1,13 @@
 """Every arm's mean and every difference, with a 95% interval by the gates' own method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from math import floor, log10
 
 from ledger.rules.gates import Scores, rule_of
-from ledger.rules.gates.figures import SHARE, Mean, NotComputable
+from ledger.rules.gates.figures import SHARE, Figure, Mean, NotComputable
 from ledger.rules.gates.scores import Number
 from ledger.views.gauge import Gauge, gauge
 from ledger.wording import counted
@@ -23,6 +23,7 @@ class Interval:
     over: str | None
     """The arm that is subtracted, in a difference."""
     metric: str
+    """Its name for a mean, and otherwise words such as "median of seconds"."""
     share: bool
     repeats: int
     estimate: float
@@ -39,7 +40,8 @@ class Interval:
 
 
 def estimates(scores: Scores, partition: str, metrics: list[str]) -> tuple[Interval, ...]:
-    return tuple(_interval(scores, partition, m, (arm,)) for arm in scores.arms for m in metrics)
+    means = (_mean(scores, partition, m, (arm,)) for arm in scores.arms for m in metrics)
+    return (*means, *_other_figures(scores, partition, 1))
 
 
 def differences(scores: Scores, partition: str, metrics: list[str]) -> tuple[Interval, ...]:
@@ -49,7 +51,8 @@ def differences(scores: Scores, partition: str, metrics: list[str]) -> tuple[Int
     first, *others = declaration.partitions[partition].arms
     pairs = [arms for arms in compared if len(set(arms)) == 2] or [(first, b) for b in others]
     pairs = [pair for pair in dict.fromkeys(pairs) if set(pair) <= scores.arms.keys()]
-    return tuple(_interval(scores, partition, m, pair) for pair in pairs for m in metrics)
+    means = (_mean(scores, partition, m, pair) for pair in pairs for m in metrics)
+    return (*means, *_other_figures(scores, partition, 2))
 
 
 def unit_name(scores: Scores) -> str:
@@ -73,10 +76,7 @@ def mean_and_interval(
     limits = SHARE if share else declared
     mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, bool(declared))
     if limits or scores.units >= _LEAST_UNITS_SHOWN:
-        with suppress(NotComputable):
-            low, high = mean.bound(1, _EACH_SIDE), mean.bound(-1, _EACH_SIDE)
-            if low is not None and high is not None:
-                return mean.value, low, high
+        return mean.value, *_ends(mean)
     return mean.value, None, None
 
 
@@ -95,24 +95,62 @@ def plotted(value: Fraction) -> float:
     return float(max(-_LARGEST_SHOWN, min(_LARGEST_SHOWN, value)))
 
 
-def _interval(scores: Scores, partition: str, metric: str, arms: tuple[str, ...]) -> Interval:
-    declaration, (value, low, high) = scores.declaration, mean_and_interval(scores, metric, arms)
+def _other_figures(scores: Scores, partition: str, arm_count: int) -> Iterable[Interval]:
+    """Those that gates take of all the items, such as a median or AUC."""
+    found = {}
+    for rule in map(rule_of, scores.declaration.gates_of(partition)):
+        with suppress(NotComputable):
+            ready = set(rule.arms) <= scores.arms.keys()
+            for name, arms, figure in rule.other_figures(scores) if ready else ():
+                if len(arms) == arm_count and (name, arms) not in found:
+                    ends = _ends(figure, strict=True)
+                    found[name, arms] = _interval(name, arms, figure.value, *ends)
+    return found.values()
+
+
+def _ends(figure: Figure, strict: bool = False) -> tuple[Fraction | None, Fraction | None]:
+    """With `strict`, there are none where a gate would find too few units."""
+    with suppress(NotComputable):
+        if strict:
+            figure.require_enough()
+        low, high = figure.bound(1, _EACH_SIDE), figure.bound(-1, _EACH_SIDE)
+        if low is not None and high is not None:
+            return low, high
+    return None, None
+
+
+def _mean(scores: Scores, partition: str, metric: str, arms: tuple[str, ...]) -> Interval:
+    declaration, found = scores.declaration, mean_and_interval(scores, metric, arms)
     rules = (rule for rule in map(rule_of, declaration.gates_of(partition)) if rule.arms == arms)
     thresholds = [at for rule in rules for at in rule.on_mean(metric, scores.size)]
-    figures = [plotted(at) for at in (value, low, high) if at is not None]
     share = declaration.metrics[metric] == "truth"
+    repeats = max(declaration.arms[arm].repeats for arm in arms)
+    return _interval(metric, arms, *found, share, repeats, thresholds)
+
+
+def _interval(
+    metric: str,
+    arms: tuple[str, ...],
+    value: Fraction,
+    low: Fraction | None,
+    high: Fraction | None,
+    share: bool = False,
+    repeats: int = 1,
+    thresholds: Sequence[Fraction] = (),
+) -> Interval:
+    figures = [plotted(at) for at in (value, low, high) if at is not None]
     return Interval(
         arm=arms[0],
         over=arms[1] if arms[1:] else None,
         metric=metric,
         share=share,
-        repeats=max(declaration.arms[arm].repeats for arm in arms),
+        repeats=repeats,
         estimate=figures[0],
         low=None if low is None else figures[1],
         high=None if high is None else figures[2],
         words=_words(figures, share, len(arms) > 1),
         thresholds=tuple(map(plotted, thresholds)),
-        gauge=gauge(value, low, high, thresholds),
+        gauge=gauge(value, low, high, list(thresholds)),
     )
 
 

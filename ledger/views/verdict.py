@@ -179,7 +179,8 @@ def metric_order(declaration: Declaration) -> list[str]:
     utilities = sorted(declaration.utilities.values(), key=len, reverse=True)
     named = [term.removeprefix("-") for terms in utilities for term in terms]
     metrics = dict.fromkeys([*named, *sorted(declaration.metrics)])
-    return sorted(metrics, key=lambda name: declaration.metrics[name] != "truth")
+    classes = declaration.predictions()
+    return sorted(metrics, key=lambda name: (name in classes, declaration.metrics[name] != "truth"))
 
 
 def _claim(study: Study) -> str:

@@ -40,17 +40,8 @@ class BoundRule(FigureRule[B]):
 
     def describe(self) -> str:
         gate = self.gate
-        figure = {
-            "quantile": f"{gate.quantile} quantile",
-            "pass@k": f"pass@{gate.k}",
-            "auc": "AUC",
-            "macro_f1": "macro-F1",
-        }.get(gate.of, gate.of)
-        against = f" against {gate.label}" if gate.label else ""
-        against += "" if gate.positive is None else f" = {gate.positive}"
         where = " and ".join(f"{name} is {value}" for name, value in sorted(gate.where.items()))
-        where = f", where {where}" if where else ""
-        return f"{figure} of {gate.metric}{against}, {' minus '.join(self.arms)}{where}"
+        return f"{self._name}, {' minus '.join(self.arms)}" + f", where {where}" * bool(where)
 
     def measure(self, scores: Scores) -> Measured:
         value = None
@@ -87,11 +78,11 @@ class BoundRule(FigureRule[B]):
         except NotComputable:
             return False
 
-    def figure(self, scores: Scores) -> Figure:
+    def figure(self, scores: Scores, arms: Sequence[str] = ()) -> Figure:
         gate, scores = self.gate, scores.where(self.gate.where)
         if not scores.size:
             raise NotComputable("no items")
-        ours, *others = (self._values(scores, arm) for arm in self.arms)
+        ours, *others = (self._values(scores, arm) for arm in arms or self.arms)
         theirs = others[0] if others else None
         if gate.label:
             labels = self._labels(scores)
@@ -129,6 +120,11 @@ class BoundRule(FigureRule[B]):
         if gate.metric != metric or gate.where or gate.of not in ("sum", "mean"):
             return []
         return [limit / (size if gate.of == "sum" else 1) for limit in self.thresholds]
+
+    def other_figures(self, scores: Scores) -> Iterator[tuple[str, tuple[str, ...], Figure]]:
+        if self.gate.of not in ("sum", "mean") and not self.gate.where:
+            for arms in dict.fromkeys([*((arm,) for arm in self.arms), self.arms]):
+                yield self._name, arms, self.figure(scores, arms)
 
     def declared_range(self, metric: str) -> tuple[Fraction, Fraction] | None:
         gate = self.gate
@@ -222,6 +218,19 @@ class BoundRule(FigureRule[B]):
                 f"needs at least {counted(int(needed), unit)} for {gate.confidence} confidence, and"
                 f" {gate.partition} would draw about {units:,}{note}. Draw more{advice}."
             )
+
+    @property
+    def _name(self) -> str:
+        gate = self.gate
+        figure = {
+            "quantile": f"{gate.quantile} quantile",
+            "pass@k": f"pass@{gate.k}",
+            "auc": "AUC",
+            "macro_f1": "macro-F1",
+        }.get(gate.of, gate.of)
+        against = f" against {gate.label}" if gate.label else ""
+        against += "" if gate.positive is None else f" = {gate.positive}"
+        return f"{figure} of {gate.metric}{against}"
 
     @property
     def _level(self) -> Fraction | None:

@@ -9,6 +9,7 @@ import msgspec
 
 from ledger.errors import BadInput
 from ledger.format.declaration import BaseGate, Declaration, FigureGate, Reason
+from ledger.rules.gates.figures import Figure
 from ledger.rules.gates.scores import Scores
 
 Range = tuple[Fraction | float, Fraction | float]
@@ -92,6 +93,10 @@ class Rule(Generic[G]):
     def on_mean(self, metric: str, size: int) -> list[Fraction]:
         """Its thresholds as they apply to the mean of this metric over all items, if they do."""
         return []
+
+    def other_figures(self, scores: Scores) -> Iterator[tuple[str, tuple[str, ...], Figure]]:
+        """Where its figure is no plain mean: the name, and the figure of each arm and of both."""
+        return iter(())
 
     def declared_range(self, metric: str) -> tuple[Fraction, Fraction] | None:
         """The least and most that it says an item can score on this metric."""

@@ -130,7 +130,19 @@ def test_classes_may_be_text(book):
     verdict = book.record("s", {"item": drawn, "said": ["cat"] * 120}, arm="old")
     expected = f1_score(list(map(animal, drawn)), said, average="macro")
     assert float(Fraction(verdict.gates[0].exact)) == pytest.approx(expected)
-    assert not verdict.partitions[0].estimates and book.verify().passed
+    [shown] = verdict.partitions[0].estimates
+    assert (shown.metric, shown.arm) == ("macro-F1 of said against label", "new")
+    assert shown.low < shown.estimate == pytest.approx(expected) and book.verify().passed
+
+
+def test_a_rehearsal_advises_no_size_that_registration_refuses(book):
+    pilot = [
+        {"item": n, "arm": arm, "right": True, "score": gain + n * (gain + 3) % 7}
+        for n in range(40)
+        for arm, gain in (("new", 50), ("old", 0))
+    ]
+    found = book.rehearse(declared(BETTER | {"metric": "score"}, size=120), pilot=pilot, draws=10)
+    assert 100 <= found.items_for_power <= 105
 
 
 def test_auc_takes_one_class_against_the_rest(book):
