@@ -5,7 +5,8 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from decimal import Decimal, InvalidOperation
+from decimal import Context, Decimal, InvalidOperation
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +24,10 @@ _CREDENTIAL = re.compile(
     r"(.*[_-])?(api[_-]?key|secret|password|authorization)|((api|access|auth|hf)[_-]?)?token", re.I
 )
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40}|/[1-9][0-9]{0,39})?")
+# Prose, what the runner is given, and what must match the items' own columns and cells.
+_VERBATIM = {"title", "question", "lesson", "about", "claims", "policy", "runner"}
+_VERBATIM |= {"splits", "where", "label", "cluster"}
 _THRESHOLD = 'Expected a whole number, a decimal, or a fraction such as "2/3"'
 _FORMS = {
     ".at_": _THRESHOLD,
@@ -65,13 +70,38 @@ def declaration_of(fields: Mapping[str, Any], label: str) -> Declaration:
     try:
         # What is returned is exactly what a reader of the signed bytes will see.
         signed = canonical.decode(canonical.encode(_without_floats(fields, str)))
-        declaration = convert(_one_spelling(signed), Declaration)
+        declaration = convert(_one_spelling(_plain_spaces(signed)), Declaration)
         check_declaration(declaration)
         for gate, written in zip(declaration.gates, signed["gates"], strict=True):
             rule_of(gate).check_written(declaration, set(written))
     except (RecursionError, BadInput) as error:
         raise BadInput(f"{label}: {error}") from None
     return declaration
+
+
+def _plain_spaces(value: Any) -> Any:
+    """Names without the no-break spaces that pasted text brings."""
+    if isinstance(value, dict):
+        plain = {
+            _plain_spaces(k): v if k in _VERBATIM else _plain_spaces(v) for k, v in value.items()
+        }
+        if len(plain) < len(value):
+            raise BadInput("Two keys of one table differ only in a no-break space.")
+        return plain
+    if isinstance(value, list):
+        return list(map(_plain_spaces, value))
+    return value.replace("\N{NO-BREAK SPACE}", " ") if isinstance(value, str) else value
+
+
+def _threshold(value: Any) -> Any:
+    """A whole number if it is one, else the shortest decimal, else a fraction in lowest terms."""
+    if not (isinstance(value, str) and _NUMBER.fullmatch(value)):
+        return value
+    exact = Fraction(value)
+    if exact.denominator == 1:
+        return int(exact) if abs(exact) < 2**53 else str(exact)
+    decimal = format(Context(prec=80).divide(exact.numerator, exact.denominator), "f")
+    return decimal if _NUMBER.fullmatch(decimal) and Fraction(decimal) == exact else str(exact)
 
 
 def _one_spelling(fields: Any) -> Any:
@@ -88,6 +118,10 @@ def _one_spelling(fields: Any) -> Any:
         for key, value in table.items() if isinstance(table, dict) else ():
             if key in ("confidence", "quantile"):
                 table[key] = plain(value)
+            elif key in ("at_least", "at_most"):
+                table[key] = _threshold(value)
+            elif key == "range" and isinstance(value, list):
+                table[key] = list(map(_threshold, value))
             elif key in ("label", "cluster") and isinstance(value, str):
                 table[key] = value.lower()
             elif key == "where" and isinstance(value, dict):
