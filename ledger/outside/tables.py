@@ -166,7 +166,7 @@ def reading(label: str) -> Iterator[None]:
 def _chunks(source: Any, request: Request) -> Iterator[Chunk]:
     if not isinstance(source, str | os.PathLike):
         # DuckDB needs pyarrow to read a table of polars or pandas through Arrow's interface.
-        if hasattr(source, "get_columns") and hasattr(source, "lazy"):
+        if hasattr(source, "with_columns") and hasattr(source, "lazy"):
             yield from frames.read_polars(source, request)
         elif hasattr(source, "__arrow_c_stream__") and not hasattr(source, "items"):
             yield from frames.read_arrow(source, request)

@@ -14,7 +14,9 @@ from ledger.outside.cells import cell_text
 from ledger.outside.formats import CHUNK_ROWS, MAX_TABLE_BYTES, Chunk, Request, optional_module
 from ledger.outside.formats.delimited import HEADER_WITHIN_ROWS, Records, chunks, find_header
 
-_NOT_CAST = {"list", "array", "struct", "map", "blob"}
+_ZONED = "timestamp with time zone"
+_TIMESTAMPS = {"timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", _ZONED}
+_NOT_CAST = {"list", "array", "struct", "map", "blob", *_TIMESTAMPS}
 """DuckDB's text for these types is not the text that the same value has in other formats."""
 
 
@@ -28,13 +30,15 @@ def read_arrow_file(path: Path, request: Request) -> Iterator[Chunk]:
     try:
         file = arrow.memory_map(str(path))
         opened = arrow.ipc.open_file if file.read_at(6, 0) == b"ARROW1" else arrow.ipc.open_stream
-        return read_arrow(opened(file).read_all(), request)
+        return read_arrow(opened(file), request)
     except arrow.ArrowException as error:
         raise BadInput(f"{request.label} cannot be read as Arrow: {error}") from None
 
 
 def read_arrow(table: Any, request: Request) -> Iterator[Chunk]:
     """Reads any object with Arrow's stream interface, such as a pyarrow Table."""
+    # A reader can be scanned only once, and the rows are counted first.
+    table = table.read_all() if hasattr(table, "read_all") else table
     return _scan(lambda duck: duck.from_arrow(table), request)
 
 
@@ -47,11 +51,7 @@ def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk
             names, types = relation.columns, [kind.id for kind in relation.types]
             request.check_size(relation.count("*").fetchall()[0][0], len(names))
             selected = (
-                "''"
-                if not request.wants(name)
-                else f"#{place}"
-                if kind in _NOT_CAST
-                else f"coalesce(#{place}::VARCHAR, '')"
+                _selected(place, kind) if request.wants(name) else "''"
                 for place, (name, kind) in enumerate(zip(names, types, strict=True), 1)
             )
             relation.create_view("given")
@@ -65,7 +65,15 @@ def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk
         raise BadInput(f"{request.label} cannot be read: {str(error).splitlines()[0]}") from None
 
 
+def _selected(place: int, kind: str) -> str:
+    if kind in _TIMESTAMPS:
+        return f"#{place}::TIMESTAMP"  # With its zone, DuckDB would need pytz.
+    return f"#{place}" if kind in _NOT_CAST else f"coalesce(#{place}::VARCHAR, '')"
+
+
 def _texts(cells: tuple[Any, ...], kind: str) -> Any:
+    if kind == _ZONED:
+        return [f"{cell}+00:00" if cell else "" for cell in cells]
     plain = kind not in _NOT_CAST and (text := "".join(cells)).isascii() and "\r" not in text
     return cells if plain else list(map(cell_text, cells))
 
@@ -108,9 +116,15 @@ def _sheet_row(values: list[Any]) -> list[str]:
 
 
 def read_polars(frame: Any, request: Request) -> Iterator[Chunk]:
-    # A float32 would gain digits on its way into Python.
-    columns = (c.cast(str) if c.dtype.is_float() else c for c in frame.get_columns())
-    return read_values({c.name: c.to_list() for c in columns}, request)
+    """Reads a DataFrame or a LazyFrame, with each cell as its Parquet file would give it."""
+
+    def cells(column: Any) -> Any:
+        if getattr(column.dtype, "time_zone", None):
+            column = column.dt.convert_time_zone("UTC")
+        # A float32 would gain digits on its way into Python.
+        return (column.cast(str) if column.dtype.is_float() else column).to_list()
+
+    return read_values({c.name: cells(c) for c in frame.lazy().collect().get_columns()}, request)
 
 
 def read_values(source: Any, request: Request) -> Iterator[Chunk]:
