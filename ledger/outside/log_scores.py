@@ -1,6 +1,7 @@
 """A log as a table of results: the item of each sample, and the score for each metric."""
 
 import json
+import shlex
 from collections.abc import Mapping
 from pathlib import PurePath
 
@@ -25,8 +26,8 @@ class OpenScore(BadInput):
         self.problem, self.metric, self.scores = problem, metric, scores
 
     def __str__(self) -> str:
-        choices = "".join(f"\n  --column '{self.metric}={score}'" for score in self.scores[:50])
-        return f"{self.problem} Choose one:{choices}"
+        choices = (shlex.quote(f"{self.metric}={score}") for score in self.scores[:50])
+        return f"{self.problem} Choose one: --column {' or --column '.join(choices)}"
 
 
 def scores_table(

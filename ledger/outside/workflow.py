@@ -78,6 +78,7 @@ def record(writer: Writer, name: str, batches: Sequence[Batch]) -> list[str]:
     drafts, warnings = result_drafts(study, batches)
     if drafts:
         compared = require_unchanged(writer.path, writer.home, study, warnings.append)
+        _refuse_swapped(FrozenFiles(writer.path, writer.home, study), batches)
         sources = _require_own_files(writer.home, study, batches, drafts)
         writer.append([_comparing(draft, compared) for draft in drafts])
         if sources:
@@ -134,6 +135,18 @@ def _require_items(study: Study, kept: Mapping[str, Any], files: Files) -> None:
     if lost := sorted(name for item, name in registered if item not in listed):
         reason = f"{path} no longer holds the item {lost[0]!r} as it was registered"
         raise Violation(1, reason, since, advice)
+
+
+def _refuse_swapped(files: FrozenFiles, batches: Sequence[Batch]) -> None:
+    """Refuses one arm's results from the file or folder that was frozen as another arm."""
+    freeze = files.study.freeze
+    assert freeze is not None
+    for source, arm, *_ in batches:
+        if arm and isinstance(source, str | os.PathLike):
+            owners = [part for part in files.parts_at(Path(source)) if part in freeze.body.arms]
+            if owners and arm not in owners:
+                reason = f"{source} was frozen as {owners[0]!r} and not as {arm!r}"
+                raise Violation(4, reason, freeze.seq, "Give each arm its own results.")
 
 
 def _require_own_files(

@@ -43,10 +43,15 @@ class FrozenFiles:
         self._kept = home.setting(self._setting) or self._kept_by_format_1()
 
     def bind(self, places: Places, leave_out: str | Iterable[str] = ()) -> dict[str, Bound]:
-        """What to freeze of each part. `leave_out` holds patterns for paths within folders."""
+        """What to freeze of each part. `leave_out` holds patterns for paths within folders.
+
+        A part that is as a deviation last found it counts as what was frozen.
+        """
         bound, marks, leave_out = {}, {}, _listed(leave_out)
         for part, path in _paths(places).items():
             bound[part], marks[part] = self._read(part, path, patterns_for(path, leave_out))
+            if [bound[part]] == self._deviated(part)[-1:]:
+                bound[part] = frozen_files(self.study)[part]
         if self.study.freeze is None or bound.items() <= frozen_files(self.study).items():
             self._remember(_paths(places), marks)
         return bound
@@ -102,6 +107,16 @@ class FrozenFiles:
         without = frozen_files(self.study)[part].get("without", ())
         files = Files(self.ledger, self.home)
         return files.listing(path, without) if path.is_dir() else {"": str(path)}
+
+    def parts_at(self, path: Path) -> list[str]:
+        """The parts that were frozen as this file or folder, or as a folder of this file alone."""
+        path, frozen = path.resolve(), frozen_files(self.study)
+        return [
+            part
+            for part, place in self._places(None).items()
+            if part in frozen
+            and place.resolve() in (path, path.parent if frozen[part].get("files") == 1 else None)
+        ]
 
     def hand_on(self, heir: Study) -> tuple[str, ...]:
         """Lets a study with the same freeze find these parts, and returns their names."""

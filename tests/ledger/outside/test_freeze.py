@@ -241,3 +241,14 @@ def test_a_path_need_not_be_utf_8(bench):
     name = os.fsdecode(b"mod\xe8le 100%25")
     bench.write(f"{name}/{name}", "weights")
     assert bench.opened(new=name).record("s", "results.csv").decision == "admitted"
+
+
+def test_the_same_freeze_after_a_deviation_changes_nothing(bench, model):
+    book = bench.opened(new="model")
+    add_an_adapter()
+    with pytest.raises(Refused):
+        book.freeze("s", PARTS)
+    book.deviate("s", "It had to change.")
+    size = book.state().size
+    book.freeze("s", PARTS)
+    assert book.state().size == size
