@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ledger.views.gates import GateView
 
-_HEADERS = ("Gate", "Figure", "Needs", "Outcome")
+_HEADERS = ("Gate", "Figure", "Needs", "Outcome", "Rests on")
 _HTML = """\
 <div><p><strong>{{ headline }}</strong> {{ claim }}</p><table>
 <tr>{% for header in headers %}<th style="text-align: left">{{ header }}</th>{% endfor %}</tr>
@@ -32,7 +32,7 @@ def as_html(headline: str, claim: str, gates: Sequence[GateView], context: Seque
 
 
 def _rows(gates: Sequence[GateView]) -> list[tuple[str, ...]]:
-    return [(gate.name, gate.figure, gate.threshold, gate.word) for gate in gates]
+    return [(g.name, g.figure, g.threshold, g.word, g.comparison) for g in gates]
 
 
 def _one_line(text: str) -> str:

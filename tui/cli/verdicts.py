@@ -45,7 +45,8 @@ def print_in_full(verdict: Verdict) -> None:
     )
     say(f"Decision: {verdict.outcome}{failed}.{claim}", bold=True, indent=2)
     _print_context(verdict)
-    say(f"Result digest {verdict.result_digest}", indent=2, wrap=False)
+    if verdict.decision != "pending":
+        say(f"Result digest {verdict.result_digest}", indent=2, wrap=False)
 
 
 def print_breakdown(verdict: Verdict, found: Breakdown) -> None:

@@ -4,7 +4,8 @@ Each template has one macro for each class here, under the same name.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 from ledger.views import Gauge
 
@@ -43,6 +44,11 @@ class Grid:
     for_paper: bool = False
     """Whether it is among the LaTeX tables."""
 
+    def without_blank_columns(self) -> "Grid":
+        kept = [any(cells) for cells in zip(*self.rows, strict=True)]
+        headers, *rows = (list(compress(row, kept)) for row in (self.headers, *self.rows))
+        return replace(self, headers=headers, rows=rows)
+
     def numeric(self, column: int) -> bool:
         return self.numbers_from is not None and column >= self.numbers_from
 
@@ -68,9 +74,9 @@ class Point:
     """The range of the gauge in which a gate passes; None is an open end."""
 
     @property
-    def zero_is_clear(self) -> bool:
-        """Whether zero can be labelled without running into a threshold's label."""
-        return all(abs(limit - self.gauge.zero) > 0.12 for limit in self.gauge.thresholds)
+    def zero_label(self) -> str:
+        """Empty where it would run into a threshold's label."""
+        return "0" * all(abs(limit - self.gauge.zero) > 0.12 for limit in self.gauge.thresholds)
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,18 @@ _LATEX = str.maketrans(
         "`": r"\textasciigrave{}",
     }
 )
+_OPENING_QUOTE = re.compile(r"""(?<![^\s(])["'](?=\S)""")
+
+
+def _opening(quote: re.Match[str]) -> str:
+    """LaTeX prints a straight quotation mark as a closing one."""
+    return "``" if quote[0] == '"' else "`"
+
+
 _ESCAPES: dict[str, Callable[[str], str]] = {
     "html": escape,
     "md": lambda text: _NUMBERED.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", text)),
-    "tex": lambda text: text.translate(_LATEX),
+    "tex": lambda text: _OPENING_QUOTE.sub(_opening, text.translate(_LATEX)).replace('"', "''"),
 }
 FORMATS = tuple(_ESCAPES)
 

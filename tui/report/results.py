@@ -42,7 +42,8 @@ def tables(study: Study, verdict: Verdict) -> Iterator[Block]:
         if partition.name not in HELD_OUT or not partition.drawn:
             continue
         yield Heading(2, f"Results on the {partition.name} items")
-        where = f"{verdict.name}, {partition.name}"
+        # A table is copied on its own, so its caption must carry a retraction.
+        where = f"{verdict.name}{' (retracted)' * bool(study.retracted)}, {partition.name}"
         if rows := arm_rows(verdict, partition):
             caption = f"{where}: {partition.words}."
             yield Grid(["Arm", *verdict.metrics], rows, caption, numbers_from=1, for_paper=True)
@@ -58,7 +59,8 @@ def tables(study: Study, verdict: Verdict) -> Iterator[Block]:
             if gate.partition == partition.name and gate.passed is not None
         ]:
             headers = ["Gate", "Outcome", "Figure", "Needs", "Rests on"]
-            yield Grid(headers, judged, f"{where}: the registered gates.", for_paper=True)
+            caption = f"{where}: the registered gates."
+            yield Grid(headers, judged, caption, for_paper=True).without_blank_columns()
         metric, kind = next(iter(verdict.metrics.items()))
         for found in breakdowns(study):
             if found.partition == partition.name:
@@ -98,7 +100,8 @@ def episodes(study: Study, verdict: Verdict) -> Iterator[Block]:
 
 def _transcript_grid(transcript: Transcript) -> Grid:
     def clipped(text: str | None) -> str:
-        return f"{text[:_SAMPLE_TEXT]} [...]" if text and len(text) > _SAMPLE_TEXT else text or ""
+        text = " ".join((text or "").split())
+        return f"{text[:_SAMPLE_TEXT]} [...]" if len(text) > _SAMPLE_TEXT else text
 
     moves = transcript.moves[:_SAMPLE_TURNS]
     rows = [["", "", "", clipped(transcript.opening)]] + [
@@ -110,11 +113,14 @@ def _transcript_grid(transcript: Transcript) -> Grid:
         f"{transcript.arm} on the first game{ending}: {len(moves)} of {len(transcript.moves)}"
         " turns. The SQL view turns has them all, with the messages."
     )
-    return Grid(["Step", "Thought", "Command", "The game's answer"], rows, caption)
+    return Grid(
+        ["Step", "Thought", "Command", "The game's answer"], rows, caption
+    ).without_blank_columns()
 
 
 def _difference_point(found: Interval) -> Point:
-    ticks = [f"{100 * at if found.share else at:.4g}" for at in found.thresholds]
+    ticks = [f"{100 * at:+.4g} points" if found.share else f"{at:+.4g}" for at in found.thresholds]
+    ticks = [tick if at else "0" for tick, at in zip(ticks, found.thresholds, strict=True)]
     return Point(found.label, found.metric, found.words, found.gauge, ticks)
 
 

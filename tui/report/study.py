@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import get_args
 
+import msgspec
+
 from ledger.format import Body
 from ledger.rules import Study
 from ledger.store import Reader
+from ledger.toml import with_floats
 from ledger.trust import Trust, witness_of
 from ledger.views import Verdict, changed, matching, read_events, settings, summary
 from ledger.views.verdict import verdict
@@ -25,6 +28,12 @@ _SHOWN_ELSEWHERE = re.compile(
 )
 
 _FILES_SHOWN = 100
+_PARTS = {
+    "columns": "Columns of the items",
+    "copies": "Items with the same content as another",
+    "harness": "Items from a log of",
+    "items": "Revision of the item digests",
+}
 
 
 def outcome_block(found: Verdict) -> Outcome:
@@ -41,7 +50,7 @@ def study_blocks(reader: Reader, study: Study, trust: Trust) -> Iterator[Block]:
         yield Paragraph(declaration.claims.boundary, "Limits of the claim")
     yield from results.plots(found)
     yield from _dates(reader, study, trust)
-    yield from _after_registration(reader, study)
+    yield from _after_registration(reader, study, found)
     yield from results.tables(study, found)
     yield from learning.blocks(study)
     yield from _declaration(study, found)
@@ -74,12 +83,15 @@ def _readable(time: str) -> str:
     return re.sub(r"T([0-9:]{8}).*", r" \1 UTC", time)
 
 
-def _after_registration(reader: Reader, study: Study) -> Iterator[Block]:
+def _after_registration(reader: Reader, study: Study, found: Verdict) -> Iterator[Block]:
     yield Heading(2, "Deviations, retractions and notes")
     rows = [
         (_readable(event.envelope.time), event.body.kind.capitalize(), summary(event.body))
         for event in read_events(reader, matching(reader, study.name, _EXPLAINED_KINDS))
     ]
+    if found.correction and study.registered.envelope:
+        text = f"Of {found.correction.corrects}: {found.correction.why}"
+        rows.insert(0, (_readable(study.registered.envelope.time), "Correction", text))
     yield Grid(["When", "What", "Text"], rows) if rows else Paragraph("None is on record.")
 
 
@@ -99,17 +111,21 @@ def _declaration(study: Study, found: Verdict) -> Iterator[Block]:
     yield Grid(
         ["Gate", "Partition", "Measures", "Needs", "Why"],
         [(g.name, g.partition, g.measure, g.threshold, g.about) for g in results.gates_of(found)],
-    )
+    ).without_blank_columns()
     claims = settings(declaration.claims).items()
     if wording := [(k.replace("_", " "), text) for k, text in claims if k not in ("boundary", "")]:
         yield Grid(["If the study is", "Its claim is"], wording)
     others = [
         (path, value)
-        for path, value in settings(declaration).items()
+        for path, value in _as_written(declaration).items()
         if value != "{}" and not _SHOWN_ELSEWHERE.fullmatch(path)
     ]
     if others:
         yield Grid(["Other setting", "Value"], others)
+
+
+def _as_written(declared: object) -> dict[str, str]:
+    return settings(with_floats(msgspec.to_builtins(declared)))
 
 
 def _digests(study: Study, found: Verdict) -> Iterator[Block]:
@@ -120,14 +136,19 @@ def _digests(study: Study, found: Verdict) -> Iterator[Block]:
         "Registration event": study.registered.hash,
         **({"Results": found.result_digest} if study.decisions else {}),
         **{f"Items, batch {n}": each for n, each in enumerate(body.evidence["catalogue"], 1)},
-        **{f"Frozen: {path}": value for path, value in settings(found.frozen).items() if path},
+        **{f"Frozen: {path}": value for path, value in _as_written(found.frozen).items() if path},
+        **{
+            f"After the deviation at event {each.seq}: {each.body.part}": digest
+            for each in study.deviations
+            if (digest := (each.body.found or {}).get("sha256"))
+        },
         **{
             f"Results of {arm} on {partition}, file {n}": origin.sha256
             for (partition, arm), origins in study.origins.items()
             for n, origin in enumerate(origins[:_FILES_SHOWN], 1)
             if origin.sha256
         },
-        **{f"Part: {name}": revision for name, revision in body.parts.items()},
+        **{_PARTS.get(name, f"Part: {name}"): part for name, part in body.parts.items()},
     }
     rows = [(what, re.sub(r"^[0-9a-f]{64}$", r"`\g<0>`", value)) for what, value in values.items()]
     yield Grid(["Of", "SHA-256, or value"], rows)

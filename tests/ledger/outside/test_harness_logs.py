@@ -133,7 +133,7 @@ def test_an_open_choice_of_scorer_is_listed_and_then_shown(logs):
     new = logs["new"].location
     book = opened(declared({"correct": "decimal"}, 2), new, columns={"group": "topic"})
     assert set(book.study("s").catalogue["group"]) == {"t0", "t1"}
-    with pytest.raises(BadInput, match=r"'correct=judge.style'\n  --column 'correct=match'"):
+    with pytest.raises(BadInput, match=r"correct=judge.style or --column correct=match"):
         book.record("s", new, arm="candidate")
     shown = book.record("s", new, arm="candidate", columns={"correct": "grade"})
     assert mean(book, "candidate", "correct") == Fraction(3, 4)
@@ -310,3 +310,17 @@ def test_the_shared_harness_samples_give_the_harnesss_mean(relic):
     theirs = run["results"]["math_perturbed_full"]["exact_match,none"]
     assert mean(book, "candidate", "exact_match") == theirs
     assert any(run["model_name"] in s for s in shown.context)
+
+
+def test_a_folder_of_logs_that_was_frozen_as_one_arm_is_refused_for_another():
+    for model, skill in (("new", 6), ("old", 2)):
+        harness_run(model, skill, filters=["none"])
+    (book := Ledger()).register(declared({"exact_match": "truth"}), "old")
+    Path(f"old/results_{DATE}.json").unlink()
+    book.freeze("s", candidate="new", baseline="old")
+    book.open("s")
+    for source in ("old", next(Path("old").iterdir())):
+        with pytest.raises(Refused, match="was frozen as 'baseline' and not as 'candidate'"):
+            book.record("s", source, arm="candidate")
+    book.record("s", "new", arm="candidate")
+    assert book.record("s", "old", arm="baseline").decision == "admitted"

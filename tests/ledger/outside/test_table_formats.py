@@ -198,7 +198,7 @@ def test_an_empty_cell_is_a_crash_where_the_declaration_says_what_that_scores(be
     path = bench.write("r.csv", "item;score\nq0;\nq1;NaN\nq2;0,5\nq3;1")
     shown = opened(declared(crashed={"score": -0.25})).record("s", path)
     assert shown.gates[0].exact == "1"
-    assert "Results of a on admission that crashed, scored as declared: 2." in shown.context
+    assert "Results that crashed, scored as declared: 2 of a on admission." in shown.context
     for crashed, words in [({"scor": 0}, "'scor'"), ({"score": "none"}, "of type decimal")]:
         with pytest.raises(BadInput, match=words):
             opened(declared(crashed=crashed))
@@ -229,3 +229,14 @@ def test_a_table_past_a_limit_is_refused_in_little_memory(bench, start, row, row
     done = subprocess.run(command, capture_output=True, text=True)
     Path("big").unlink()
     assert done.returncode == 2 and words in done.stderr
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Europe/Paris"])
+def test_a_frame_with_timestamps_holds_the_same_items_in_every_form(bench, zone):
+    polars = pytest.importorskip("polars")
+    times = [datetime.datetime(2024, 3, 1, 9, 30, 0, part) for part in (0, 500_000)]
+    frame = polars.DataFrame({"id": [1, 2, 3], "when": [*times, None]})
+    frame = frame.with_columns(polars.col("when").dt.replace_time_zone(zone))
+    frame.write_parquet("t.parquet")
+    for form in (frame.lazy(), "t.parquet", frame.to_arrow(), frame.to_arrow().to_reader()):
+        assert read_rows(form, KEYS, 9).columns == read_rows(frame, KEYS, 9).columns

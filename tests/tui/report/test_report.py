@@ -1,9 +1,11 @@
+import hashlib
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 
+from ledger import Ledger
 from ledger.store.reader import Reader
 
 HOSTILE = "<script>alert(1)</script> ![x](http://example.invalid/x.png) | `` ``` **b** \x1b[2J"
@@ -113,7 +115,7 @@ def test_latex_tables_escape_every_special_character(relic):
         r" \textbackslash{}input {-}{-}"
     )
     assert rf"\caption{{{escaped}, admission: the registered gates.}}" in text
-    assert r"Gate & Outcome & Figure & Needs & Rests on \\" in text
+    assert r"Gate & Outcome & Figure & Needs \\" in text
 
 
 def test_a_difference_is_plotted_with_its_interval_before_the_dates(relic, demo_ledger):
@@ -123,3 +125,45 @@ def test_a_difference_is_plotted_with_its_interval_before_the_dates(relic, demo_
     top = Path("page.html").read_text(encoding="utf-8").partition("<h2>Dates")[0]
     assert admission["differences"][0]["words"] in top
     assert 'class="interval"' in top
+
+
+@pytest.fixture
+def corrected(relic):
+    """An outside study with a deviation, which is retracted and then corrected."""
+    gate = {"name": "g", "kind": "bound", "arm": "a", "metric": "correct", "at_least": 1}
+    declaration = {
+        "name": "my study",
+        "title": "Is `a` right?",
+        "metrics": {"correct": "truth"},
+        "arms": {"a": {}, "b": {}},
+        "partitions": {"admission": {"size": "all", "arms": ["a", "b"]}},
+        "gates": [gate],
+    }
+    book = Ledger()
+    name = book.register(declaration, [{"id": n, "text": f"question {n}"} for n in range(4)])
+    Path("a.txt").write_text("first")
+    book.freeze(name, a="a.txt", b={"temperature": 0.7})
+    rows = [{"item": item, "ok": True} for item in book.open(name)]
+    Path("a.txt").write_text("second")
+    book.deviate(name, "It failed on `None`.")
+    for arm in "ab":
+        book.record(name, rows, arm=arm, columns={"correct": "ok"})
+    return name, book.correct(name, "The wrong key.")
+
+
+@pytest.mark.parametrize("page", ["page.html", "page.md"])
+def test_a_deviation_and_a_correction_are_shown_whole(relic, corrected, page):
+    relic("report", corrected[0], "--out", page)
+    text = read(page).text
+    assert hashlib.sha256(b"second").hexdigest() in text
+    assert text.count("when recording") == 1 and "Chosen for a and b on admission" in text
+    assert not any(noise in text for noise in ("`", ".decimal", "Why", "Rests on"))
+    relic("report", corrected[1], "--out", page)
+    assert "Of my study: The wrong key." in read(page).text.partition("Deviations, retr")[2]
+
+
+def test_each_latex_table_of_a_retracted_study_says_so(relic, corrected):
+    relic("report", corrected[0], "--out", "tables.tex")
+    text = Path("tables.tex").read_text(encoding="utf-8")
+    assert text.count(r"\caption{my study (retracted), ") == text.count(r"\caption") > 1
+    assert r"\texttt{None}" in text and "``my study{-}corrected''" in text and "`ok'" in text
