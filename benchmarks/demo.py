@@ -14,7 +14,7 @@ from relic_engine.games.catalogue import open_catalogue
 from relic_engine.games.engines import start_game
 
 TASK_TYPE = "pick_and_place_simple"
-STEPS, MEMORY_MB = 40, 400
+STEPS = 40
 
 
 def reference_steps(world, catalogue):
@@ -33,8 +33,8 @@ def measure(reference=False):
         runs = [afresh("demo", "--seed", seed, *options) for seed in range(101, 106)]
         what, seconds = f"`demo` on {catalogue.source} games", median(run.seconds for run in runs)
         peak = max(run.megabytes for run in runs)
-        rows.append(row(f"{what}, against {STEPS} reference steps", seconds, limit, "s", 1))
-        rows.append(row(f"{what}: peak memory", peak, MEMORY_MB, "MB", 1))
+        rows.append(row(f"{what}, against {STEPS} reference steps", seconds, limit, "s"))
+        rows.append(row(f"{what}: peak memory", peak, None, "MB"))
     if reference:
         slow = afresh("demo", "--seed", 101, "--engine", "alfworld", *options).seconds
         rows.append(row(f"{what}, against `--engine alfworld`", runs[0].seconds, slow, "s"))

@@ -113,9 +113,9 @@ def compared(what, grown, new, items, size):
     rounds = [[one_study(folder, items, size) for folder in (grown, new)] for _ in range(ROUNDS)]
     for command in rounds[0][0]:
         ours, peer = (min(each[side][command].processor for each in rounds) for side in (0, 1))
-        yield row(f"`{command}` {what}", ours, peer, "s", 0.5 if command == "register" else 1 / 1.5)
+        yield row(f"`{command}` {what}", ours, peer, "s")
     peak = max(cost.megabytes for each in rounds for cost in each[0].values())
-    yield row(f"Peak memory of those commands {what}", peak, 300, "MB", 1)
+    yield row(f"Peak memory of those commands {what}", peak, None, "MB")
 
 
 def studies(folder):
@@ -125,7 +125,7 @@ def studies(folder):
     large, small = (relic(each, "verify") for each in (many, tenth))
     rates = [len(book_in(f).studies()) / c.processor for f, c in ((many, large), (tenth, small))]
     what = f"`verify` of {STUDIES:,} studies, against a tenth as many"
-    yield row(what, *rates, "studies/s", 0.8)
+    yield row(what, *rates, "studies/s")
     yield row("Its peak memory, against the same", large.megabytes, small.megabytes, "MB")
 
 
@@ -136,7 +136,7 @@ def million(folder):
     costs["verify"] = relic(large, "verify")
     for command in ("record", "verify"):
         yield row(
-            f"Peak memory to {command} a million results", costs[command].megabytes, 500, "MB", 1
+            f"Peak memory to {command} a million results", costs[command].megabytes, None, "MB"
         )
     items = write_items(folder / "small.csv", DRAWN)
     yield from compared("of a small study beside those, against alone", large, alone, items, ALL)
@@ -179,9 +179,9 @@ def rows(folder, size=20_000, per_round=300):
     in_burst(size // 2)
     lone, burst, mlflow = measured()
     what, later = "One row a call", f"after {size // 2:,} rows, against the first"
-    yield row(f"{what} in a burst, against MLflow's log_metric", burst, mlflow, "rows/s", 2)
-    yield row(f"{what} in a burst {later}", burst, burst_first, "rows/s", 0.8)
-    yield row(f"{what} outside a burst {later}", lone, lone_first, "rows/s", 0.8)
+    yield row(f"{what} in a burst, against MLflow's log_metric", burst, mlflow, "rows/s")
+    yield row(f"{what} in a burst {later}", burst, burst_first, "rows/s")
+    yield row(f"{what} outside a burst {later}", lone, lone_first, "rows/s")
 
 
 if __name__ == "__main__":

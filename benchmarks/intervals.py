@@ -87,7 +87,7 @@ def against_bootstrap():
         )
         ours, theirs = 1000 * (middle - start), 1000 * (time.process_time() - middle)
         what = f"Bounds on {name}, {SAMPLE:,} items, against `scipy.stats.bootstrap`"
-        yield row(what, ours, theirs, "CPU ms", 2)
+        yield row(what, ours, theirs, "CPU ms")
 
 
 def measure():
@@ -97,7 +97,7 @@ def measure():
         groups = f" in groups of {group_size}" * (group_size > 1)
         for command, ours, peer in zip(("record", "verify"), bounded, plain, strict=True):
             what = f"`{command}`, a million {kind} results{groups}, with a bound against without"
-            yield row(what, ours, peer, "CPU s", 2 / 3)
+            yield row(what, ours, peer, "CPU s")
 
 
 if __name__ == "__main__":

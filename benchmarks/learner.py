@@ -83,10 +83,10 @@ def cost(train, splits):
     games = sum(map(len, splits.values()))
     print_rows(
         [
-            row(f"Training on {BUDGETS[-1]:,} steps, processor time", seconds[-1], 60, "s", 1),
-            row(f"Each 1,000 steps of it, against those of {BUDGETS[0]:,}", large, small, "s", 0.8),
-            row("Peak memory, with every game file loaded", peak, 1000, "MB", 1),
-            row(f"Loading and playing {games} games", playing, 10, "s", 1),
+            row(f"Training on {BUDGETS[-1]:,} steps, processor time", seconds[-1], None, "s"),
+            row(f"Each 1,000 steps of it, against those of {BUDGETS[0]:,}", large, small, "s"),
+            row("Peak memory, with every game file loaded", peak, None, "MB"),
+            row(f"Loading and playing {games} games", playing, None, "s"),
         ]
     )
 

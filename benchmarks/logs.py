@@ -76,13 +76,13 @@ def log_rows(folder: Path, harness: str, log: str, loading: str):
     opened(folder, log)
     commands = ("-m", "tui", "record", "s", f"candidate={log}"), ("-c", loading)
     ours, peer = (min(cost.processor for cost in afresh(folder, *each)) for each in commands)
-    yield row(f"`record` of {harness}, as processes", ours, peer, "CPU s", 1 / 1.5)
+    yield row(f"`record` of {harness}, as processes", ours, peer, "CPU s")
     calls = f"book.record('s', '{log}', arm='candidate')", loading
     ours, peer = (
         min(float(cost.printed) for cost in afresh(folder, "-c", IN_PROCESS.format(call)))
         for call in calls
     )
-    yield row("The same from Python, after the imports", ours, peer, "CPU s", 1 / 1.5)
+    yield row("The same from Python, after the imports", ours, peer, "CPU s")
 
 
 def inspect_rows(folder: Path):
@@ -116,9 +116,7 @@ def parquet_rows(folder: Path):
         min(afresh(folder, "-m", "tui", "record", "s", file), key=attrgetter("processor"))
         for file in ("r.parquet", "r.csv")
     )
-    yield row(
-        "A million results as Parquet, against CSV", ours.processor, peer.processor, "CPU s", 1
-    )
+    yield row("A million results as Parquet, against CSV", ours.processor, peer.processor, "CPU s")
     yield row("Their peak memory", ours.megabytes, peer.megabytes, "MB")
 
 

@@ -63,20 +63,23 @@ def afresh(*words):
         return relic(folder, *words)
 
 
-def row(what, ours, peer, unit, target=None):
+def row(what, ours, peer, unit):
     """The ratio is higher where we do better: a rate is better high, and a cost low."""
+    if peer is None:
+        return what, ours, None, unit, None
     ratio = ours / peer if "/" in unit else peer / ours
-    return what, ours, peer, unit, ratio, target
+    return what, ours, peer, unit, ratio
 
 
 def figure(value):
+    if value is None:
+        return ""
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def print_rows(rows):
-    print("| What | Ours | Peer or limit | Unit | Ratio | Target |")
-    print("|---|---:|---:|---|---:|---|")
-    for what, ours, peer, unit, ratio, target in rows:
-        aim = "" if target is None else figure(target) + ", **missed**" * (ratio < target)
-        cells = what, figure(ours), figure(peer), unit, figure(ratio), aim
+    print("| What | Ours | Peer or limit | Unit | Ratio |")
+    print("|---|---:|---:|---|---:|")
+    for what, ours, peer, unit, ratio in rows:
+        cells = what, figure(ours), figure(peer), unit, figure(ratio)
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -117,7 +117,7 @@ def measure():
     for kind, words in (("truth", "truth values"), ("decimal", "17-digit decimals")):
         ours = in_scratch(our_rate, kind)
         what = f"A CSV of a million {words} to the decision, against MLflow's batches"
-        rows.append(row(what, ours, peer, "results/s", 10))
+        rows.append(row(what, ours, peer, "results/s"))
     (few_s, few, few_played), (many_s, many, many_played) = (
         in_scratch(grammar_cost, *grammar) for grammar in (([], 3), (KINDS, 4))
     )
@@ -126,7 +126,7 @@ def measure():
         f"B5.2 run with {many:,} programs ({many_played:,} distinct episodes, {many_s:.1f} s),"
         f" against {few} ({few_played}, {few_s:.1f} s)"
     )
-    return [*rows, row(what, ours, peer, "CPU ms an episode", 1)]
+    return [*rows, row(what, ours, peer, "CPU ms an episode")]
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pathlib import Path
 
 NAMES = (
     "demo", "engine", "environment", "catalogue", "programs", "store", "outside", "logs",
-    "intervals", "rehearsal", "workers", "agents", "ui", "commands",
+    "growth", "intervals", "rehearsal", "workers", "agents", "learner", "ui", "commands",
 )  # fmt: skip
 
 if __name__ == "__main__":

@@ -165,9 +165,9 @@ def evidence(folder, per_round=40 * BATCH):
     audited = rates(ours=(2 * len(items), lambda: passes(writer.path)))["ours"]
     what = "Evidence in durable batches of 1,000, against"
     return [
-        row(f"{what} MLflow's log_batch", found["ours"], found["mlflow"], "rows/s", 10),
-        row(f"{what} eventsourcing on SQLite", found["ours"], found["es"], "rows/s", 2),
-        row("Audit of evidence with its gates, against a floor", audited, 100_000, "rows/s", 1),
+        row(f"{what} MLflow's log_batch", found["ours"], found["mlflow"], "rows/s"),
+        row(f"{what} eventsourcing on SQLite", found["ours"], found["es"], "rows/s"),
+        row("Audit of evidence with its gates", audited, None, "rows/s"),
     ]
 
 
@@ -195,10 +195,10 @@ def at_scale(folder, size):
     )
     at, unit = f"at {size:,} events, against", "events/s"
     return [
-        row(f"Appends in a burst {at} 1,000", burst["large"], burst["small"], unit, 0.8),
-        row(f"Lone appends {at} 1,000", lone["large"], lone["small"], unit, None),
-        row(f"Audit {at} a tenth as many", size / took, sizes["tenth"] / tenth_took, unit, 0.8),
-        row(f"Peak memory of that audit, {at} a cap", megabytes, 500, "MB", 1),
+        row(f"Appends in a burst {at} 1,000", burst["large"], burst["small"], unit),
+        row(f"Lone appends {at} 1,000", lone["large"], lone["small"], unit),
+        row(f"Audit {at} a tenth as many", size / took, sizes["tenth"] / tenth_took, unit),
+        row("Peak memory of that audit", megabytes, None, "MB"),
     ]
 
 

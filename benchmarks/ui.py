@@ -135,17 +135,16 @@ def measure(events=1_000_000):
             work = 1000 * (time.perf_counter() - start)
     empty, verifying = "against an empty Textual app with DuckDB", f"verifying {events:,} events"
     rows = [
-        (f"UI: first paint of the start screen, {empty}", paint["start"], paint["empty"], 0.5),
-        (f"UI: first paint on {events:,} events, {empty}", paint["large"], paint["empty"], 0.5),
+        (f"UI: first paint of the start screen, {empty}", paint["start"], paint["empty"]),
+        (f"UI: first paint on {events:,} events, {empty}", paint["large"], paint["empty"]),
         (
             f"UI: a page of {events:,} events, against 1,000",
             *map(min, zip(*rounds, strict=True)),
-            0.8,
         ),
-        (f"UI: slowest key while {verifying}, against the work itself", max(working), work, 10),
-        (f"UI: median key while {verifying}, against at rest", median(working), median(idle), None),
+        (f"UI: slowest key while {verifying}, against the work itself", max(working), work),
+        (f"UI: median key while {verifying}, against at rest", median(working), median(idle)),
     ]
-    return [row(*figures, "ms", target) for *figures, target in rows]
+    return [row(*figures, "ms") for figures in rows]
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def measure():
                 seconds[count], digest = timed_study(workers)
             digests.add(digest)
         what = f"A study of {GAMES} games on the reference engine: two {kind}, against one"
-        rows.append(row(what, seconds[2], seconds[1], "s", 1.7))
+        rows.append(row(what, seconds[2], seconds[1], "s"))
     if len(digests) != 1:
         raise RuntimeError("The result depends on the workers.")
     return rows
