@@ -116,8 +116,10 @@ def _one_spelling(fields: Any) -> Any:
     gates = fields.get("gates")
     for table in [fields, *(gates if isinstance(gates, list) else ())]:
         for key, value in table.items() if isinstance(table, dict) else ():
-            if key in ("confidence", "quantile"):
+            if key in ("confidence", "quantile", "positive"):
                 table[key] = plain(value)
+            elif key == "classes" and isinstance(value, list):
+                table[key] = list(map(plain, value))
             elif key in ("at_least", "at_most"):
                 table[key] = _threshold(value)
             elif key == "range" and isinstance(value, list):

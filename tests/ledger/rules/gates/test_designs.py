@@ -259,5 +259,8 @@ def test_equal_values_have_one_encoding(book):
     never, total = "".join("never"), "".join(["s", "um"])
     assert canonical.encode(Partition(1, exposed=never)) == b'{"size":1}'
     assert b"sum" not in canonical.encode(BoundGate(name="g", arm="a", metric="m", of=total))
+    spelt = (declared(AUC | {"positive": each}) for each in (True, 1, "1.0"))
+    assert {book.declaration(each).gates[0].positive for each in spelt} == {"1"}
+    assert book.declaration(classifying(classes=[2.50, "cat"])).gates[0].classes == ("2.5", "cat")
     padded = declared(BETTER | {"confidence": "0.950"})
     assert book.declaration(padded) == book.declaration(declared(BETTER))
