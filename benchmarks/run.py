@@ -12,7 +12,7 @@ from pathlib import Path
 
 NAMES = (
     "demo", "engine", "environment", "catalogue", "programs", "store", "outside", "logs",
-    "growth", "intervals", "rehearsal", "workers", "agents", "learner", "ui", "commands",
+    "intervals", "rehearsal", "workers", "agents", "ui", "commands",
 )  # fmt: skip
 
 if __name__ == "__main__":
