@@ -3,9 +3,12 @@
 from typing import cast
 
 from textual.pilot import Pilot
+from textual.widgets import Footer
 
 from tui.app.screens.workspace import Workspace
 from tui.app.work import background
+
+_FOOTER_FRAMES = 100
 
 
 async def settle(pilot: Pilot[None]) -> None:
@@ -14,6 +17,11 @@ async def settle(pilot: Pilot[None]) -> None:
     while calm < 3:
         await pilot.pause(0.005)
         calm = 0 if background.running else calm + 1
+    # A footer empties itself whenever the keys change, and fills again some frames later.
+    for _ in range(_FOOTER_FRAMES):
+        if all(any(key.region for key in bar.children) for bar in pilot.app.screen.query(Footer)):
+            break
+        await pilot.pause(0.01)
 
 
 async def press(pilot: Pilot[None], *keys: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from ledger.format import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
+from ledger.views import PartitionView, Verdict
 from relic_engine.views import Facts, Recorded, StudyView, gate_sections
 from tui.app.drawing import figures, judgement, learning, selection, styled_text
 from tui.app.drawing.styled_text import (
@@ -38,7 +39,7 @@ def below_grid(study: StudyView, page: str, width: int) -> Lines:
     results: Lines = []
     if study.recorded and page in HELD_OUT and (partition := study.recorded.partition(page)):
         gates = _gates(CONFIRMATION, study, study.recorded, width) if page == CONFIRMATION else []
-        metrics = list(study.recorded.verdict.metrics)
+        metrics = [*dict.fromkeys(each.metric for each in partition.estimates)]
         results = spaced(gates, figures.intervals(partition, metrics, width))
     about = [heading("What this step does"), *_soft(wording.explain_phase(study, page), width)]
     shown = " ".join(each.plain for each in (*above_grid(study, page, width), *results))
@@ -153,20 +154,20 @@ def _gates(partition: str, study: StudyView, recorded: Recorded, width: int) -> 
 def _decision(study: StudyView, recorded: Recorded, width: int) -> Lines:
     verdict, boundary = recorded.verdict, study.declaration.claims.boundary
     admission, digest = recorded.partition(ADMISSION), verdict.result_digest
-    gated = (
-        [e.metric for e in (*admission.differences, *admission.estimates) if e.thresholds]
-        if admission
-        else []
-    )
     return spaced(
         judgement.full_verdict(recorded, width),
         _changed_gates(study, recorded, width),
         _soft(boundary, width) if boundary else [],
-        figures.intervals(admission, [*dict.fromkeys(gated or verdict.metrics)][:2], width)
-        if admission
-        else [],
+        figures.intervals(admission, _headline(admission, verdict), width) if admission else [],
         styled_text.digest(width, "result digest", digest) if recorded.has_results else [],
     )
+
+
+def _headline(partition: PartitionView, verdict: Verdict) -> list[str]:
+    """The first two figures that gates judge: means, and others such as a median."""
+    found = (*partition.differences, *partition.estimates)
+    gated = [each.metric for each in found if each.thresholds or each.metric not in verdict.metrics]
+    return [*dict.fromkeys(gated or verdict.metrics)][:2]
 
 
 def _changed_gates(study: StudyView, recorded: Recorded, width: int) -> Lines:

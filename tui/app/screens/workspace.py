@@ -128,7 +128,7 @@ class Workspace(Screen[None]):
             self.show_tab(self.tab)
 
     async def on_study_chosen(self, event: StudyChosen) -> None:
-        await self.go_to(event.name, "study" if event.opened else "ladder", reload=False)
+        await self.go_to(event.name, "study" if event.opened else None, reload=False)
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
         self._converse(lambda: self._flows.episode(event.cell), alone=False)
@@ -139,14 +139,15 @@ class Workspace(Screen[None]):
             self._travel(event.event.seq, study, "study" if study else "ladder")
 
     async def go_to(
-        self, study: str | None, tab: str, page: str | None = None, *, reload: bool = True
+        self, study: str | None, tab: str | None, page: str | None = None, *, reload: bool = True
     ) -> None:
         if reload or not self.view.study(study):
             await self.reload(study)
         if study != self.selected and self.view.study(study):
             self.selected = study
             self._show()
-        self.show_tab(tab)
+        if tab:
+            self.show_tab(tab)
         if page:
             self.query_one(StudyPane).turn_to(page)
 

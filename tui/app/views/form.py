@@ -47,9 +47,10 @@ def declaration_fields(declaration: Declaration) -> list[Field]:
 
 def threshold_field(declaration: Declaration, threshold: Threshold) -> Field:
     gate = gate_view(declaration.gates[threshold.position])
+    above, below = (">", "<") if gate.confidence else ("≥", "≤")
     return Field(
         f"{sentence(gate.partition)} gates",
-        f"{gate.name} {'≥' if threshold.limit == 'at_least' else '≤'}",
+        f"{gate.name} {above if threshold.limit == 'at_least' else below}",
         threshold_key(threshold),
         threshold.value,
         f"{gate.about} Measures the {gate.measure}.".strip(),
