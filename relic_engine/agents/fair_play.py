@@ -1,13 +1,17 @@
 """The order in which agents play, and which of their errors are scored."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import count, takewhile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, count, permutations, takewhile
 from typing import Generic, TypeVar
 
 from ledger.format import bodies, canonical
-from ledger.rules import draws
+from ledger.format.declaration import Gate
+from ledger.format.evidence import Table
+from ledger.rules import draws, judging
+from ledger.rules.gates import rule_of
+from ledger.rules.results import Sheet
 from ledger.rules.state import Study
 
 Result = TypeVar("Result")
@@ -28,11 +32,50 @@ def playing_order(study: Study, arms: Iterable[str]) -> Iterator[bodies.Attempte
                     yield bodies.Attempted(partition, arm, item, repeat, study=study.name)  # type: ignore[arg-type]
 
 
+def comparisons(study: Study, agents: Collection[str]) -> list[tuple[Gate, tuple[str, ...]]]:
+    """The open partition's gates that an agent's errors could help another arm to pass."""
+    assert study.undecided is not None
+    gates = ((gate, rule_of(gate).arms) for gate in study.declaration.gates_of(study.undecided))
+    return [(gate, arms) for gate, arms in gates if len(arms) == 2 and arms[1] in agents]
+
+
+def passed_by_errors(study: Study, failed: Sequence[tuple[str, Table]]) -> list[str]:
+    """The gates that pass with these last results, each an arm's, and not if each were a tie."""
+    assert study.undecided is not None
+    scores, recorded = judging.scores_of(study, study.undecided), study.sheets[study.undecided]
+
+    def completed(arm: str) -> Sheet:
+        known = recorded[arm]
+        sheet = Sheet(known.positions, known.repeats, known.metrics)
+        sheet.columns = {name: list(column) for name, column in known.columns.items()}
+        for table in (table for name, table in failed if name == arm):
+            sheet.fill(table)
+        sheet.missing = sum(not (a or b) for a, b in zip(known.filled, sheet.filled, strict=True))
+        return sheet
+
+    names = []
+    for gate, arms in comparisons(study, recorded):
+        scored, tied = ({arm: completed(arm) for arm in arms} for _ in range(2))
+        if any(sheet.missing for sheet in scored.values()):
+            continue
+        for ours, theirs in permutations(tied.values(), 2):
+            # Only the failed episodes count as filled in these copies.
+            for cell in compress(count(), ours.filled):
+                item, repeat = divmod(cell, ours.repeats)
+                twin = item * theirs.repeats + repeat % theirs.repeats
+                for metric in ours.metrics:
+                    ours.columns[metric][cell] = theirs.columns[metric][twin]
+        passes = rule_of(gate).passes
+        if passes(replace(scores, arms=scored)) and not passes(replace(scores, arms=tied)):
+            names.append(gate.name)
+    return names
+
+
 @dataclass
 class _Held(Generic[Result]):
     result: Result
     started_by_then: int
-    """How many episodes its arm had started when it failed."""
+    """The number of the last episode that its arm had started when it failed."""
     followed: bool = False
     """Whether an episode of its arm has ended without an error since."""
 
@@ -40,14 +83,15 @@ class _Held(Generic[Result]):
 class ErrorWatch(Generic[Result]):
     """Holds failed episodes back until it is clear that no outage caused them.
 
-    An outage is `limit` failures in a row among one arm's episodes, in the order in which they
-    started, so that concurrency makes no difference. It is also that many failures, of any arms, at
-    the very end.
+    An outage is `limit` failures in a row among one arm's episodes, numbered in the order of play,
+    so that concurrency makes no difference. It is also that many failures, of any arms, at the very
+    end.
     """
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, until_the_end: Collection[str] = ()) -> None:
+        """The failures of the arms `until_the_end` come out of `finish` only."""
         self.outage = False
-        self._limit = limit
+        self._limit, self._until_the_end = limit, until_the_end
         self._started = defaultdict[str, int](int)
         self._failed = defaultdict[str, set[int]](set)
         self._held = defaultdict[str, list[_Held[Result]]](list)
@@ -56,10 +100,8 @@ class ErrorWatch(Generic[Result]):
     def unscored(self) -> list[Result]:
         return [held.result for arm in self._held.values() for held in arm]
 
-    def start(self, arm: str) -> int:
-        """Returns the episode's number among its arm's."""
-        self._started[arm] += 1
-        return self._started[arm]
+    def start(self, arm: str, number: int) -> None:
+        self._started[arm] = number
 
     def fail(self, arm: str, number: int, result: Result) -> None:
         failed = self._failed[arm]
@@ -72,10 +114,12 @@ class ErrorWatch(Generic[Result]):
         """Returns the failures that can now be scored: those from before this episode started."""
         if self.outage:
             return []
-        before = [held.result for held in self._held[arm] if held.started_by_then < number]
-        del self._held[arm][: len(before)]
         for held in self._held[arm]:
             held.followed = True
+        if arm in self._until_the_end:
+            return []
+        before = [held.result for held in self._held[arm] if held.started_by_then < number]
+        del self._held[arm][: len(before)]
         return before
 
     def finish(self) -> list[Result]:

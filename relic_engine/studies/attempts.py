@@ -22,7 +22,7 @@ from ledger.store.writer import Writer
 from ledger.toml import convert
 from ledger.wording import counted
 from relic_engine.agents.episode import Played, replayed
-from relic_engine.agents.fair_play import ErrorWatch, playing_order
+from relic_engine.agents.fair_play import ErrorWatch, comparisons, passed_by_errors, playing_order
 from relic_engine.agents.interface import EpisodeInfo
 from relic_engine.agents.player import Player, PlayerSpec
 from relic_engine.agents.transcripts import signed_value, totals
@@ -85,11 +85,18 @@ def attempt_all(
         writer.append(drafts)
         return starting
 
+    def gates_passed_by(failed: Finished) -> list[str]:
+        tables = [
+            (attempt.arm, agent_result(study, attempt, arms[attempt.arm], played).tables["results"])
+            for attempt, played in failed
+        ]
+        return passed_by_errors(writer.state.study(study.name), tables)
+
     due = [attempt for attempt in playing_order(study, arms) if owed(writer.state, attempt)]
     # Attaching the file takes longer than recording an episode.
     attached = writer.burst() if context.concurrency > 1 else nullcontext()
     with closing(Attempts(study, arms, context)) as attempts, attached:
-        attempts.play(study, due, record)
+        attempts.play(study, due, record, gates_passed_by)
 
 
 class Attempts:
@@ -113,7 +120,13 @@ class Attempts:
         for player in self._players.values():
             player.close()
 
-    def play(self, study: Study, due: Sequence[Attempted], record: Record) -> None:
+    def play(
+        self,
+        study: Study,
+        due: Sequence[Attempted],
+        record: Record,
+        gates_passed_by: Callable[[Finished], list[str]] = lambda failed: [],
+    ) -> None:
         """Starts these episodes in order. Raises `Paused`, once those under way have ended."""
         context, workers = self._context, self._context.workers
         if workers.submit is None:
@@ -122,7 +135,9 @@ class Attempts:
             workers = threads(context.concurrency)
         waiting, finished, total = deque(due), Finished(), len(due)
         running: dict[futures.Future[Played], tuple[Attempted, int]] = {}
-        watch = ErrorWatch[tuple[Attempted, Played]](self._pause_after)
+        # Whether errors tip a comparison is known only once everything else has been played.
+        compared = {arm for _, arms in comparisons(study, self._players) for arm in arms}
+        watch = ErrorWatch[tuple[Attempted, Played]](self._pause_after, compared)
         unscorable: list[Played] = []
         game_file = lru_cache(1)(partial(context.game_file, study))
 
@@ -145,8 +160,7 @@ class Attempts:
                 starting = [waiting.popleft() for _ in range(free)]
                 # A game that cannot be found must not cost an attempt.
                 files = {attempt.item: game_file(attempt.item) for attempt in starting}
-                if ending := not (starting or running):
-                    finished += [] if stopping else watch.finish()
+                ending = not (starting or running)
                 if finished or starting:
                     starting = record(finished, starting)
                     _log_scored_failures(finished)
@@ -155,7 +169,9 @@ class Attempts:
                 if ending:
                     break
                 for attempt in starting:
-                    number = watch.start(attempt.arm)
+                    sheet = study.sheets[attempt.partition][attempt.arm]
+                    number = sheet.cell(attempt.item, attempt.repeat)
+                    watch.start(attempt.arm, number)
                     job = self._job(study, attempt, files[attempt.item])
                     running[workers.start(*job)] = attempt, number
                 settle(futures.wait(running, RECOUNT_SECONDS, futures.FIRST_COMPLETED).done)
@@ -172,13 +188,21 @@ class Attempts:
                 f"{unscorable[0].cause} The arm declares no on_error, so nothing was scored for it."
                 " Once the cause is gone, run the command again."
             )
-        if watch.outage:
+        failed = watch.finish()
+        tipped = gates_passed_by(failed) if failed else []
+        if watch.outage or tipped:
+            why = "errors came close together"
+            if tipped:
+                why = f"the gate {tipped[0]!r} would pass only because of errors"
             raise Paused(
-                f"{study.name!r} is paused after {counted(len(watch.unscored), 'failed episode')}"
-                f" close together, which were not scored. The last: {watch.unscored[-1][1].cause}"
+                f"{study.name!r} is paused with {counted(len(watch.unscored), 'failed episode')}"
+                f" unscored, since {why}. The last: {watch.unscored[-1][1].cause}"
                 " Once the cause is gone, run the command again. If the errors are the agent's"
                 " own, --score-errors scores them as on_error declares, and the verdict says so."
             )
+        if failed:
+            record(failed, [])
+            _log_scored_failures(failed)
 
     def _job(self, study: Study, attempt: Attempted, file: GameFile) -> tuple[Any, ...]:
         if attempt.arm not in self._players:

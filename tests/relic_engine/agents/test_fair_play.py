@@ -49,11 +49,12 @@ def test_errors_that_are_scored_at_the_authors_word_show_beside_the_verdict(benc
 
 def test_scattered_errors_do_not_pause_however_early_they_end():
     watch = ErrorWatch(3)
-    numbers = [watch.start("a") for _ in range(12)]
+    numbers = list(range(12))
+    watch.start("a", 11)
     for number in numbers[::2]:
         watch.fail("a", number, number)
     assert [watch.succeed("a", number) for number in numbers[1::2]] == [[]] * 6
-    assert watch.succeed("a", watch.start("a")) == numbers[::2] and not watch.outage
+    assert watch.succeed("a", 12) == numbers[::2] and not watch.outage
 
 
 def test_arms_take_turns_in_an_order_that_replay_checks(bench, monkeypatch):
@@ -193,3 +194,53 @@ def test_a_pending_study_of_format_1_keeps_its_rules(bench):
     assert columns["failure"] == ["error"] * 4 and columns["invalid"] == [1] * 4
     assert len(columns["commands"][0][0]) == 500 and "turns" not in columns
     bench.book.replay()
+
+
+FLICKERING = """
+import os
+def act(view, arm):
+    game = os.path.getsize(arm)
+    with open(arm, "a") as calls:
+        calls.write(".")
+    if f"{arm}{game}" in open("refused").read().split():
+        raise RuntimeError("The quota is spent")
+"""
+
+
+def _compared(bench, refused, at_least=1):
+    """Two identical arms that take no step, unless an error scores four."""
+    for name, text in {"a": "", "b": "", "refused": refused}.items():
+        Path(name).write_text(text)
+    declared = bench.declare(FLICKERING, arms="ab", size=8, on_error={"steps": 4})
+    declared["utilities"] = {"short": ["-steps"]}
+    declared["gates"] = [
+        {"name": "g", "kind": "paired", "arm": "a", "over": "b", "utility": "short"}
+        | {"at_least": at_least}
+    ]
+    bench.book.register(declared, seed=1)
+
+
+@pytest.mark.parametrize("refused", ["b7", "b6 b7", "b0 b2 b4 a5", "b0 b1 b3 b4"])
+def test_errors_that_would_pass_a_gate_pause_the_study(bench, refused):
+    _compared(bench, refused)
+    with pytest.raises(BadInput, match=r"paused.*'g' would pass only.*The quota is spent"):
+        bench.run()
+    assert len(bench.book.missing("s")) == len(refused.split())
+    verdict = bench.run()
+    assert verdict.decision == "abstained" and "scored as" not in " ".join(verdict.context)
+    bench.book.replay()
+
+
+def test_errors_that_pass_no_gate_are_scored(bench):
+    _compared(bench, "b1 a3 b5", at_least=2)
+    assert bench.run().decision == "abstained"
+    assert bench.columns("b")["steps"] == [0, 4, 0, 0, 0, 4, 0, 0]
+    bench.book.replay()
+
+
+def test_scattered_errors_are_no_outage_when_they_are_played_again(bench):
+    _compared(bench, "a0 a2 a4 a6 a7 b6 b7 a8 a9 a10")
+    with pytest.raises(BadInput, match="close together"):
+        bench.run()
+    assert bench.run().decision == "abstained"
+    assert bench.columns("a")["steps"] == [4, 0, 4, 0, 4, 0, 0, 0]
