@@ -1,4 +1,4 @@
-"""The SQL views of episodes, which `ledger.sql` finds through an entry point."""
+"""The SQL views of episodes, which `ledger.sql` loads by this module's name."""
 
 from collections.abc import Iterator
 from typing import Any

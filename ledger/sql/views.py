@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
-from importlib.metadata import entry_points
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import orjson
@@ -229,8 +229,7 @@ _OWN_VIEWS = {
 
 @cache
 def all_views() -> dict[str, View]:
-    """With those of installed packages that know what the columns of their results mean."""
-    views = dict(_OWN_VIEWS)
-    for added in entry_points(group="relic_ledger.views"):
-        views |= added.load()
-    return views
+    # Only the engine knows what the columns of its results mean. It builds on this package, so it
+    # is loaded by name, and only for a query.
+    of_episodes: dict[str, View] = import_module("relic_engine.sql").VIEWS
+    return _OWN_VIEWS | of_episodes
