@@ -113,6 +113,8 @@ class TranscriptRecorder:
         if hasattr(value, "model_dump"):
             value = value.model_dump()
         if isinstance(value, list | tuple):
+            if len(value) == 2 and isinstance(value[0], str) and is_secret_name(value[0]):
+                self.redact.learn(str(value[1]))  # Headers come as pairs too.
             return [self._without_headers(inner) for inner in value]
         if not isinstance(value, Mapping):
             return value

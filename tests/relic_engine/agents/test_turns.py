@@ -4,6 +4,7 @@ import pytest
 
 from ledger import BadInput, CheckFailed
 from relic_engine.agents import Turn, transcripts
+from relic_engine.agents.redaction import Redactor
 from relic_engine.agents.transcripts import BadTurn, TranscriptRecorder, totals
 from relic_engine.studies import attempts
 from relic_engine.studies.transcripts import transcript_of
@@ -151,6 +152,48 @@ def act(view, arm):
     for secret in ("from-the-environment", "in-a-header", "in-a-part", "in-a-field", "sk-proj"):
         assert secret not in written
     bench.book.replay()
+
+
+KEY = "k3y0123456789abcdef"
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"OPENAI_API_KEY_2": KEY},
+        {"AZURE_KEY2": KEY},
+        {"OPENAI_API_KEYS": f"another-key-1, {KEY}"},
+        {"DB_PASS": KEY},
+        {"OPENAI_BASE_URL": f"https://me:{KEY}@host/v1"},
+    ],
+)
+def test_keys_are_found_in_the_environment_as_people_keep_them(environment):
+    assert Redactor(environment)(f"sent {KEY}") == "sent [redacted]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"401 for https://host/v1?key={KEY}&a=1",
+        f"https://host/v1?access_token={KEY}",
+        f"https://me:{KEY}@host",
+        f"{{'token': '{KEY}'}}",
+        f'"{{\\"api_key\\": \\"{KEY}\\"}}"',
+        f"authorization: bearer {KEY}",
+        f"Authorization: Token {KEY}",
+        f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{KEY}",
+    ],
+)
+def test_keys_are_found_in_an_error_that_a_thought_quotes(text):
+    assert KEY not in Redactor({})(text)
+
+
+def test_a_headers_key_is_redacted_wherever_it_turns_up_and_prose_is_kept():
+    prose = "Take keychain 1. The secret: countertop_1 is the key=keychain_2, one token: 12345678"
+    for headers in ({"X-Auth": f"Token {KEY}"}, [("x-api-key", KEY)]):
+        recorder = TranscriptRecorder({})
+        recorder.add(0, Turn("look", f"{prose} {KEY}", [{"role": "user", "headers": headers}]))
+        assert recorder.turns[0].thought == f"{prose} [redacted]"
 
 
 class Reply:
