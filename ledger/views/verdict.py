@@ -236,7 +236,9 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
         context.append(f"Attempts that were started and never finished: {attempts}.")
     context += episode_context(study) if study.declaration.runner else ()
     if asserted := [name for name, bound in _frozen(study).items() if _is_asserted(bound)]:
-        context.append(f"Frozen on the author's word, not by content: {', '.join(asserted)}.")
+        # An agent's code is frozen by content, and only its settings are asserted.
+        what = f"{'the settings of ' * bool(study.declaration.runner)}{', '.join(asserted)}"
+        context.append(f"Frozen on the author's word, not by content: {what}.")
     context += caveats.trailing(study)
     for seq in study.gaps_before:
         context.append(f"The ledger admits lost events at event {seq}; they may have shown items.")

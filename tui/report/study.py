@@ -164,6 +164,6 @@ def _software(study: Study) -> Iterator[Block]:
     rest = (f"{key} {value}" for key, value in registered.items() if "packages." not in key)
     yield Paragraph("; ".join(rest), "At registration")
     yield Paragraph(", ".join(map(" ".join, packages.items())), "Installed", small=True)
-    if changes := [each for each in changed(registered, frozen) if each.after]:
+    if changes := [each for each in changed(registered, frozen) if each.what and each.after]:
         rows = [(each.what, each.before or "-", each.after or "-") for each in changes]
         yield Grid(["Changed", "At registration", "At the freeze"], rows)

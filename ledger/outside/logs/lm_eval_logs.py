@@ -42,7 +42,7 @@ def sample_files(path: Path, start: bytes) -> list[Path]:
 def read(path: Path, start: bytes) -> Log:
     samples: dict[str, Sample] = {}
     metrics: dict[str, str] = {}
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open("rb", buffering=1 << 20) as file:
         for number, line in enumerate(file, 1):
             try:
                 if not line.isspace():
@@ -83,11 +83,11 @@ def _add(samples: dict[str, Sample], row: dict[str, Any]) -> dict[str, str]:
     return added
 
 
-def _decode(line: str) -> Any:
+def _decode(line: bytes) -> Any:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:
-        return json.loads(line)  # The harness writes NaN and Infinity, which orjson refuses.
+        return json.loads(line)  # orjson refuses a BOM, and the harness's NaN and Infinity.
 
 
 def _run(results: Path) -> tuple[str, str]:

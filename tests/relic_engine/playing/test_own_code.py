@@ -193,7 +193,7 @@ def test_asserted_settings_reach_the_agent_as_they_were_written(study, relic):
     assert "act(view, model=..., " in relic("run", "s", *CODE, status=2).err
     assert state().freeze is None
     Path("mine.py").write_text("def act(view, **settings):\n    return repr(settings)")
-    assert "on the author's word, not by content: mine" in relic("run", "s", *CODE).out
+    assert "word, not by content: the settings of mine" in relic("run", "s", *CODE).out
     assert columns()["commands"][0][0] == "{'model': '4.1', 'stops': [1.0], 'temperature': 0.7}"
     relic("replay")
 

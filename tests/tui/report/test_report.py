@@ -159,7 +159,8 @@ def test_a_deviation_and_a_correction_are_shown_whole(relic, corrected, page):
     assert text.count("when recording") == 1 and "Chosen for a and b on admission" in text
     assert not any(noise in text for noise in ("`", ".decimal", "Why", "Rests on"))
     relic("report", corrected[1], "--out", page)
-    assert "Of my study: The wrong key." in read(page).text.partition("Deviations, retr")[2]
+    text = read(page).text.partition("Deviations, retr")[2]
+    assert "Of my study: The wrong key." in text and "{}" not in text
 
 
 def test_each_latex_table_of_a_retracted_study_says_so(relic, corrected):
