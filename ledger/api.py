@@ -77,7 +77,7 @@ class Ledger(Service):
         leave_out: str | Iterable[str] = (),
         **named: Binding,
     ) -> None:
-        """Binds each arm and instrument: a file or folder, bytes, or asserted settings.
+        """Signs the hash of each arm and instrument: a file, folder, bytes or dict of settings.
 
         `leave_out` holds patterns, such as "logs" or "*.log", for paths within the folders.
         """
@@ -87,7 +87,7 @@ class Ledger(Service):
     def locate(
         self, study: str, parts: Places | None = None, *, items: PathLike | None = None
     ) -> list[str]:
-        """Says where frozen parts, or the items, are now. Compares and returns those parts."""
+        """Sets new paths for frozen files or the items. Returns the names that it compared."""
         found, named = self.study(study), parts or {}
         compared = FrozenFiles(self.path, self.home, found).compare(
             named, only=bool(named or items)
@@ -140,7 +140,7 @@ class Ledger(Service):
         progress: Callable[[int, int], None] = lambda done, total: None,
         **given: Unpack[Assumptions],
     ) -> Power:
-        """A study's power, its chance of admitting no edge, and the size for 80% power.
+        """Simulates a study's power, false-positive rate, and the size that gives 80% power.
 
         `study` is a registered study or a declaration. Give a `pilot`'s results, or an assumed
         `accuracy` of the baseline with the `difference` and `correlation`. Nothing is signed.

@@ -37,7 +37,7 @@ class TooFewItems(BadInput):
 
 
 class CheckFailed(LedgerError):
-    """A record is not what it claims to be."""
+    """A ledger, archive, proof or replay failed verification."""
 
     exit_status = 1
 
@@ -49,7 +49,7 @@ class Refused(LedgerError):
 
 
 class Violation(Refused):
-    """A refusal that names its rule, the event that makes it apply, and the lawful way on."""
+    """A refusal that names its rule, the event that makes it apply, and what to do instead."""
 
     def __init__(self, rule: int, reason: str, since: int | None, instead: str) -> None:
         super().__init__(rule, reason, since, instead)
@@ -65,7 +65,7 @@ class Violation(Refused):
 
 
 class Fault(CheckFailed):
-    """The first event at which an audit's question is answered no."""
+    """The first event that fails one of the audit's checks."""
 
     def __init__(self, question: Literal["intact", "lawful"], seq: int, reason: str) -> None:
         super().__init__(question, seq, reason)

@@ -7,7 +7,7 @@ from ledger.store.reader import Reader
 
 
 class Record(Reader):
-    """A `Reader` that raises `CheckFailed` on opening, instead of showing a sound prefix."""
+    """A `Reader` that raises `CheckFailed` on opening, instead of showing the valid events."""
 
     def __init__(self, path: str | os.PathLike[str], home: Home | None = None) -> None:
         super().__init__(path, home)

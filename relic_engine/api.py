@@ -127,7 +127,7 @@ class Ledger(api.Ledger):
     def freeze(
         self, study: str, parts: Mapping[str, Binding] | None = None, /, **named: Any
     ) -> None:
-        """A study on games takes no parts: the runner binds what selection chose, and `code`.
+        """Freezes the arms. A study on games takes no `parts`: it freezes its selection and `code`.
 
         It takes `PlayOptions`, and `leave_out` for paths within the code's folders.
         """

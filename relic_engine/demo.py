@@ -51,7 +51,7 @@ class Demo:
     def _registered_alike(self, book: Ledger, name: str) -> bool:
         registered = book.study(name).registered
         engine = registered.envelope and registered.envelope.provenance.get("engine")
-        # The source comes first: a preview would take up the games that the ledger remembers.
+        # Compare the games first: a preview would switch to those that the ledger remembers.
         return (
             name in (*LADDER, *STRONGER)
             and (registered.body.source, engine) == (self._source, self._context.engine)

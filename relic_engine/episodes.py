@@ -80,7 +80,7 @@ def play_programs(
     stop: str = "witness",
     controller: type[Controller] = Controller,
 ) -> list[Episode]:
-    """What `play` gives for each program, at the cost of their distinct behaviours.
+    """Returns `play`'s episode for each program, sharing steps until programs disagree.
 
     Programs share one game until they disagree. Those that never do share one `Episode`.
     """
@@ -167,7 +167,7 @@ class GameRun:
 
 
 class _StagedRun(GameRun):
-    """A run that the controller drives, but for the choices inside the constructed stage."""
+    """A run that the controller drives, except for the choices inside the search stage."""
 
     def __init__(
         self,

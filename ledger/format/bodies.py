@@ -61,7 +61,7 @@ class Parent(Shape):
 
 
 class Registered(CitingBody, tag="registered"):
-    """Also the request for its seals. Evidence: `catalogue`."""
+    """Registers a study, and asks the evaluator to seal it. Evidence: `catalogue`."""
 
     declaration: Declaration
     source: Name

@@ -58,12 +58,12 @@ def decoder(shape: type[T]) -> msgspec.json.Decoder[T]:
 
 
 def decode(data: bytes) -> Any:
-    """The value that `data` spells, provided that this is its one canonical spelling."""
+    """Parses `data`, and raises unless it is the canonical encoding of its value."""
     return decode_with(_UNTYPED, data)
 
 
 def decode_with(typed: msgspec.json.Decoder[T], data: bytes) -> T:
-    """As `decode`, into a shape. To spell out one of its defaults is not canonical either."""
+    """As `decode`, into a typed struct. A field written at its default is not canonical."""
     if len(data) > MAX_LINE_BYTES:
         raise BadInput(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
     try:

@@ -77,7 +77,7 @@ class Chain:
         return entry
 
     def follows(self, body: Body, batches: Iterable[bytes]) -> list[bytes]:
-        """Those of an event's batches that must follow it, if it is the next event."""
+        """Returns the evidence batches that must follow this event, if it is appended next."""
         if not isinstance(body, Registered):
             return list(batches)
         return [line for line in batches if not self._held(body, CATALOGUE, canonical.digest(line))]
@@ -95,7 +95,7 @@ class Chain:
         self.checkpoint = None
 
     def undo_point(self) -> Callable[[], None]:
-        """Gives a function that takes back the vouched lines read from now on."""
+        """Returns a function that undoes the reading of any vouched lines after this call."""
         fields, undo_leaves = {**vars(self), "keys": self.keys.copy()}, self.tree.undo_point()
         catalogues = len(self._catalogues)
 

@@ -49,7 +49,7 @@ class Checkpoint(NamedTuple):
         return self.names_signer(key) and holds(key, self.signature.hex(), self.text.encode())
 
     def verifier_key(self, key: str) -> str:
-        """`key` as other signed-note tools spell it."""
+        """Returns `key` in the format that other signed-note tools use."""
         encoded = b64encode(b"\x01" + bytes.fromhex(key)).decode()
         return f"{self.origin}+{_hint(self.origin, key).hex()}+{encoded}"
 

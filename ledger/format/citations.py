@@ -27,7 +27,7 @@ Batches = tuple[Batch, ...]
 
 
 class BatchLines(Protocol):
-    """Where the lines of batches stay after they have been read."""
+    """Storage from which evidence batches can be fetched again."""
 
     def keep(self, number: int, line: bytes) -> None: ...
 
@@ -148,7 +148,7 @@ class Parts:
             self._unsigned.append(tables[name])
 
     def so_far(self) -> "Parts":
-        """The signed rows up to now, without those that are added later."""
+        """Returns a snapshot of the signed rows, which later additions do not change."""
         same = Parts()
         same._store, same._batches, same._count = self._store, self._batches, len(self._batches)
         return same

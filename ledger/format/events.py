@@ -27,7 +27,7 @@ B_co = TypeVar("B_co", bound=Body, covariant=True)
 
 
 class Head(Shape):
-    """A history, named by its last event."""
+    """The number and hash of a history's last event."""
 
     seq: Seq
     hash: Digest
@@ -68,7 +68,7 @@ class Timestamp(Shape):
 
 
 class SeenElsewhere(Shape):
-    """How many of a study's fresh items the author's machine had shown outside this ledger."""
+    """Counts a study's unexposed items that the author had opened outside this ledger."""
 
     opened: Count = 0
     rehearsed: Count = 0

@@ -31,7 +31,7 @@ class Tree:
         self._peaks.append(leaf)
 
     def undo_point(self) -> Callable[[], None]:
-        """Gives a function that takes back the leaves appended from now on."""
+        """Returns a function that removes any leaves appended after this call."""
         size, peaks = self.size, self._peaks.copy()
 
         def undo() -> None:

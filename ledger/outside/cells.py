@@ -1,4 +1,4 @@
-"""One cell: its text, and the one spelling of the number or truth value that it holds."""
+"""Converts table cells to canonical text, so that equal values compare equal."""
 
 import datetime
 import json
@@ -35,7 +35,7 @@ _EXACT = Context(prec=MAX_DECIMAL_CHARACTERS)
 
 
 def cell_text(value: Any) -> str:
-    """A Python or NumPy value, as it would stand in a file."""
+    """Returns a Python or NumPy value as the text that a file would hold."""
     if isinstance(value, str):
         if value.isascii() and "\r" not in value:
             return str(value)
@@ -65,7 +65,7 @@ def _inner_value(value: Any) -> Any:
 
 
 def decimal_text(cell: str) -> str | None:
-    """With no exponent, and no zero to spare. A comma counts as the decimal mark."""
+    """Returns a number with no exponent or needless zeros. A comma is the decimal mark."""
     if _SHORT_AND_PLAIN.fullmatch(cell):
         return cell
     cell = cell.replace("\N{MINUS SIGN}", "-")
@@ -104,7 +104,7 @@ def truth_value(cell: str) -> bool | None:
 
 
 def content_text(cell: str) -> str:
-    """What stays the same about a cell of an item, whichever program saved it."""
+    """Returns an item's cell in a form that does not depend on which program saved it."""
     if cell.startswith(("[", "{")):
         try:
             value = json.loads(cell, parse_float=_json_number, parse_int=_json_number)

@@ -1,4 +1,4 @@
-"""Format 1 has one exact digest for each item. This guesses what a row was when it was digested."""
+"""Matches rows to format 1 items, which have one exact hash, by trying earlier column layouts."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

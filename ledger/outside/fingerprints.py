@@ -74,7 +74,7 @@ class Content:
 
     @cached_property
     def stored(self) -> Fingerprints:
-        """Those that go in the catalogue."""
+        """Returns the fingerprints that are stored in the catalogue."""
         parts = self._identifying(self._with_text())
         if not parts:
             parts = self._identifying(self._less_one())
@@ -85,7 +85,7 @@ class Content:
         return self._fingerprints([self._whole, *parts])
 
     def against(self, old: Fingerprints) -> Iterator[Fingerprints]:
-        """Also those that would show `old` to be this table, less some columns or renamed."""
+        """Also returns those that match `old` if columns were dropped or renamed."""
         kept = [columns for columns in old.by_columns if columns <= self._whole]
         added = len(self._whole) == len(old.roles) + 1
         less = islice(self._less_one(), 4 * self._allowance if added else 0)

@@ -1,4 +1,4 @@
-"""A table of items as a catalogue: each is known by the digest of its content, not by its name."""
+"""Reads a table of items into a catalogue, where each is identified by a hash of its content."""
 
 import json
 import os
@@ -107,7 +107,7 @@ def read_items(
 
 
 def content_id(names: Iterable[str], cells: Iterable[str]) -> str:
-    """An item's own id. `names` are in order."""
+    """Returns the hash of an item's content. `names` must be sorted."""
     return canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
 
 

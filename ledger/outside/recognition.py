@@ -22,7 +22,7 @@ _INDEXED_FROM_ITEMS = 5000
 
 
 def own_ids(catalogue: Table) -> list[str]:
-    """The digest of each item's content, which differs from an id that is an earlier one."""
+    """Returns each item's content hash. A recognised item's id can differ from it."""
     if OWN_ID not in catalogue:
         return catalogue["id"]
     return [own or item for own, item in zip(catalogue[OWN_ID], catalogue["id"], strict=True)]
@@ -61,7 +61,7 @@ def _index_path(home: Home, digest: str) -> Path:
 def _earlier(
     ids: list[str], content: Content, state: State, source: str, home: Home
 ) -> Iterator[Study]:
-    """A study for each distinct catalogue, in order, but for those that an index rules out."""
+    """One study for each distinct earlier catalogue that the index does not rule out."""
     alike = (each for each in state.studies.summaries.values() if each.source == source)
     keys: dict[tuple[str, ...], set[int]] = {}
     for digest, name in {each.catalogue: each.name for each in alike}.items():

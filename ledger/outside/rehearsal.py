@@ -1,4 +1,4 @@
-"""The power of an outside study: its admission gates, on results that are made up or resampled."""
+"""The power of an outside study: its admission gates, on simulated or resampled results."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -48,7 +48,7 @@ class Power:
 
     @property
     def studies(self) -> list["Power"]:
-        """As a rehearsal on games has them, which may be of several."""
+        """This result as a list, to match a rehearsal on games, which can cover several."""
         return [self]
 
     def __repr__(self) -> str:
@@ -177,7 +177,7 @@ class Assumed:
                 kinds = {declaration.metrics[term.removeprefix("-")] for term in terms}
                 if kinds != {"truth"} or getattr(gate, "label", None):
                     raise BadInput(
-                        f"An accuracy does not say how the gate {gate.name!r} would fall. Rehearse"
+                        f"An accuracy is not enough to simulate the gate {gate.name!r}. Rehearse"
                         " with a pilot's results instead."
                     )
         most = sqrt(low * (1 - high) / (high * (1 - low))) if low < high else 1
@@ -232,7 +232,7 @@ class Assumed:
 
 @cache
 def _means(repeats: int, right: float) -> tuple[Sequence[Number], list[float]]:
-    """Each mean that so many repeats can have, and its chance."""
+    """Returns each possible mean of this many repeats, and its probability."""
     counts = range(repeats + 1)
     chances = [comb(repeats, n) * right**n * (1 - right) ** (repeats - n) for n in counts]
     return [Fraction(n, repeats) for n in counts] if repeats > 1 else counts, chances

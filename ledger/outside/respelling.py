@@ -1,4 +1,4 @@
-"""The ways in which editors and spreadsheets respell a column without changing its meaning."""
+"""Normalises the ways in which editors and spreadsheets reformat a column's values."""
 
 import json
 import re
@@ -39,7 +39,7 @@ _ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d.]*)\)|(\d[\d.]*)-")
 
 
 def plain(cells: list[str]) -> list[str]:
-    """One spelling for all of a column's respellings."""
+    """Returns a column in a normal form that such reformatting does not change."""
     return _each_text(_plain_text, _truths(list(map(_day_number, _dates(cells)))))
 
 

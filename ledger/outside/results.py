@@ -44,7 +44,7 @@ class Batch(NamedTuple):
     arm: str | None = None
     """Not needed where a column gives each row's arm."""
     columns: Mapping[str, str] | None = None
-    """The source's own name for `item`, `arm`, `repeat` or a metric."""
+    """The file's own name for `item`, `arm`, `repeat` or a metric."""
     decimal_mark: str | None = None
 
 
@@ -76,7 +76,7 @@ class _Part:
     arm: str
     origin: bodies.Origin | None
     place: str
-    """The source, and the word for its rows."""
+    """The name of the file or table, and the word for its rows."""
     numbers: Any
     cells: "array[int]" = field(default_factory=lambda: array("q"))
     values: Table = field(default_factory=dict)

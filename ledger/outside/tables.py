@@ -1,4 +1,4 @@
-"""Tables as people save them, or hold them in Python, as columns of text."""
+"""Reads users' tables, from files or Python objects, into columns of text."""
 
 import os
 import re
@@ -38,7 +38,7 @@ Source = (
 
 @dataclass(frozen=True)
 class Renamed:
-    """A table, with its own name for each column that we know by another."""
+    """A user's table, with a mapping from our column names to its own."""
 
     source: Source
     columns: Mapping[str, str]
@@ -152,7 +152,7 @@ def read_batches(
 
 @contextmanager
 def reading(label: str) -> Iterator[None]:
-    """Turns what can go wrong with any file into a message."""
+    """Turns errors in reading a file into `BadInput`."""
     try:
         yield
     except UnicodeError:

@@ -35,7 +35,7 @@ def frozen_files(study: Study) -> dict[str, dict[str, Any]]:
 
 
 def note_findings(study: Study, entry: Entry[bodies.Body]) -> None:
-    """Sums up what the author's machine says that it compared, and had seen."""
+    """Adds to the study what an event reports of compared files and items seen elsewhere."""
     body, envelope, registered = entry.body, entry.envelope, study.registered.envelope
     if envelope is None or registered is None:
         return

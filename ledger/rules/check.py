@@ -1,4 +1,4 @@
-"""The one check. The writer, the audit and the evaluator all admit an event by `check`."""
+"""Decides whether an event keeps the rules, for the writer, the audit and the evaluator alike."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -96,7 +96,9 @@ def check_request(study: Study, partition: str | None) -> None:
         require_known(partition, study.declaration.partitions, "Opening", "partition")
         if partition in study.asked:
             reason = f"The partition {partition!r} of {study.name!r} was already opened"
-            raise Violation(6, reason, study.asked[partition], "Its items are in the status.")
+            raise Violation(
+                6, reason, study.asked[partition], "`relic-ledger open` prints its items again."
+            )
         if partition == CONFIRMATION and study.decision != "admitted":
             decided = study.decisions.get(ADMISSION)
             raise Violation(
@@ -127,7 +129,7 @@ def check_unfrozen(study: Study) -> None:
 
 
 def open_sheet(study: Study, partition: str, arm: str) -> Sheet:
-    """Where this arm's results go, provided that the study takes any."""
+    """Returns this arm's result sheet, or raises if the study is not collecting results."""
     _check_undecided(study, partition)
     if arm not in study.sheets[partition]:
         raise Violation(
@@ -181,7 +183,9 @@ def _check_opening(study: Study, body: bodies.Opened, items: Table) -> None:
     _check_secret(study, purpose, body.secret)
     if items != {"id": draws.draw(study, body.partition, body.secret)}:
         reason = f"These are not the items that the secret of {body.partition!r} draws"
-        raise Violation(7, reason, study.seals[purpose].seq, "Take the items as they fall.")
+        raise Violation(
+            7, reason, study.seals[purpose].seq, "Use the items that the seal's secret draws."
+        )
 
 
 def _check_selection(study: Study, body: bodies.Fact | bodies.Acquired | bodies.Proposed) -> None:
@@ -262,7 +266,7 @@ def _check_seen(study: Study, items: Table) -> None:
         study.seen_items(), *(draw.items for draw in study.draws.values())
     )
     if study.format == 1 or not unseen.issuperset(items["id"]):
-        raise BadInput("Only a study of format 2 sees items, each once, and only its undrawn ones.")
+        raise BadInput("Only a study of format 2 can mark items as seen: undrawn ones, each once.")
 
 
 def _check_judgement(study: Study, body: bodies.GateOutcome | bodies.Decided) -> None:

@@ -1,4 +1,4 @@
-"""What makes a declaration coherent, beyond its shape."""
+"""Checks that a declaration's arms, metrics, partitions and gates refer to each other correctly."""
 
 import re
 from collections import Counter
@@ -79,7 +79,7 @@ def _check_crashed(declaration: Declaration) -> None:
     if not declaration.crashed:
         return
     if declaration.runner or CRASHED in declaration.metrics:
-        raise BadInput("[crashed] goes with no [runner], and with no metric called 'crashed'.")
+        raise BadInput("[crashed] cannot be used with a [runner] or a metric called 'crashed'.")
     for metric in declaration.crashed:
         require_known(metric, declaration.metrics, "[crashed]", "metric")
     for metric, kind in declaration.metrics.items():

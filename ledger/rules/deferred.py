@@ -1,4 +1,4 @@
-"""Parts of the state that cost nothing until a command needs them."""
+"""Lazily loaded parts of the state."""
 
 import zlib
 from array import array

@@ -69,7 +69,7 @@ def drawn_at_least(declaration: Declaration, name: str, eligible: Eligible) -> i
 def most_stranded(
     groups: Mapping[str, str], size: int | str, theirs: list[str], ours: set[str]
 ) -> int:
-    """How many of our items another partition can leave behind in groups that it has taken."""
+    """Returns how many items another partition can make undrawable by taking their groups."""
     sizes = Counter(groups.get(item, item) for item in theirs)
     unreachable = sum(groups.get(item) in sizes for item in ours.difference(theirs))
     if isinstance(size, str) or ours.isdisjoint(theirs):

@@ -50,7 +50,7 @@ def ranked(secret: str, items: Iterable[str]) -> list[str]:
 
 
 def undrawn(study: Study, partition: str) -> list[str]:
-    """The eligible items that no draw of this study has taken, nor taken the group of."""
+    """Returns the eligible items that this study has not drawn, nor drawn a group-mate of."""
     items, groups = study.eligible[partition], study.groups
     for earlier in study.draws.values():
         items = [item for item in items if item not in earlier.positions]

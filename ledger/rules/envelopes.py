@@ -1,4 +1,4 @@
-"""What an envelope must carry for its body, above all the evaluator's answer."""
+"""Checks that an event's envelope has what its kind needs, such as the evaluator's answer."""
 
 from operator import attrgetter
 

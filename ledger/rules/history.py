@@ -1,4 +1,4 @@
-"""A history: lines, checked and folded into state. Everything that reads a ledger comes here."""
+"""Checks a ledger's lines and applies them to the state. Every reader of a ledger uses it."""
 
 from collections.abc import Callable, Iterable
 

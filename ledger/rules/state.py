@@ -1,4 +1,4 @@
-"""What a ledger's events add up to.
+"""The state of a ledger and its studies, as computed from its events.
 
 Fields are small, and are saved in snapshots. Whatever has an element for each item or result is a
 cached property, which is read from the evidence when needed and dropped when memory is short.
@@ -277,7 +277,7 @@ class Study(Cached):
 
     @cached_property
     def item_names(self) -> dict[str, str]:
-        """What a person calls each item of the catalogue."""
+        """The user's own name for each item of the catalogue."""
         catalogue = self.labels
         names = catalogue.get("name") or [item[:12] for item in catalogue["id"]]
         return dict(zip(catalogue["id"], names, strict=True))
@@ -435,7 +435,7 @@ class Studies(Mapping[str, Study]):
         return {**vars(self), "_loaded": {}}
 
     def update(self, study: Study) -> None:
-        """Must follow every change to a study."""
+        """Call this after every change to a study."""
         self._studies[study.name] = Deferred(study)
         self.summaries[study.name] = study.summary()
 
@@ -443,7 +443,7 @@ class Studies(Mapping[str, Study]):
         return [self[name] for name, summary in self.summaries.items() if not summary.ended]
 
     def waiting(self) -> list[Study]:
-        """Those that wait for their evaluator."""
+        """The studies that wait for their evaluator."""
         return [self[name] for name, summary in self.summaries.items() if summary.waiting]
 
     def grouped(self, numbers: Sequence[int], cells: list[str]) -> list[tuple[Summary, list[str]]]:

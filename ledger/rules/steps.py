@@ -55,7 +55,7 @@ def results(study: Study, partition: Any, arm: str, table: Table) -> Draft:
 
 
 def judgements(study: Study) -> list[Draft]:
-    """The gates that are due or, once they are on record, the decision; nothing before that."""
+    """Returns the gate events that are due or, once those are recorded, the decision."""
     partition = study.undecided
     if partition is None or study.abandoned or study.missing(partition):
         return []

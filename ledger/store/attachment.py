@@ -1,4 +1,4 @@
-"""DuckDB, sandboxed, with one file attached only for moments so that others get their turn."""
+"""A sandboxed DuckDB connection that attaches the file briefly, so other processes can use it."""
 
 import os
 import re
@@ -104,7 +104,7 @@ class Attachment:
 
     @contextmanager
     def changing(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """One transaction, inside `writing`. After a failure the file must be let go."""
+        """One transaction, inside `writing`. After a failure the file must be detached."""
         assert self._held is not None
         self.cut_short = True
         with failing_as(self.unwritable):
@@ -174,7 +174,7 @@ class Attachment:
 
 @contextmanager
 def failing_as(ours: Callable[[Exception], LedgerError]) -> Iterator[None]:
-    """Turns DuckDB's errors into ours, and gives back the Ctrl-C that it turns into an error."""
+    """Converts DuckDB's errors to ours, and its interrupt error to KeyboardInterrupt."""
     try:
         yield
     except (duckdb.Error, UnicodeError, OverflowError) as error:

@@ -249,7 +249,7 @@ class Database:
 
 
 def _next_rows(rows: int, size: int) -> int:
-    """How many rows to ask for next, after so many had that size."""
+    """Returns the next page's row count, given the last page's rows and size."""
     return max(_FIRST_PAGE_ROWS, min(_PAGE_ROWS, rows * 16, rows * _PAGE_BYTES // (size + 1)))
 
 

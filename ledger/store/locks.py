@@ -1,4 +1,4 @@
-"""Turns at a database file, with a bounded wait that names who has it."""
+"""Locks on a database file, with a timeout whose error names the holder."""
 
 import os
 import sys
@@ -55,7 +55,7 @@ def touching(path: Path) -> Iterator[None]:
 
 
 def across_forks(holder: HoldsFile) -> None:
-    """Has every fork wait until the holder is between steps and has let go of its file."""
+    """Makes each fork wait until the holder is between steps and has detached its file."""
     _holders.add(holder)
 
 

@@ -48,7 +48,7 @@ def unlock(path: Path) -> Signer:
 
 
 def public_line(key: str) -> str:
-    """`key` as a .pub file spells it."""
+    """Returns `key` in the format of a .pub file."""
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 

@@ -59,7 +59,7 @@ class Pin:
         return self._hashes[(seq - 1) * HASH_BYTES : seq * HASH_BYTES] == leaf
 
     def fork(self, tree: Tree) -> int | None:
-        """The first event at which the tree parts from the pin."""
+        """Returns the first event at which the tree differs from the pin."""
         shared = min(self.size, tree.size)
         span = slice(self._agreed * HASH_BYTES, shared * HASH_BYTES)
         if self._hashes[span] == tree.leaves[span]:

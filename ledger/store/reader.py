@@ -146,10 +146,10 @@ class Reader:
             return True
 
     def before_fork(self) -> None:
-        """Lets go of the file, which a child must not inherit."""
+        """Detaches the file, which a child process must not inherit."""
 
     def in_child(self) -> None:
-        """Forgets what only the parent of a fork is doing."""
+        """Resets the state that belongs to the parent process after a fork."""
 
     def state_at(self, seq: int) -> State:
         """The state just after that event."""

@@ -78,7 +78,7 @@ def rewrite(connection: duckdb.DuckDBPyConnection, table: str, where: str) -> No
 
 
 def check_catalogue(connection: duckdb.DuckDBPyConnection, path: Path, *, whole: bool) -> None:
-    """A stranger's view, default or trigger would run inside our queries, so none may be there."""
+    """Refuses foreign views, defaults and triggers, which would run inside our queries."""
     listing = f"{_RUN_BY_QUERIES} UNION ALL {_OUT_OF_REACH}" if whole else _RUN_BY_QUERIES
     found = {
         sql if schema == "main" else f"{schema}: {sql}"
@@ -97,7 +97,7 @@ def check_catalogue(connection: duckdb.DuckDBPyConnection, path: Path, *, whole:
 
 
 def _refuse_newer_format(connection: duckdb.DuckDBPyConnection) -> None:
-    """A later version may have other tables, and deserves better than to be called damaged."""
+    """Reports a newer format as such, since its tables could otherwise look like damage."""
     naming_a_format = (
         "SELECT encode(line[:100000]) FROM ledger.main.events WHERE seq = 1"
         """ OR starts_with(line, '{"body":{"kind":"upgraded"') ORDER BY seq LIMIT 100"""

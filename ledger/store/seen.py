@@ -41,7 +41,7 @@ def remember(home: Home, ledger_id: str, table: Table) -> None:
 
 
 def elsewhere(home: Home, ledger_id: str) -> list[Path]:
-    """The files of all that was seen outside this ledger."""
+    """Returns the files that list the items seen outside this ledger."""
     found = sorted((home.folder / "seen").glob("*.json"))
     return [path for path in found if not (ledger_id and path.name.startswith(ledger_id[:32]))]
 

@@ -190,7 +190,7 @@ def _header(data: bytes | memoryview) -> bytes:
 
 @cache
 def _rules_digest() -> bytes:
-    """Of the code that judges and holds state: what other code has audited does not count."""
+    """Hashes the rules' source code, so that a snapshot made by other code is ignored."""
     digest, package = sha256(sys.version.encode()), Path(__file__).parent.parent
     sources = [*package.glob("format/**/*.py"), *package.glob("rules/**/*.py"), Path(__file__)]
     for path in sorted(sources):

@@ -50,7 +50,7 @@ class Writer(Reader):
         self._signer_chosen_among = 0
         super().__init__(path, home, progress=progress)
         if not isinstance(self.source, Database):
-            raise BadInput(f"{self.path} is an archive, which takes no writes. Import it first.")
+            raise BadInput(f"{self.path} is an archive, which is read-only. Import it first.")
         self._database = self.source
 
     @classmethod
@@ -86,7 +86,7 @@ class Writer(Reader):
 
     @contextmanager
     def burst(self) -> Iterator[None]:
-        """Keeps the file attached between appends, letting go of it within every second.
+        """Keeps the file attached between appends, releasing it at least once a second.
 
         Do not open or copy the file by other means meanwhile.
         """
@@ -167,7 +167,7 @@ class Writer(Reader):
         return self._signer
 
     def _require_gap(self) -> None:
-        """Only a lost tail is forgiven: every event that the file still holds must be sound."""
+        """Only the last events may be missing: every event still in the file must be valid."""
         self._current, self.history = False, History(self.evidence_store())
         self.history.read(self.source.lines())
         fault = self.fault

@@ -61,7 +61,7 @@ def try_retracting(state: State, name: str) -> Refusal | None:
 
 
 def _tempting(study: Study) -> tuple[Threshold, str]:
-    """A threshold that a gate missed and the figure that it reached; failing that, any and 0."""
+    """Returns a threshold that a gate missed and its figure; else any threshold, and 0."""
     if not (declared := thresholds(study.declaration)):
         raise BadInput(f"{study.name} has no threshold to lower.")
     for each in declared:

@@ -1,4 +1,4 @@
-"""Counts a study's fresh items that this machine has seen outside its ledger."""
+"""Counts a study's unexposed items that this machine has seen outside its ledger."""
 
 from collections.abc import Mapping
 

@@ -22,7 +22,7 @@ Marks = dict[str, list[Any]]
 
 
 class Files:
-    """Digests files. One that `known` marks is read again only if `stat` shows any change."""
+    """Hashes files. A file listed in `known` is read again only if `stat` shows a change."""
 
     def __init__(self, ledger: Path, home: Home, known: Marks | None = None) -> None:
         file = os.path.realpath(ledger)

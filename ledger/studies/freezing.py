@@ -1,4 +1,4 @@
-"""Holds a study to its frozen files: remembers where they are, compares them, signs deviations."""
+"""Remembers where a study's frozen files are, compares them, and drafts deviations."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -23,13 +23,13 @@ Places = Mapping[str, str | os.PathLike[str]]
 
 
 class FreezeMismatch(Violation):
-    """A frozen part differs or is absent. The ways on are `locate` and `deviate`."""
+    """A frozen part differs or is absent. Use `locate` or `deviate` to continue."""
 
     part: str
 
 
 class SameArms(Violation):
-    """Two arms are one and the same. The way on is `deviate`, naming them."""
+    """Two arms are identical. To continue, name them in `deviate`."""
 
     arms: list[str]
 
@@ -127,7 +127,7 @@ class FrozenFiles:
         return [each.body.found for each in self.study.deviations if each.body.part == part]
 
     def _is_due(self, part: str) -> bool:
-        """Whether the part must be here. Bytes never were, and format 1 goes on without."""
+        """Whether the part's files must be present: not for frozen bytes, nor in format 1."""
         envelope = self.study.freeze.envelope if self.study.freeze else None
         return self.study.format > 1 and envelope is not None and part in envelope.compared
 
@@ -202,7 +202,7 @@ class FrozenFiles:
 
 
 def require_distinct(study: Study, arms: Collection[str], reason: str) -> None:
-    """Refuses arms that are one and the same, unless a deviation says that this is meant."""
+    """Refuses identical arms, unless a deviation says that this is intended."""
     if study.format > 1 and not allows_same(study, arms):
         options = " ".join(f"--same {arm}" for arm in sorted(arms))
         refusal = SameArms(

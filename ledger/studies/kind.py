@@ -69,7 +69,7 @@ class Registration:
         return ()
 
     def notices(self, state: State) -> Iterable[str]:
-        """What the author should know now, and the verdict works out for itself."""
+        """Remarks for the author. They are not signed, since the verdict derives them itself."""
         return ()
 
     def remember(self, writer: Writer, study: Study) -> None:
@@ -90,7 +90,7 @@ def open_step(partition: str) -> SelectionStep:
 
 
 class Kind(ABC):
-    """The service asks a kind these questions, and never which kind it is."""
+    """The interface through which the service runs outside studies and studies on games."""
 
     item_noun: str
     """What its users call an item."""

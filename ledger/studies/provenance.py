@@ -18,7 +18,7 @@ _FIELDS = {b"1": 8, b"u": 10, b"?": 1}
 
 
 def provenance(ledger: Path | None = None) -> dict[str, Any]:
-    """Of the current folder and Python. The ledger's own files do not count as changes."""
+    """Returns the git state and package versions. The ledger's own files are not changes."""
     found: dict[str, Any] = {"python": platform.python_version(), "packages": _versions()}
     if not (root := _git("rev-parse", "--show-toplevel").removesuffix(b"\n")):
         return found
@@ -39,7 +39,7 @@ def provenance(ledger: Path | None = None) -> dict[str, Any]:
 
 
 def _digest(changes: dict[bytes, Path]) -> str:
-    """Of names and contents. A file that would take the reading past 32 MiB counts by its size."""
+    """Hashes names and contents. Beyond 32 MiB in all, a file counts by its size alone."""
     parts, allowance = [], _READ_BYTES
     for name, path in sorted(changes.items()):
         content = "absent"

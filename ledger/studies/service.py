@@ -80,7 +80,7 @@ class Service(ABC):
         return f"{type(self).__name__}({str(self.path)!r})"
 
     def __copy__(self) -> Self:
-        """Another handle on the same reading of the file."""
+        """Returns another handle that shares this one's reader."""
         same = object.__new__(type(self))
         vars(same).update(vars(self))
         return same
@@ -107,7 +107,7 @@ class Service(ABC):
             return self._opened
 
     def use(self, reader: Reader | None) -> None:
-        """Goes on from a reading of this file that the caller has made already."""
+        """Reuses a reader that the caller has already opened on this file."""
         self._opened = reader
 
     def reader(self) -> Reader:
@@ -124,14 +124,14 @@ class Service(ABC):
                 self._opened = self._opened or created
         writer = self.attach()
         if not isinstance(writer, Writer):
-            raise BadInput(f"{self.path} is an archive, which takes no writes. Import it first.")
+            raise BadInput(f"{self.path} is an archive, which is read-only. Import it first.")
         with writer.lock:
             writer.refresh()
             writer.require_writable()
         return writer
 
     def state(self) -> State:
-        """What the events add up to; empty if there is no ledger yet."""
+        """Returns the ledger's current state, which is empty if there is no ledger yet."""
         return self.reader().state if self.path.exists() else State()
 
     def study(self, name: str) -> Study:
@@ -306,7 +306,7 @@ class Service(ABC):
         same: Iterable[str] = (),
         leave_out: str | Iterable[str] = (),
     ) -> None:
-        """Signs each frozen part that differs or is absent, or that the arms in `same` are one.
+        """Signs a deviation: frozen files changed or are gone, or the `same` arms are identical.
 
         `parts` names new places. With nothing to record, it signs the reason alone.
         """

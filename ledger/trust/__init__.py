@@ -1,4 +1,4 @@
-"""What a stranger can hold the author to: checkpoints, proofs, timestamps and trusted keys."""
+"""Evidence from outside the author's control: checkpoints, proofs, timestamps and evaluators."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""What outside parties still owe a study, and the one loop that collects it."""
+"""Collects the evaluator's answers and the timestamps that a study is waiting for."""
 
 import os
 import shlex

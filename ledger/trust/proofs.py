@@ -44,7 +44,7 @@ class Proven(NamedTuple):
 
 
 def prove_event(record: Reader, seq: int, published: Checkpoint | None = None) -> Inclusion:
-    """Within the published checkpoint or, without one, the ledger's newest."""
+    """Proves an event's inclusion in the given checkpoint, or else in the newest."""
     line = canonical.encode(record.events(seq, seq)[0])
     within, key = _own(record, published)
     if seq > within.size:

@@ -1,4 +1,4 @@
-"""What a reader is told: verdicts with their context, events in a line, and the audit."""
+"""Plain values for display: verdicts with their context, event summaries, and the audit."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""The audit: four questions, answered separately, claiming no more than was checked."""
+"""The audit's four separate answers: intact, lawful, witnessed and reproduced."""
 
 from dataclasses import dataclass
 from pathlib import Path

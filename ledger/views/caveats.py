@@ -58,7 +58,7 @@ def later_notes(study: Study) -> list[int]:
 
 
 def leading(study: Study) -> Iterator[str]:
-    """What a reader must know before anything else."""
+    """Returns the caveats that are shown first."""
     if study.retracted:
         yield f"Retracted by its author at event {study.retracted.seq}: {study.retracted.body.why}"
     if study.corrected_by:

@@ -54,7 +54,7 @@ def _is_always_zero(study: Study, arm: str, metric: str) -> bool:
 
 
 def _texts(value: object) -> list[str]:
-    """A stranger's freeze can hold anything."""
+    """Checks the type, since an untrusted freeze can hold any JSON."""
     return list(map(str, value)) if isinstance(value, list | tuple) else []
 
 

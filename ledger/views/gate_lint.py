@@ -1,4 +1,4 @@
-"""Gates that cannot fail or cannot pass, told from the declaration alone."""
+"""Gates that cannot fail or cannot pass, found from the declaration alone."""
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction

@@ -120,7 +120,7 @@ def gate_view(gate: Gate, outcome: GateOutcome | None = None) -> GateView:
 
 
 def number(value: Fraction, apart_from: list[Fraction] | None = None) -> str:
-    """A figure for people, with enough digits not to look like a threshold that it misses."""
+    """Formats a figure, with enough digits to tell it from a threshold that it misses."""
     if value.denominator == 1:
         return str(value)
     if abs(value) >= 1000 and not apart_from:

@@ -21,7 +21,7 @@ def gauge(
     high: Fraction | None,
     thresholds: Sequence[Fraction],
 ) -> Gauge:
-    """Spans zero and all that is given, with a fifth to spare. A missing bound runs to its end."""
+    """Scales zero and the given values, with 20% padding. A missing bound runs to the end."""
     marked = [Fraction(0), *thresholds, *(at for at in (figure, low, high) if at is not None)]
     left, span = min(marked), (max(marked) - min(marked)) * Fraction(5, 4) or 1
 

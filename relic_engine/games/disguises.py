@@ -1,4 +1,4 @@
-"""Games with other words or other rules, to tell what an agent learns from what it was told."""
+"""Games with renamed words or changed rules, to test that an agent has no built-in knowledge."""
 
 import re
 from dataclasses import replace

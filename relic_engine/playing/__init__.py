@@ -1,4 +1,4 @@
-"""Gets episodes played: which games, by whose code, and in which process."""
+"""Plays episodes: finds the games, loads users' code, and runs the workers."""
 
 import lazy_loader
 

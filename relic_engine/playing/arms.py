@@ -1,4 +1,4 @@
-"""What an arm can be, as it is written in a declaration and bound by a freeze."""
+"""The kinds of arm, as a declaration writes them and a freeze records them."""
 
 from typing import Annotated, Any, Literal
 
@@ -58,7 +58,7 @@ class LearnerArm(BaseArm, tag="learner"):
 
 
 class AttemptedArm(BaseArm, kw_only=True):
-    """It may be slow or random, or fail, so every attempt goes on record."""
+    """An arm that may be slow, random or fail, so each attempt is signed before it starts."""
 
     timeout_seconds: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
     """For a whole episode."""

@@ -65,7 +65,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
 
 @cache
 def release() -> str:
-    """All that must be alike for a worker to play as this process would."""
+    """Returns the versions that a worker must share with this process."""
     parts = ", ".join(f"{name} {'/'.join(revisions)}" for name, revisions in PARTS.items())
     return f"relic-ledger {version('relic-ledger')} ({parts}, DQN {weights_digest()[:12]})"
 

@@ -84,7 +84,7 @@ class RunContext:
             self.data = Path(found) if found else None
 
     def remember_data(self, record: Reader) -> None:
-        """Only games that a study uses, or the next one would change its source unasked."""
+        """Saves the games' path only if a study uses it, so later studies do not switch games."""
         known = record.home.setting(record.chain.ledger_id)
         used = any(s.source == "official" for s in record.state.studies.summaries.values())
         if used and self.data and known.get("data") != (path := str(self.data.absolute())):
@@ -99,7 +99,7 @@ class RunContext:
         return self._worlds[key][item]
 
     def game_file(self, study: Study, item: str) -> GameFile:
-        """The very game that the study registered, or an error that says how this one differs."""
+        """Loads the game that the study registered, or raises and says how this one differs."""
         world, source = self.world(study, item), study.registered.body.source
         name = f"{world['split']}/{world['task']} (world {item[:12]})"
         advice = download_advice(world["rules"]) if source == "official" else ""

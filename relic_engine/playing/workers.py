@@ -1,4 +1,4 @@
-"""The one seam between the runner and wherever its jobs run.
+"""The interface between the runner and whatever executes its jobs.
 
 A job is a function of a game file and a policy. It is handed no ledger and no key.
 """

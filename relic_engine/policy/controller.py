@@ -33,7 +33,7 @@ class Controller:
 
     @classmethod
     def start(cls, task: Task, stop: Stop | None, stumble: Fragment) -> Self:
-        """Without a stop predicate there is no constructed stage, and the chain lacks it."""
+        """Starts an episode. Without a stop predicate, the search stage is left out."""
         names = [stage.name for stage in chain(task.type)]
         return cls(tuple(name for name in names if stop or name != SEARCH), stop, stumble)
 

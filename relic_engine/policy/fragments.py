@@ -61,7 +61,7 @@ def witness(view: View) -> bool:
 
 
 def destination_walkable(view: View) -> bool:
-    """The wrong stop: it says nothing of the target, and nearly always holds at once."""
+    """The deliberately wrong stop predicate: it ignores the target, and usually holds at once."""
     return any(go.receptacle_type == view.task.destination for go in view.options("go to"))
 
 

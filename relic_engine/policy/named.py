@@ -1,4 +1,4 @@
-"""Parts that a declaration picks by name, and what they answer."""
+"""Looks up the parts that a declaration names, and checks the commands that they return."""
 
 from collections.abc import Mapping
 from typing import TypeVar

@@ -1,6 +1,6 @@
 """What AcquireTarget does while it has nothing to take.
 
-The source does not say, and the missing stage's success depends on it, so the rule is an option.
+RELIC's report does not say, and the missing stage's success depends on it, so it is an option.
 """
 
 from collections.abc import Mapping

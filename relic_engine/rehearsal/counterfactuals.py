@@ -31,7 +31,7 @@ def contests(declaration: Declaration) -> dict[tuple[str, str], list[str]]:
 
 
 def failed_as_equals(study: Study, candidate: str, rival: str) -> list[str]:
-    """The gates that fail once a coin has decided, unit by unit, which arm had which episode.
+    """Returns the gates that fail after randomly swapping two arms' episodes, unit by unit.
 
     Agreements stay as they fell: a twin of the candidate would have been swapped along with it.
     """

@@ -1,4 +1,4 @@
-"""Rehearsing on games that a study could draw shows how it would fall, and so exposes them."""
+"""Marks games as exposed when a rehearsal plays those that a real study could draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

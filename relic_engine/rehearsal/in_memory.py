@@ -50,7 +50,7 @@ class Rehearsal:
         ]
 
     def draw(self, seed: int) -> list[Study]:
-        """The finished studies, as registering each with this seed and running it leaves them."""
+        """Registers and runs each study in memory with this seed, and returns them finished."""
         state = State()
         for registration in self.registrations:
             draft = registration(state)

@@ -1,4 +1,4 @@
-"""Counts how the draws of a rehearsal fall."""
+"""Counts the outcomes of a rehearsal's draws."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence

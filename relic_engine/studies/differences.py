@@ -1,4 +1,4 @@
-"""Says where a replay first parts from the record: the event, the game and the step."""
+"""Says where a replay first differs from the record: the event, the game and the step."""
 
 from collections.abc import Callable
 from itertools import zip_longest

@@ -153,7 +153,7 @@ class GameKind(Kind):
         ]
 
     def _try_own_functions(self, plan: Plan) -> None:
-        """On one practice world, since code that is bound cannot be mended."""
+        """Tries users' functions on a practice world, as they cannot change once registered."""
         if not (own := plan.own_functions()):
             return
         try:

@@ -1,4 +1,4 @@
-"""The parts that a study's results depend on, named at registration and held to ever after."""
+"""The parts that a study's results depend on, fixed by revision or hash at registration."""
 
 from collections.abc import Sequence
 
@@ -81,7 +81,7 @@ def require_bound_code(study: Study, plan: Plan, code: UserCode) -> None:
 
 
 def _require_unchanged(code: UserCode, bound: dict[str, str | None], rule: int, seq: int) -> None:
-    """Digests are compared before any file is run, so changed code is refused unrun."""
+    """Digests are compared before any file is run, so changed code never runs."""
     for name, digest in bound.items():
         if not code.paths:
             raise BadInput(

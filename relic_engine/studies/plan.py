@@ -151,7 +151,7 @@ def check_plan(declaration: Declaration) -> Plan:
             )
     for name, arm in declaration.arms.items():
         if arm.repeats > 1 and not isinstance(plan.arms.get(name), arms.AgentArm):
-            raise BadInput(f"The arm {name!r} always plays alike, so it takes no repeats.")
+            raise BadInput(f"The arm {name!r} is deterministic, so it takes no repeats.")
     selects = settings.samples or settings.proposals
     count = len(programs(settings.fragments, settings.program_length)) if selects else 0
     for name, policy in plan.arms.items():

@@ -1,4 +1,4 @@
-"""What the runner's arms can score at all, and so which of a study's gates cannot fail or pass."""
+"""The range of each arm's possible scores on games, to find gates that cannot fail or pass."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What only the evaluator is handed. No policy, observer or selection step imports this."""
+"""The oracle, for the evaluator alone. No policy, observer or selection step imports this."""
 
 SEQUESTERED_ARMS = {
     "canonical-program": {

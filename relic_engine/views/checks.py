@@ -1,4 +1,4 @@
-"""The audit's fourth answer, which only a replay can give."""
+"""The audit's answer to "Reproduced?", which only a replay can give."""
 
 from ledger.errors import CheckFailed
 from ledger.store.reader import Reader

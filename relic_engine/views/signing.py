@@ -34,7 +34,7 @@ class Signing:
 
 
 def what_is_final(step: Step) -> str | None:
-    """What the step rules out for good; None if it only works out what earlier steps fixed."""
+    """Says what is irreversible about a step; None if earlier steps determine its result."""
     exposed = "The drawn items are exposed, and can never be held out again."
     return {
         "freeze": "No arm can be swapped, added or dropped, and nothing more can be proposed.",

@@ -13,7 +13,7 @@ from tui.text import prose
 
 SECTIONS = {
     "Start here": {
-        "demo": ("demo", "Rehearse the whole ladder, then verify and replay it."),
+        "demo": ("demo", "Run RELIC's three studies, then verify and replay them."),
         "tui": ("tui", "Open the terminal UI, as relic-ledger alone does."),
     },
     "Run a study": {
@@ -22,7 +22,7 @@ SECTIONS = {
         "register": ("register", "Register a declaration, and seal its partitions."),
         "step": ("steps", "Take a study's next step."),
         "run": ("steps", "Take all of a study's remaining steps."),
-        "freeze": ("freeze", "Bind a study's arms before any held-out item is seen."),
+        "freeze": ("freeze", "Sign the models' hashes before any test item is drawn."),
         "open": ("steps", "Open a partition, and print the items drawn."),
         "record": ("record", "Record results that come from outside."),
         "note": ("steps", "Add a note, which changes no verdict."),
@@ -48,7 +48,7 @@ SECTIONS = {
         "extract": ("amend", "Write a study's attached files into a folder."),
         "export": ("archives", "Write the ledger as an archive."),
         "import": ("archives", "Make a ledger from an archive."),
-        "checkpoint": ("checkpoint", "Print the lines that pin this history down."),
+        "checkpoint": ("checkpoint", "Print a signed hash of the history, to publish."),
         "prove": ("checkpoint", "Prove one event, or that one history extends another."),
     },
     "Keys and witnesses": {

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 data_option = click.option(
     "--data",
     type=PATH,
-    help="Official games: the release zip, or a folder. A ledger's are remembered.",
+    help="Official games: a release zip or a folder. Remembered for each ledger.",
 )
 engine_option = click.option(
     "--engine",
@@ -49,7 +49,9 @@ def play_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--jobs", type=click.IntRange(1, 256), help="Local processes to play games in.")
     @click.option("--scheduler", metavar="ADDRESS", help="Play games on this Dask cluster.")
     @click.option("--concurrency", type=int, metavar="N", help="Agents' episodes to play at once.")
-    @click.option("--score-errors", is_flag=True, help="Score a run of errors instead of pausing.")
+    @click.option(
+        "--score-errors", is_flag=True, help="Score an agent's repeated errors instead of pausing."
+    )
     @wraps(command)
     def with_context(**options: Any) -> Any:
         play: Any = {name: options.pop(name) for name in PlayOptions.__annotations__}

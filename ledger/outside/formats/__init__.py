@@ -54,7 +54,7 @@ class Request:
 
 
 def fold(name: str) -> str:
-    """A column's name, as it is compared."""
+    """Returns a column's name, normalised for comparison."""
     return normalize("NFC", name).strip().lower()
 
 

@@ -49,7 +49,7 @@ def read_csv(path: Path, request: Request) -> Iterator[Chunk]:
 
 
 def find_header(heads: dict[str, Records], request: Request) -> tuple[str, int] | None:
-    """Which reading of a table's top is right, and how many records stand above its header.
+    """Picks among parses of a file's first rows, and counts the rows above the header.
 
     A title or a row of data can hold the word "id" too. The header is the first record with that
     word that is as wide as the records below it.

@@ -42,6 +42,6 @@ class Log:
 
 
 def unambiguous(short_names: dict[str, str]) -> dict[str, str]:
-    """Each short name that only one score has, with that score's full name."""
+    """Maps each short name that only one score has to that score's full name."""
     shorts = list(short_names.values())
     return {short: full for full, short in short_names.items() if shorts.count(short) == 1}

@@ -236,7 +236,7 @@ class Sample:
 
 
 def doubt(falls: Sequence[float], sizes: Sequence[int] | None) -> float:
-    """How little a sample shows of how far a unit can fall, from each unit's fall in items.
+    """Returns a weight that is high when few units failed, so the lower tail is unknown.
 
     It is 1 if none fell. It stays high where few large groups fell, and items fall together.
     """

@@ -1,4 +1,4 @@
-"""What the gates share that compare two arms by a utility, and count wins and losses."""
+"""The base of gates that compare two arms by a utility, and count wins and losses."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
@@ -75,5 +75,5 @@ class ComparisonRule(FigureRule[C]):
 
 
 def utility_key(utility: Sequence[str], value: Callable[[str], Any]) -> tuple[Any, ...]:
-    """Sorts higher for the better of two things, given each one's value of a metric."""
+    """Returns a sort key that is higher for the result that the utility prefers."""
     return tuple(-value(term[1:]) if term[0] == "-" else value(term) for term in utility)

@@ -1,4 +1,4 @@
-"""The figures of one arm, or of one arm minus another, each with its confidence bounds.
+"""Statistics (figures) of one arm, or of a difference of arms, with their confidence bounds.
 
 A figure is exact. For its bounds it becomes a mean of one score for each item, which `bounds`
 handles: pass@k is such a mean, AUC and macro-F1 are linearised, and a quantile is bounded through
@@ -125,7 +125,7 @@ class Mean(_Bounded):
 
 @dataclass(frozen=True)
 class Linearised:
-    """A classifier's figure, and how far each item moves it."""
+    """A classifier's statistic, and each item's influence on it."""
 
     value: Fraction
     influences: list[float]

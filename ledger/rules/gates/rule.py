@@ -1,4 +1,4 @@
-"""What every kind of gate answers. A kind is one module, listed in this package's `RULES`."""
+"""The interface of a kind of gate. A kind is one module, listed in this package's `RULES`."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -79,15 +79,15 @@ class Rule(Generic[G]):
         return self.measure(scores).passed
 
     def range(self, declaration: Declaration, size: int, known: KnownRanges) -> Range:
-        """The least and most that its figure can be on so many items."""
+        """Returns the least and greatest possible figure on this many items."""
         return -inf, inf
 
     def step(self, declaration: Declaration, size: int) -> Fraction | None:
-        """What every possible figure is a multiple of, if there is such a thing."""
+        """Returns the spacing of the possible figures, if they are discrete."""
         return None
 
     def scaled(self, factor: Fraction) -> G:
-        """The gate for `factor` times the items, which asks the same of each."""
+        """Returns the equivalent gate for `factor` times as many items."""
         return self.gate
 
     def on_mean(self, metric: str, size: int) -> list[Fraction]:
@@ -114,7 +114,7 @@ class Rule(Generic[G]):
         """Refuses a gate that makes no sense in its declaration."""
 
     def check_written(self, declaration: Declaration, keys: set[str]) -> None:
-        """Refuses what is probably a slip, given the keys that its author wrote."""
+        """Refuses a likely mistake, given which keys the author wrote explicitly."""
 
     def check_design(self, eligible: Scores, share: Fraction) -> None:
         """Refuses a gate that would be unsound on a draw of this share of the eligible items."""
@@ -124,7 +124,7 @@ class Rule(Generic[G]):
 
 
 class FigureRule(Rule[F]):
-    """A gate that holds a figure against thresholds."""
+    """A gate that compares a statistic, its figure, with thresholds."""
 
     def __init__(self, gate: F) -> None:
         super().__init__(gate)

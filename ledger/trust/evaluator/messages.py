@@ -31,7 +31,7 @@ class AskKey(Shape, tag_field="ask", tag="key"):
 
 
 class Reply(Shape):
-    """Holds one of the three."""
+    """Exactly one of its fields is set."""
 
     statement: Statement | None = None
     refused: str | None = None
@@ -53,7 +53,7 @@ def write_request(file: IO[bytes], record: Reader, study: Study) -> None:
 
 
 def note_seen(record: Reader, evaluator: str | None, head: Head | None) -> None:
-    """Remembers how much of the ledger this evaluator has. To forget costs one whole request."""
+    """Remembers how much of the ledger this evaluator has. If lost, all is sent again."""
     with suppress(OSError):
         seen = msgspec.structs.asdict(head) if head else {}
         record.home.save_setting(_seen_setting(record, evaluator), seen)

@@ -28,7 +28,7 @@ Counted = TypeVar("Counted", bound=Sized)
 
 
 class Unplayable(Exception):
-    """The cause of a refusal; whoever knows the game's name adds it."""
+    """The fast engine cannot play a game. The caller adds the game's name."""
 
 
 def enforce(amount: int, limit: int, what: str) -> None:

@@ -107,7 +107,7 @@ def refusal(label: str, cause: object) -> BadInput:
 
 
 def tie(game: FastGame, call: Call) -> State:
-    """Carries out a command that several operators share, if they all end alike."""
+    """Applies a command that several operators share, if all give the same state."""
     outcomes = []
     waiting = [call]
     while waiting:

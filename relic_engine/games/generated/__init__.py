@@ -71,5 +71,5 @@ class GeneratedCatalogue(Catalogue):
 
 @cache
 def generated_catalogue(source: str) -> Catalogue:
-    """One for each process. The source's name seeds every world, and is part of its problem."""
+    """Cached per process. `source` seeds every world, and is part of its PDDL problem."""
     return GeneratedCatalogue(source)

@@ -21,7 +21,7 @@ class Chance:
 
 
 def urn(weights: Mapping[T, int]) -> list[T]:
-    """Each option as many times as its weight, to pick from."""
+    """Repeats each option by its weight, so that a uniform pick is a weighted one."""
     tickets: list[T] = []
     for option, weight in weights.items():
         tickets += [option] * weight

@@ -21,9 +21,9 @@ from tui.cli.output import print_json, say
 @ledger_option
 @json_option
 def checkpoint(path: Path, as_json: bool) -> None:
-    """Print the lines that pin this history down, to paste into a paper or a registry.
+    """Print a signed hash of the ledger's history, to paste into a paper or a registry.
 
-    Whoever has them can hold you to every event so far, with `verify --checkpoint`.
+    With it, anyone can check that no event so far has changed, using `verify --checkpoint`.
 
     \b
     Example:
@@ -49,7 +49,11 @@ def checkpoint(path: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("subject", metavar="[STUDY|SEQ]", required=False)
 @click.option(
-    "--checkpoint", "note", type=PATH, metavar="FILE", help="The published checkpoint to rest on."
+    "--checkpoint",
+    "note",
+    type=PATH,
+    metavar="FILE",
+    help="The published checkpoint to prove against.",
 )
 @click.option("--check", "file", type=PATH, metavar="PROOF", help="Check a proof, with no ledger.")
 @ledger_option

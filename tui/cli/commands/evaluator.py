@@ -202,7 +202,7 @@ def enrol(ledger: str, author: str, as_json: bool) -> None:
 def ledgers(ledger: str | None, as_json: bool) -> None:
     """List the enrolled ledgers or, with an id, print the last checkpoint that was seen of it.
 
-    A reader who gives that to `verify --checkpoint` learns whether the author cut the tail.
+    A reader who gives that to `verify --checkpoint` learns whether the last events were removed.
 
     \b
     Example:

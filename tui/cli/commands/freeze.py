@@ -50,7 +50,7 @@ def freeze(
     as_json: bool,
     context: RunContext,
 ) -> None:
-    """Bind a study's arms. It is done once, before any held-out item is drawn.
+    """Sign the hashes of a study's arms (its models), once, before any held-out item is drawn.
 
     Where results come from outside, give each arm and instrument a file or folder. Only its
     digest goes on record. Each opening and record compares the files, and refuses any change.

@@ -28,7 +28,7 @@ from tui.cli.verdicts import print_gates
 )
 @column_option("id=question_id")
 @click.option("--as", "name", metavar="NAME", help="Register it under this name.")
-@click.option("--parent", metavar="STUDY", help="The study whose outcome it answers.")
+@click.option("--parent", metavar="STUDY", help="The earlier study that it follows.")
 @seed_option
 @click.option("--evaluator", metavar="NAME", help="The outside evaluator that seals it.")
 @click.option("--check", "check_only", is_flag=True, help="Validate it, and sign nothing.")

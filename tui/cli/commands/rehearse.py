@@ -23,16 +23,30 @@ from tui.cli.playing import play_options
     metavar="N",
     help="How many studies to simulate: by default 1,000, or 200 on games.",
 )
-@click.option("--pilot", "pilots", metavar="[ARM=]FILE", multiple=True, help="A pilot's results.")
+@click.option(
+    "--pilot",
+    "pilots",
+    metavar="[ARM=]FILE",
+    multiple=True,
+    help="Results of a pilot run, to resample.",
+)
 @click.option("--accuracy", type=float, help="The baseline's assumed accuracy, such as 0.7.")
 @click.option("--difference", type=float, help="The candidate's assumed gain, such as 0.05.")
-@click.option("--correlation", type=float, help="Of two results on one item.  [default: 0.5]")
-@click.option("--group-correlation", type=float, help="Of items in one group.  [default: 0.2]")
+@click.option(
+    "--correlation", type=float, help="Correlation of two results on one item.  [default: 0.5]"
+)
+@click.option(
+    "--group-correlation", type=float, help="Correlation of items in one group.  [default: 0.2]"
+)
 @click.option("--items", type=PATH, help="The items, for their number, groups and columns.")
 @click.option("--generated", is_flag=True, help="Use the generated worlds that studies draw.")
 @click.option("--record", is_flag=True, help="Make the ledger if need be, to record the exposure.")
-@click.option("--wording", type=click.Choice(["put", "move"]), help="Of the practice worlds.")
-@click.option("--yes", "-y", is_flag=True, help="Consent to exposure, or to thousands of calls.")
+@click.option(
+    "--wording", type=click.Choice(["put", "move"]), help="Practice worlds' verb for placing."
+)
+@click.option(
+    "--yes", "-y", is_flag=True, help="Do not ask before exposing games or calling agents."
+)
 @ledger_option
 @json_option
 @play_options

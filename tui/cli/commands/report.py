@@ -20,9 +20,14 @@ from tui.report.render import FORMATS, MARK, render
     metavar="FILE",
     help="A .html or .md page, or .tex for the tables; else Markdown is printed.",
 )
-@click.option("--trust", "keys", metavar="KEY", multiple=True, help="As for verify: an evaluator.")
+@click.option("--trust", "keys", metavar="KEY", multiple=True, help="An evaluator to trust.")
 @click.option(
-    "--tsa-root", "roots", type=PATH, metavar="FILE", multiple=True, help="As for verify: a root."
+    "--tsa-root",
+    "roots",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="A timestamp root to trust.",
 )
 @click.option("--compare", nargs=2, metavar="A B", help="Show how two studies differ.")
 @ledger_option

@@ -24,7 +24,7 @@ _WIDEST_PADDED = 80
 
 @click.command()
 @click.argument("text", metavar="QUERY")
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, in which formulas stay text.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with spreadsheet formulas escaped.")
 @ledger_option
 @json_option
 def sql(text: str, as_csv: bool, path: Path, as_json: bool) -> None:

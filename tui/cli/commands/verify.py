@@ -18,7 +18,7 @@ from tui.cli.verdicts import print_briefly
     "keys",
     metavar="KEY",
     multiple=True,
-    help="An outside evaluator whose word counts: its key, or your name for it. Repeatable.",
+    help="An outside evaluator that you trust: its key, or your name for it. Repeatable.",
 )
 @click.option(
     "--checkpoint",
@@ -34,7 +34,7 @@ from tui.cli.verdicts import print_briefly
     type=PATH,
     metavar="FILE",
     multiple=True,
-    help="The root certificate of a timestamp authority whose word counts. Repeatable.",
+    help="The root certificate of a timestamp authority that you trust. Repeatable.",
 )
 @click.option(
     "--study",
