@@ -32,7 +32,7 @@ seed_option = click.option(
     "--seed",
     type=click.IntRange(-(2**53) + 1, 2**53 - 1),
     metavar="N",
-    help="Draw from this public number, which makes it a rehearsal.",
+    help="A public seed for the draws, which makes it a rehearsal.",
 )
 code_option = click.option(
     "--code",

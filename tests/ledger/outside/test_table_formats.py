@@ -183,7 +183,7 @@ def test_a_file_of_the_whole_benchmark_exposes_its_other_items(bench):
     events = book.verify().events
     book.record("s", iter(drawn))
     for items in (book.study("s").seen_items(), ["0" * 64]):
-        with pytest.raises(BadInput, match="each once, and only its undrawn"):
+        with pytest.raises(BadInput, match="undrawn ones, each once"):
             book.writer().append([citing(Seen(study="s"), items={"id": items})])
     assert book.verify().events == events
     shown = book.record("s", rows)

@@ -65,7 +65,7 @@ def test_there_is_one_freeze_and_none_after_the_opening(relic, refused):
 
 def test_an_exposed_game_is_never_held_out_again(relic, refused):
     everything = edited(
-        "b5", 'size = 8   # [source]\nsplits = ["train"', 'size = 550\nsplits = ["train"'
+        "b5", 'size = 8   # [RELIC]\nsplits = ["train"', 'size = 550\nsplits = ["train"'
     )
     relic("register", everything, "--seed", 1)
     step_until(relic, "open the admission items")

@@ -44,7 +44,7 @@ def test_a_successor_is_its_parent_with_a_new_name(bench, demo_ledger):
     [
         ("title", "titel", "Unknown key 'titel'. Did you mean 'title'?"),
         (
-            "size = 8   # [source]\nsplits",
+            "size = 8   # [RELIC]\nsplits",
             "Size = 8\nsplits",
             "in partitions.confirmation. Did you mean 'size'?",
         ),
@@ -67,7 +67,7 @@ def test_a_successor_is_its_parent_with_a_new_name(bench, demo_ledger):
             "must be true or false",
         ),
         (
-            '"goDestination"]   # [source]\nprogram_length = 3',
+            '"goDestination"]   # [RELIC]\nprogram_length = 3',
             '"a", "b", "c", "d", "e", "f"]\nprogram_length = 6',
             "50,000",
         ),
