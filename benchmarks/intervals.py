@@ -90,10 +90,13 @@ def against_bootstrap():
         yield row(what, ours, theirs, "CPU ms")
 
 
+BOUND = "confidence = 0.95\napproximate = true"
+
+
 def measure():
     yield from against_bootstrap()
     for kind, group_size in (("truth", 1), ("decimal", 1), ("truth", 10)):
-        bounded, plain = (processor_seconds(kind, group_size, c) for c in ("confidence = 0.95", ""))
+        bounded, plain = (processor_seconds(kind, group_size, c) for c in (BOUND, ""))
         groups = f" in groups of {group_size}" * (group_size > 1)
         for command, ours, peer in zip(("record", "verify"), bounded, plain, strict=True):
             what = f"`{command}`, a million {kind} results{groups}, with a bound against without"

@@ -97,7 +97,14 @@ class Design:
 
 
 def bound(of="mean", **keys):
-    return {"kind": "bound", "metric": "m", "of": of, "confidence": "0.95", **keys}
+    return {
+        "kind": "bound",
+        "metric": "m",
+        "of": of,
+        "confidence": "0.95",
+        "approximate": True,
+        **keys,
+    }
 
 
 def margin(of="mean", at_least=0, **keys):

@@ -91,6 +91,8 @@ class BoundGate(FigureGate, tag="bound", kw_only=True):
     """The column of the items that holds each one's true class."""
     range: tuple[Threshold, Threshold] | None = None
     """The least and the most that an item can score."""
+    approximate: bool = False
+    """The author's word that a mean has no `range`, so that its bound can only be approximate."""
     positive: str | None = None
     """For AUC, the label of the positive class. Every other label is negative."""
     classes: Annotated[tuple[str, ...], msgspec.Meta(max_length=10_000)] = ()

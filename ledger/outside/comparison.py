@@ -33,8 +33,7 @@ QUESTIONS = (
         "range",
         "Claim",
         "",
-        "The least and most that an item can score, such as: 0 100. Numbers on fewer than 100"
-        " items need it.",
+        "The least and most that an item can score, such as: 0 100. Numbers need it.",
     ),
     Question("better is", "Claim", "higher", "higher, or lower as for latency."),
     Question(

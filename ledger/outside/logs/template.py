@@ -6,7 +6,6 @@ from ledger.errors import BadInput
 from ledger.outside.cells import cell_text, decimal_text
 from ledger.outside.logs import read_logs
 from ledger.outside.logs.log import Log
-from ledger.rules.gates.bounds import MANY_UNITS
 from ledger.toml import toml_key, toml_value
 
 _RIGHT_OR_WRONG = re.compile(r"(match|includes|choice|exact|answer|acc|acc_norm|exact_match)(,.*)?")
@@ -69,11 +68,11 @@ def _confidence(logs: list[Log], metric: str, kind: str) -> str:
     if items < 5:
         return "# confidence = 0.95   # needs more items than the log has"
     line = "confidence = 0.95   # the one-sided bound on the paired difference must pass"
-    if kind == "truth" or items >= MANY_UNITS:
+    if kind == "truth":
         return line
-    shares = all(0 <= float(value) <= 1 for value in _values(logs, metric))
-    start = "range = [0, 1]" if shares else "# range = [0, 100]"
-    return f"{line}\n{start}   # the least and most that an item can score; so few items need it"
+    if all(0 <= float(value) <= 1 for value in _values(logs, metric)):
+        return f"{line}\nrange = [0, 1]   # the least and most that an item can score"
+    return f"{line}\n# range = [0, 100]   # needed: the least and most that an item can score"
 
 
 def _values(logs: list[Log], name: str) -> set[str]:

@@ -195,6 +195,15 @@ class BoundRule(FigureRule[B]):
                 f"holds the sum of {self.gate.metric!r}, a count, against a fraction."
                 ' Write of = "mean" for a share or an average, or of = "sum" if you mean that.'
             )
+        gate = self.gate
+        unbounded = gate.of in ("sum", "mean") and not self._limits(declaration)
+        if gate.confidence and unbounded and not gate.approximate:
+            raise self.refusal(
+                f"bounds the {gate.of} of {gate.metric!r}, which a rare large loss can make wrong"
+                " at any size. Give the least and most that an item can score, as range = [0, 100],"
+                ' or use of = "median". If there are no such limits, approximate = true accepts a'
+                " bound that assumes no such loss, and the verdict says so."
+            )
 
     def check_design(self, eligible: Scores, share: Fraction) -> None:
         gate, subgroup = self.gate, eligible.where(self.gate.where)

@@ -14,6 +14,7 @@ from ledger.format.declaration import BoundGate, Partition
 
 BETTER = {"kind": "margin", "over": "old", "metric": "right", "of": "mean", "at_least": 0}
 BETTER["confidence"] = 0.95
+APPROXIMATE = BETTER | {"metric": "score", "approximate": True}
 SIGNS = {"kind": "sign_test", "over": "old", "utility": "u", "at_most": 0.05}
 AUC = {"kind": "bound", "metric": "score", "of": "auc", "label": "Label", "at_least": 0.5}
 
@@ -141,7 +142,7 @@ def test_a_rehearsal_advises_no_size_that_registration_refuses(book):
         for n in range(40)
         for arm, gain in (("new", 50), ("old", 0))
     ]
-    found = book.rehearse(declared(BETTER | {"metric": "score"}, size=120), pilot=pilot, draws=10)
+    found = book.rehearse(declared(APPROXIMATE, size=120), pilot=pilot, draws=10)
     assert 100 <= found.items_for_power <= 105
 
 
@@ -159,7 +160,7 @@ def test_auc_takes_one_class_against_the_rest(book):
         (BETTER, 10, ""),
         (BETTER, 2, "60 groups can miss what happens to 1 in 21."),
         (BETTER | {"range": [0, 1]}, 2, ""),
-        ({**AUC, "of": "mean", "label": None, "confidence": 0.95}, None, "120 items can miss"),
+        ({**APPROXIMATE, "kind": "bound", "over": None}, None, "120 items can miss"),
         (SIGNS, None, ""),
         (SIGNS, 10, "no better on average"),
     ],
@@ -193,7 +194,7 @@ def test_figures_and_subgroups(book):
 @pytest.mark.parametrize(
     ("gate", "reason"),
     [
-        (BETTER | {"metric": "score", "at_least": -1}, "the scores do not vary"),
+        (APPROXIMATE | {"at_least": -1}, "the scores do not vary"),
         (BETTER | {"metric": "score", "range": [0, 1]}, "outside its range"),
     ],
 )
@@ -209,8 +210,9 @@ def test_a_gate_that_cannot_be_computed_fails_with_its_reason(book, gate, reason
         (declared(SIGNS, repeats=5), items(), 'kind = "margin"'),
         (declared(SIGNS), items(group=30), "4 groups: too few"),
         (declared(BETTER), items(group=30), "at least 5 groups"),
-        (declared(BETTER | {"metric": "score"}), items(group=15), "at least 100 groups"),
-        (declared(BETTER | {"metric": "score"}), items(99), "rare large loss"),
+        (declared(APPROXIMATE), items(group=15), "at least 100 groups"),
+        (declared(APPROXIMATE), items(99), "rare large loss"),
+        (declared(BETTER | {"metric": "score"}), items(), "approximate = true"),
         (declared(BETTER | {"range": [0, 100]}), items(), "can only be"),
         (declared(BETTER | {"at_least": 1}), items(), "cannot pass"),
         (declared(BETTER | {"confidence": 95}), items(), "such as 0.95"),
