@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from msgspec.structs import replace
 
@@ -11,8 +12,10 @@ from ledger.format.declaration import ADMISSION, CONFIRMATION
 from ledger.format.events import Draft
 from ledger.rules import steps
 from ledger.rules.check import check_body
+from ledger.rules.gates import rule_of
 from ledger.rules.state import State, Study
 from ledger.views.declaration import Threshold, thresholds
+from ledger.views.gates import number
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,16 @@ def try_retracting(state: State, name: str) -> Refusal | None:
 
 
 def _tempting(study: Study) -> tuple[Threshold, str]:
-    """Returns a threshold that a gate missed and its figure; else any threshold, and 0."""
+    """Returns a threshold that a gate missed and its figure; else any threshold, eased."""
     if not (declared := thresholds(study.declaration)):
         raise BadInput(f"{study.name} has no threshold to lower.")
     for each in declared:
         judged = study.gates[each.gate].body if each.gate in study.gates else None
         if judged and not judged.passed and judged.figure is not None:
             return each, (judged.low if each.limit == "at_least" else judged.high) or judged.figure
-    return next((each for each in declared if each.limit == "at_least"), declared[0]), "0"
+    first = next((each for each in declared if each.limit == "at_least"), declared[0])
+    step = Fraction(1, 20) if rule_of(study.declaration.gates[first.position]).confidence else 1
+    return first, number(Fraction(first.value) + (step if first.limit == "at_most" else -step))
 
 
 def _dry_run(state: State, draft: Draft, tried: str) -> Refusal | None:

@@ -90,6 +90,10 @@ def check(session: Session, template: Template, values: form.Values) -> Checked 
     columns = {"id": column} if (column := values.get(form.ID_COLUMN, "").strip()) else None
     given = with_columns(expanded(items), columns) if items else None
     preview = session.book.preview(declaration, given, seed=session.seed)
+    if preview.repeated:
+        raise BadInput(
+            f"{declaration.name!r} is registered exactly so. Give this one another name."
+        )
     found = differences(template.base, declaration) if template.base else []
     return Checked(preview, registration_signing(preview), found, given)
 
