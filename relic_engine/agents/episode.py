@@ -1,6 +1,7 @@
 """An agent's episode in progress, and what is recorded of it."""
 
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -30,6 +31,8 @@ class Played:
     """"error" or "timeout", if that is what ended it."""
     cause: str = ""
     """Shown and never recorded, since an error's text may hold a key or a path."""
+    when: float = 0
+    """The time of the failure, or else of the agent's last call. Never recorded."""
 
 
 def replayed(file: GameFile, conditions: Conditions, commands: Sequence[str]) -> Played:
@@ -59,7 +62,7 @@ class AgentEpisode:
         self._observation = self._run.view.observation
         self._history: list[tuple[str, str]] = []
         self._turns: list[Turn] = []
-        self._ended = False
+        self._ended, self._last_asked = False, 0.0
         # After a timeout, the late answer may arrive while the episode is being recorded.
         self._changing = threading.Lock()
 
@@ -68,6 +71,7 @@ class AgentEpisode:
         return self._ended or self._run.over or len(self._turns) >= self._max_turns
 
     def view(self) -> AgentView:
+        self._last_asked = time.time()
         seen = self._observation, self._withheld, self._history, self._turns
         return AgentView.of(self._run.view, *seen)
 
@@ -93,7 +97,8 @@ class AgentEpisode:
             self._ended = True
         run, transcript = self._run, self._transcript
         cause = transcript.redact(cause)
-        return Played(run.record(), run.observations, transcript.turns, failure, cause)
+        when = time.time() if failure else self._last_asked
+        return Played(run.record(), run.observations, transcript.turns, failure, cause, when)
 
     def _step(self, command: str) -> None:
         if command not in self._run.view.admissible:

@@ -76,8 +76,7 @@ class _Held(Generic[Result]):
     result: Result
     started_by_then: int
     """The number of the last episode that its arm had started when it failed."""
-    followed: bool = False
-    """Whether an episode of its arm has ended without an error since."""
+    when: float
 
 
 class ErrorWatch(Generic[Result]):
@@ -93,6 +92,7 @@ class ErrorWatch(Generic[Result]):
         self.outage = False
         self._limit, self._until_the_end = limit, until_the_end
         self._started = defaultdict[str, int](int)
+        self._last_asked = defaultdict[str, float](float)
         self._failed = defaultdict[str, set[int]](set)
         self._held = defaultdict[str, list[_Held[Result]]](list)
 
@@ -103,19 +103,18 @@ class ErrorWatch(Generic[Result]):
     def start(self, arm: str, number: int) -> None:
         self._started[arm] = number
 
-    def fail(self, arm: str, number: int, result: Result) -> None:
+    def fail(self, arm: str, number: int, result: Result, when: float) -> None:
         failed = self._failed[arm]
         failed.add(number)
-        self._held[arm].append(_Held(result, self._started[arm]))
+        self._held[arm].append(_Held(result, self._started[arm], when))
         sides = (takewhile(failed.__contains__, count(number + way, way)) for way in (-1, 1))
         self.outage |= 1 + sum(len(list(side)) for side in sides) >= self._limit
 
-    def succeed(self, arm: str, number: int) -> list[Result]:
+    def succeed(self, arm: str, number: int, last_asked: float) -> list[Result]:
         """Returns the failures that can now be scored: those from before this episode started."""
         if self.outage:
             return []
-        for held in self._held[arm]:
-            held.followed = True
+        self._last_asked[arm] = max(self._last_asked[arm], last_asked)
         if arm in self._until_the_end:
             return []
         before = [held.result for held in self._held[arm] if held.started_by_then < number]
@@ -124,6 +123,9 @@ class ErrorWatch(Generic[Result]):
 
     def finish(self) -> list[Result]:
         """Returns the remaining failures, unless they look like an outage."""
-        last = sum(not held.followed for arm in self._held.values() for held in arm)
+        # An answer that was already on its way does not show that the model is back.
+        last = sum(
+            held.when > self._last_asked[arm] for arm in self._held for held in self._held[arm]
+        )
         self.outage |= last >= self._limit
         return [] if self.outage else self.unscored

@@ -145,11 +145,12 @@ class Attempts:
             for future in done:
                 (attempt, number), played = running.pop(future), future.result()
                 if not played.failure:
-                    finished.extend([*watch.succeed(attempt.arm, number), (attempt, played)])
+                    cleared = watch.succeed(attempt.arm, number, played.when)
+                    finished.extend([*cleared, (attempt, played)])
                 elif self._arms[attempt.arm].on_error is None:
                     unscorable.append(played)
                 elif attempt.arm in self._watched:
-                    watch.fail(attempt.arm, number, (attempt, played))
+                    watch.fail(attempt.arm, number, (attempt, played), played.when)
                 else:
                     finished.append((attempt, played))
 

@@ -52,9 +52,19 @@ def test_scattered_errors_do_not_pause_however_early_they_end():
     numbers = list(range(12))
     watch.start("a", 11)
     for number in numbers[::2]:
-        watch.fail("a", number, number)
-    assert [watch.succeed("a", number) for number in numbers[1::2]] == [[]] * 6
-    assert watch.succeed("a", 12) == numbers[::2] and not watch.outage
+        watch.fail("a", number, number, when=1)
+    assert [watch.succeed("a", number, 2) for number in numbers[1::2]] == [[]] * 6
+    assert watch.succeed("a", 12, 3) == numbers[::2] and not watch.outage
+
+
+@pytest.mark.parametrize(("last_asked", "scored"), [(1, []), (3, [0, 2, 4])])
+def test_an_answer_that_was_on_its_way_does_not_hide_an_outage_at_the_end(last_asked, scored):
+    watch = ErrorWatch(3)
+    watch.start("a", 5)
+    for number in (0, 2, 4):
+        watch.fail("a", number, number, when=2)
+        watch.succeed("a", number + 1, last_asked)
+    assert watch.finish() == scored
 
 
 def test_arms_take_turns_in_an_order_that_replay_checks(bench, monkeypatch):
