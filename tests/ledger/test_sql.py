@@ -148,6 +148,6 @@ def test_metrics_with_awkward_names_or_types_keep_their_values(finished):
 def test_the_manual_lists_every_column(finished):
     manual = (Path(__file__).parents[2] / "docs" / "ledger.md").read_text()
     for view in all_views():
-        [listed] = re.findall(rf"^\| `{view}` \|.*", manual, re.MULTILINE)
+        [listed] = re.findall(rf"^\| `{view}`[ :].*", manual, re.MULTILINE)
         columns = set(query(finished, f"FROM {view}").columns) - {"right"}
         assert columns <= set(re.findall(r"`(\w+)`", listed)), view
