@@ -112,4 +112,7 @@ def test_a_note_changes_no_verdict(relic, demo_ledger):
     before = relic("status", "b5", "--json").json["studies"][0]
     relic("note", "b5", "With a margin of 0 it would have passed.")
     after = relic("status", "b5", "--json").json["studies"][0]
-    assert after == before | {"notes": 1}
+    [counted] = set(after["context"]) - set(before["context"])
+    assert "1 note" in counted
+    after["context"].remove(counted)
+    assert after == before | {"notes": 1, "later_notes": 1}
