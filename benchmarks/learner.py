@@ -1,8 +1,8 @@
 """The learner's cost and results: `python benchmarks/learner.py [--split NAME...] [PART...]`.
 
 RELIC_TEST_GAMES names the official games and RELIC_TRAIN_GAMES their `train` split, if it is kept
-apart. Without them it uses generated worlds. The parts are cost, ablations, changes and pythons;
-the last needs RELIC_PYTHONS, a list of interpreters like PATH that have this package.
+apart. Without them it uses generated worlds. The parts are cost, ablations, changes (all, or
+those in RELIC_CHANGES) and pythons (the interpreters in RELIC_PYTHONS, a list like PATH).
 """
 
 import argparse
@@ -98,9 +98,9 @@ def ablations(train, splits):
         print(f"{name}: {results(control(model, run.experience), splits)}", flush=True)
 
 
-def changes(train, splits, names=tuple(CHANGES), budget=40_000):
+def changes(train, splits, budget=50_000):
     files = list(train.values())
-    for name in names:
+    for name in os.environ.get("RELIC_CHANGES", "").split() or CHANGES:
         disguise = Disguise(name)
 
         def start(file, name=name, disguise=disguise):
@@ -108,7 +108,8 @@ def changes(train, splits, names=tuple(CHANGES), budget=40_000):
 
         templates = map(disguise.hide, command_templates(files[0]))
         model = learn(LazyGames(len(files), lambda n: start(files[n])), templates, budget)
-        print(f"{name}, disguised: {results(model, splits, start)}", flush=True)
+        print(f"{name}, disguised: {results(model, splits, start)}")
+        print(f"  {len(model.unsolved)} forms of task were left unsolved.", flush=True)
 
 
 def digest(train, splits):

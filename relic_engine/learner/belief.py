@@ -50,7 +50,7 @@ class Belief:
         """The commands that truly work now, for a control that is shown them."""
         self.unplanned: Counter[object] = Counter()
         """How often planning for a kind of command has failed, which is slow."""
-        self.clock = 0
+        self.clock = self.effort = 0
         self._demanded: set[tuple[str, int, str]] = set()
         self._quantified = dict.fromkeys(
             literal.among or literal.variable
@@ -146,7 +146,10 @@ class Belief:
     def _solve(
         self, targets: list[Target], things: list[str], trust: Trust
     ) -> list[Command] | None:
-        return Problem(self.state, things).solve(self._options(things, trust), targets)
+        problem = Problem(self.state, things)
+        plan = problem.solve(self._options(things, trust), targets)
+        self.effort += problem.effort
+        return plan
 
     def _is_source(self, thing: str) -> bool:
         return any(type_of(thing) in sources for sources in self.model.sources.values())

@@ -9,7 +9,7 @@ from relic_engine.learner.belief import Belief, Trust
 from relic_engine.learner.knowledge import Knowledge
 from relic_engine.learner.player import search
 from relic_engine.learner.state import MAX_SLOTS, Literal
-from relic_engine.learner.text import SLOT, Command, Things, type_of
+from relic_engine.learner.text import SLOT, Command, Things, match_task, type_of
 
 FAMILIAR = 20
 """How often a template must work before its learned precondition guides the probing."""
@@ -17,6 +17,8 @@ EAGER_STEPS = 12_000
 """After this many steps, ever fewer states are probed, since most probes are then old news."""
 FIRST_SPARE, SPARE_EVERY = 6000, 4
 """After so many steps, one in so many may try combinations for templates that never worked."""
+STUCK_STEPS = 30_000
+"""After this many steps, a task that still has no goal makes its things worth trying everywhere."""
 SAMPLES = 3
 
 Context = tuple[Literal, ...]
@@ -31,6 +33,7 @@ class Explorer:
         self._fruitful: set[Context] = set()
         self._fruitful_pairs = self._spare = 0
         self._seen_working: set[tuple[str, Things]] = set()
+        self._stuck_on: Things = ()
         self._useful: set[str] = set()
         self._named: set[str] = set()
 
@@ -59,11 +62,14 @@ class Explorer:
                 self._useful.update(command.types)
                 self._fruitful_pairs += len(command.things) > 1
 
+        model = belief.model
+        stuck = model.steps > STUCK_STEPS and not match_task(model.goals, belief.words)
+        self._stuck_on = tuple(x for x in belief.words if x not in self._named) if stuck else ()
         queue: list[Command] = []
         while True:
             hunting = self._spare > 0 and not all(map(self._worked.get, belief.model.rules))
             eager = self._chance.pick(range(belief.model.steps + 1)) < EAGER_STEPS
-            if eager or (hunting and self._chance.percent(50)):
+            if stuck or eager or (hunting and self._chance.percent(50)):
                 clock = belief.clock
                 for things in self._nearby(belief):
                     for command in self._probes(belief, things, context(things)):
@@ -127,8 +133,16 @@ class Explorer:
             if not novel and rule.clauses and self._worked[template] < FAMILIAR:
                 # A precondition that rests on few successes may be too narrow.
                 novel = len(strange) < len(things) and self._blind(command, context)
+            if not novel and self._stuck_on and self._worked[template] < 10 * FAMILIAR:
+                novel = self._for_task(command, context, belief.words)
             if novel:
                 yield command
+
+    def _for_task(self, command: Command, context: Context, words: Things) -> bool:
+        """Whether to try the task's own things where other templates have worked."""
+        others = tuple(name for name in command.types if name not in words)
+        promising = context in self._fruitful and len(others) < len(command.types)
+        return promising and self._novel((self._stuck_on, command.template, context, others), 4)
 
     def _blind(self, command: Command, context: Context) -> bool:
         """Whether to try a template that is not understood, mostly where others have worked."""

@@ -7,6 +7,8 @@ from relic_engine.learner.state import Clause, Literal, State, Variable
 from relic_engine.learner.text import Command, Event, Things, command_events
 
 MAX_STATES = 4000
+SETUP_STATES = 100
+"""Grounding an action costs about as much as testing it in this many states."""
 
 Target = list[tuple[Literal, Things]]
 """A conjunction of literals, each with the things in its slots."""
@@ -62,6 +64,8 @@ class Problem:
         self._state, self._things = state, things
         self._bits: dict[tuple[Variable | Command, Things], int] = {}
         self._start = 0
+        self.effort = 0
+        """About how many times `solve` tested an action."""
 
     def solve(self, options: Iterable[Option], targets: list[Target]) -> list[Command] | None:
         """The shortest plan that reaches any of the targets, if the search finds one."""
@@ -69,7 +73,9 @@ class Problem:
         if any(goal.passes(self._start) for goal in goals):
             return []
         actions = self._relevant(options, goals)
-        return _search(self._start, actions, lambda bits: any(g.passes(bits) for g in goals))
+        plan, states = _search(self._start, actions, lambda b: any(g.passes(b) for g in goals))
+        self.effort = (states + SETUP_STATES) * len(actions)
+        return plan
 
     def _bit(self, owner: Variable | Command, things: Things) -> int:
         bit = self._bits.get((owner, things))
@@ -144,7 +150,8 @@ class Problem:
 
 def _search(
     start: int, actions: list[_Action], done: Callable[[int], bool]
-) -> list[Command] | None:
+) -> tuple[list[Command] | None, int]:
+    """A shortest plan, if any, and how many states were reached."""
     parents: dict[int, tuple[int, Command] | None] = {start: None}
     queue = [start]
     flat = [(a.test.true, a.test.false, a.test, a.add, ~a.delete, a.command) for a in actions]
@@ -161,8 +168,8 @@ def _search(
                 while step := parents[after]:
                     after = step[0]
                     plan.append(step[1])
-                return plan[::-1]
+                return plan[::-1], len(queue)
             queue.append(after)
         if len(queue) > MAX_STATES:
             break
-    return None
+    return None, len(queue)

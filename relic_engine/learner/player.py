@@ -8,6 +8,8 @@ from relic_engine.learner.knowledge import Goal, Knowledge
 from relic_engine.learner.planning import Target
 from relic_engine.learner.text import Command, Things, match_task, parse_command, type_of
 
+MAX_EFFORT = 3_000_000
+"""A player gives up once its plans have tested so many actions, as only a broken model's do."""
 MAX_CHOICES = 4
 """How many things of one type are considered for a slot of the goal."""
 MAX_PLANS = 3
@@ -25,7 +27,10 @@ class Player:
     def act(self) -> str | None:
         """The next command, or None to give up."""
         belief = self.belief
-        while command := self._pursuit.next_command() if self._pursuit else None:
+        while self._pursuit and belief.effort < MAX_EFFORT:
+            command = self._pursuit.next_command()
+            if command is None:
+                break
             if belief.told is None or command in belief.told:
                 return command.text
             if command in belief.refused_now:
