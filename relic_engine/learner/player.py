@@ -8,7 +8,7 @@ from relic_engine.learner.knowledge import Goal, Knowledge
 from relic_engine.learner.planning import Target
 from relic_engine.learner.text import Command, Things, match_task, parse_command, type_of
 
-MAX_EFFORT = 3_000_000
+MAX_EFFORT = 1_000_000
 """A player gives up once its plans have tested so many actions, as only a broken model's do."""
 MAX_CHOICES = 4
 """How many things of one type are considered for a slot of the goal."""
