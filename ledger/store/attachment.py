@@ -40,6 +40,8 @@ class Sandbox:
                 "force_compression": "zstd" if path else "auto",
                 "python_enable_replacements": False,
                 "threads": threads,
+                # A forked child lacks these threads, and hangs or crashes when it frees their pool.
+                "async_threads": 0,
                 "temp_directory": "",
             }
         )

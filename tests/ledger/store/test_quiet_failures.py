@@ -1,6 +1,7 @@
 """Forks, threads and an unusable home: a write is durable and pinned, or it is refused."""
 
 import errno
+import gc
 import importlib
 import inspect
 import multiprocessing
@@ -8,6 +9,7 @@ import os
 import pickle
 import pkgutil
 import shutil
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -71,6 +73,24 @@ def test_children_forked_inside_a_burst_write_durably(path, monkeypatch):
     assert "admitted" in {each.decision for each in found}
     [study] = Ledger(path).verify().studies
     assert (study.partitions[0].arms[0].results, study.notes) == (6, 1)
+
+
+def test_a_forked_child_can_free_the_databases_of_its_parent(path):
+    books = [Ledger(path)]
+    opened(books[0])
+    books[0].verify()
+    if not (child := os.fork()):
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(20)
+        try:
+            (own := Ledger(path)).note("loop", "Before.")
+            books.clear()
+            gc.collect()
+            own.note("loop", "After.")
+        finally:
+            os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    assert books[0].status("loop").notes == 2
 
 
 def test_a_child_forked_in_the_middle_of_a_step_is_refused(registered, path):
