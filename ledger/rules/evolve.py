@@ -10,7 +10,8 @@ from ledger.rules import amendments, draws
 from ledger.rules.deferred import pack_flags, pack_numbers, unpack_numbers
 from ledger.rules.design import group_of
 from ledger.rules.exposure import column_digest
-from ledger.rules.state import Draw, Request, State, Study
+from ledger.rules.state import State
+from ledger.rules.study import Draw, Request, Study
 
 _REMARKS = bodies.Note | bodies.Timestamped | bodies.Deviated | bodies.Attached
 """No next step depends on these."""

@@ -12,7 +12,8 @@ from ledger.rules import design
 from ledger.rules.declarations import check_declaration
 from ledger.rules.eligibility import eligible_items
 from ledger.rules.results import MAX_RESULTS
-from ledger.rules.state import State, shares_items
+from ledger.rules.state import State
+from ledger.rules.study import shares_items
 
 MAX_ITEMS = 2_000_000
 

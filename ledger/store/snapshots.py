@@ -22,7 +22,7 @@ from ledger.errors import LedgerError
 from ledger.format.citations import EvidenceStore
 from ledger.rules.deferred import Deferred
 from ledger.rules.history import History
-from ledger.rules.state import Studies
+from ledger.rules.studies import Studies
 from ledger.store.files import replacing
 from ledger.store.home import Home
 

@@ -12,7 +12,8 @@ from ledger.rules import draws
 from ledger.rules.gates.scores import columns_of
 from ledger.rules.judging import scores_of
 from ledger.rules.results import Sheet
-from ledger.rules.state import Confirmation, Decision, Draw, Study, Summary
+from ledger.rules.studies import Summary
+from ledger.rules.study import Confirmation, Decision, Draw, Study
 from ledger.views import caveats, estimates, notebook
 from ledger.views.episode_context import episode_context
 from ledger.views.estimates import Interval

@@ -11,7 +11,7 @@ from ledger.format.declaration import ADMISSION
 from ledger.outside import results
 from ledger.rules import steps
 from ledger.rules.exposure import Exposure
-from ledger.rules.state import shares_items
+from ledger.rules.study import shares_items
 from ledger.toml import parse_declaration
 
 DECLARATION = """

@@ -11,7 +11,7 @@ from released import as_format_1
 
 from ledger.errors import Fault, LedgerError
 from ledger.format import evidence
-from ledger.rules import history, state
+from ledger.rules import history
 from ledger.store import database, snapshots
 from ledger.store.database import Database
 from ledger.store.home import Home
@@ -175,7 +175,7 @@ def test_format_1_repeats_a_catalogue_and_format_2_goes_on_from_its_copy(path):
 
 
 def test_tables_that_were_dropped_for_memory_come_back_the_same(two, path, monkeypatch):
-    monkeypatch.setattr(state, "_LOADED_CELLS", 0)
+    monkeypatch.setattr("ledger.rules.studies._LOADED_CELLS", 0)
     reader = Reader(path, thorough=True)
     assert "sheets" not in vars(reader.state.study("small"))
     assert verdicts(reader) == verdicts(two)
