@@ -1,5 +1,6 @@
 """A study as a reader should see it. A verdict never stands without its context."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import compress, islice
@@ -22,6 +23,7 @@ from ledger.views.inference import inference_context
 from ledger.views.origins import origin_context
 from ledger.wording import counted, quoted
 
+_DIGEST = re.compile("[0-9a-f]{64}")
 _NOT_GROUPINGS = ("id", "name", "split")
 _MISSING_SHOWN = 20
 _EARLIER_NAMED = 5
@@ -213,14 +215,15 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
     context = list(caveats.leading(study))
     if study.seed is not None:
         context.append(f"A rehearsal: anyone can work out its draws from the seed {study.seed}.")
-    if study.registered.body.source == "generated":
-        context.append("Its items are generated, not those of a public benchmark.")
+    played = bool(study.declaration.runner)
+    if played:
+        context.append(f"Its items are {quoted(study.registered.body.source)} games.")
     for view in partitions:
         if view.name in HELD_OUT and view.drawn:
             context.append(f"{view.name.capitalize()}: {view.draw_words}.")
     context += _earlier_studies(study)
     context += inference_context(study)
-    if not study.declaration.runner:
+    if not played:
         context.append("Its results come from outside, on the author's word.")
     context += origin_context(study)
     if study.abandoned and isinstance(study.abandoned.body, Gap):
@@ -235,10 +238,10 @@ def _context(study: Study, partitions: list[PartitionView]) -> list[str]:
         context.append("Its confirmation is unfinished.")
     if attempts := sum(arm.unfinished_attempts for view in partitions for arm in view.arms):
         context.append(f"Attempts that were started and never finished: {attempts}.")
-    context += episode_context(study) if study.declaration.runner else ()
+    context += episode_context(study) if played else ()
     if asserted := [name for name, bound in _frozen(study).items() if _is_asserted(bound)]:
         # An agent's code is frozen by content, and only its settings are asserted.
-        what = f"{'the settings of ' * bool(study.declaration.runner)}{', '.join(asserted)}"
+        what = f"{'the settings of ' if played else ''}{', '.join(asserted)}"
         context.append(f"Frozen on the author's word, not by content: {what}.")
     context += caveats.trailing(study)
     for seq in study.gaps_before:
@@ -344,6 +347,8 @@ def _distinct(study: Study, draw: Draw) -> tuple[tuple[str, int], ...]:
     """The columns in which drawn items differ, and always the groups, with their counts."""
     catalogue, unit = study.labels, study.declaration.group_column
     names = [name for name in catalogue if name not in _NOT_GROUPINGS and name[0] not in "#("]
+    # A column of digests identifies content, and is nothing that a reader would count.
+    names = [name for name in names if name == unit or not _DIGEST.fullmatch(catalogue[name][0])]
     drawn = bytes(map(draw.positions.__contains__, catalogue["id"] if names else ()))
     counts = Counter({name: len(set(compress(catalogue[name], drawn))) for name in names})
     return tuple(
