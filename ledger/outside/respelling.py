@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -27,6 +27,7 @@ _DAYS = (
 _DAY_ZERO = datetime(1899, 12, 30)
 _TIMES = ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M")
 _DATE_LIKE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-./ ]\w{1,3},?[-./ ]\d{1,4}([ T][\d:]{4,8})?")
+_ZONED_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+(Z|[-+][\d:]+)")
 _SPACE_BEFORE_MARK = re.compile(r" (?=[?!:;,.])")
 _LINE_END, _QUESTION_MARK = re.compile(r"\r?\n"), re.compile(r"\s?\?")
 _PLAIN_CHARACTERS = {
@@ -40,7 +41,7 @@ _ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d.]*)\)|(\d[\d.]*)-")
 
 def plain(cells: list[str]) -> list[str]:
     """Returns a column in a normal form that such reformatting does not change."""
-    return _each_text(_plain_text, _truths(list(map(_day_number, _dates(cells)))))
+    return _each_text(_plain_text, _truths([_in_utc(_day_number(cell)) for cell in _dates(cells)]))
 
 
 def _day_number(cell: str) -> str:
@@ -48,6 +49,13 @@ def _day_number(cell: str) -> str:
     if len(cell) == 10 and cell[4] == "-" == cell[7]:
         with suppress(ValueError):
             return str((datetime.fromisoformat(cell) - _DAY_ZERO).days)
+    return cell
+
+
+def _in_utc(cell: str) -> str:
+    if _ZONED_TIME.fullmatch(cell):
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(cell).astimezone(UTC).isoformat()
     return cell
 
 
