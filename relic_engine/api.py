@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ledger import api
-from ledger.errors import BadInput, Refused
+from ledger.errors import BadInput
 from ledger.format.declaration import Declaration
 from ledger.outside.kind import OutsideKind
 from ledger.outside.pilots import Assumptions
@@ -16,7 +16,6 @@ from ledger.outside.rehearsal import Power
 from ledger.outside.tables import Source
 from ledger.outside.workflow import Binding
 from ledger.rules.check import check_unfrozen
-from ledger.store import seen
 from ledger.studies.kind import Kind, Step
 from ledger.studies.service import Declared, PathLike, Starting
 from ledger.views.verdict import Verdict
@@ -27,7 +26,8 @@ from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 if TYPE_CHECKING:
     # The engine is imported by the calls that play, so that the others start quickly.
     from relic_engine.playing.context import Progress, RunContext
-    from relic_engine.rehearsal import Rehearsed
+    from relic_engine.rehearsal.forecast import Rehearsed
+    from relic_engine.rehearsal.workflow import Consent
     from relic_engine.studies.replay import Replayed
 
 
@@ -174,7 +174,7 @@ class Ledger(api.Ledger):
         generated: bool = False,
         record: bool = False,
         wording: str | None = None,
-        consent: bool | Callable[[str], bool] = False,
+        consent: Consent = False,
         progress: Progress = lambda done, total: None,
         **options: Unpack[RehearsalOptions],
     ) -> Rehearsed | Power:
@@ -186,70 +186,32 @@ class Ledger(api.Ledger):
         `record` makes one. Thousands of calls to agents need `consent` too. They are shown practice
         worlds in the study's `wording`, "put" or "move".
         """
-        from relic_engine import rehearsal
-        from relic_engine.rehearsal import agents
 
-        studies = self.state().studies
-        if isinstance(study, str) and study in studies:
-            declarations = [studies[study].declaration]
+        from relic_engine.rehearsal.workflow import choose_source, rehearse_games
+
+        registered = self.state().studies.get(study) if isinstance(study, str) else None
+        if registered:
+            declarations = [registered.declaration]
         else:
             names = LADDER if study == "ladder" else [study]
             declarations = [self.declaration(name) for name in names]
         play: Any = {key: value for key, value in options.items() if value is not None}
         if isinstance(self.kind(declarations[0]), OutsideKind):
             return super().rehearse(study, draws, progress=progress, **play)
-        draws = 200 if draws is None else draws
-        if generated and play.get("data"):
-            raise BadInput("Choose either --data or --generated.")
-        source = (
-            "official" if play.get("data") else "generated" if generated else rehearsal.PRACTICE
-        )
-        if record and source == rehearsal.PRACTICE:
-            raise BadInput("Practice worlds expose nothing, so there is nothing to --record.")
+        source = choose_source(official=bool(play.get("data")), generated=generated, record=record)
         with configured(self.context, play) as context:
-            exposed_at, remarks, context.practice_release = None, [], None
-            if source == rehearsal.PRACTICE and (wording or agents.has_agents(declarations)):
-                if self.path.exists():
-                    context.recall_data(self.reader())
-                registered = studies.get(study) if isinstance(study, str) else None
-                remarks = [agents.choose_wording(declarations[0], registered, context, wording)]
-            elif wording:
-                raise BadInput("Only practice worlds can be given another --wording.")
-            if cost := agents.cost_warning(declarations, context, source, draws):
-                _require_consent(consent, " ".join([cost, *remarks]), "take fewer --draws")
-            if source != rehearsal.PRACTICE and (record or self.path.exists()):
-                exposed_at = self._expose(declarations, source, consent)
-                remarks = [
-                    f"Event {exposed_at} of {self.path.name} records that these games are exposed."
-                ]
-            elif source != rehearsal.PRACTICE:
-                self._remember_rehearsed(declarations, source)
-                remarks = [_UNRECORDED.format(path=self.path.name)]
-                self.warn(remarks[0])
-            found = rehearsal.rehearse(declarations, context, draws, progress, source=source)
-        return rehearsal.Rehearsed(exposed_at, remarks, found)
-
-    def _expose(
-        self, declarations: list[Declaration], source: str, consent: bool | Callable[[str], bool]
-    ) -> int:
-        from relic_engine.rehearsal.exposure import exposure
-
-        exposed = exposure(self.state(), declarations, self.context, source)
-        warning = (
-            f"This exposes {exposed.games} {source} games, {exposed.fresh} of them fresh. No study"
-            f" in {self.path.name} can hold them out afterwards."
-        )
-        instead = "rehearse on practice worlds, without --data or --generated"
-        _require_consent(consent, warning, instead)
-        writer = self.writer(create=True)
-        writer.append([exposed.draft])
-        return writer.state.size
-
-    def _remember_rehearsed(self, declarations: list[Declaration], source: str) -> None:
-        from relic_engine.rehearsal.exposure import exposure
-
-        games = exposure(self.state(), declarations, self.context, source).draft.tables["items"]
-        seen.remember(self.home, seen.REHEARSED, games)
+            return rehearse_games(
+                self,
+                context,
+                declarations,
+                200 if draws is None else draws,
+                registered=registered,
+                source=source,
+                record=record,
+                wording=wording,
+                consent=consent,
+                progress=progress,
+            )
 
     def _playing_kind(self, declaration: Declaration) -> Kind:
         from relic_engine.studies.frozen_code import FrozenCode
@@ -258,18 +220,3 @@ class Ledger(api.Ledger):
         if self.context.data is None and self.path.exists():
             self.context.recall_data(self.attach())
         return GameKind(self.context, frozen_code=FrozenCode(self.path, self.home, self.context))
-
-
-def _require_consent(consent: bool | Callable[[str], bool], warning: str, instead: str) -> None:
-    if not (consent(warning) if callable(consent) else consent):
-        raise Refused(
-            f"{warning} Nothing was played or signed. Consent with --yes (in Python,"
-            f" consent=True), or {instead}."
-        )
-
-
-_UNRECORDED = (
-    "There is no ledger at {path}, so only this machine remembers that you have seen how these"
-    " games fall. The verdict of a study that it registers on them later will say so. --record"
-    " makes the ledger, and marks the games as exposed there."
-)
