@@ -40,12 +40,12 @@ def practice_catalogue() -> Catalogue:
     return reopen_catalogue("practice", None)
 
 
-def reopen_catalogue(source: str, path: Path | None) -> Catalogue:
-    """The catalogue that has this `source` and `path`, as a worker process needs it."""
+def reopen_catalogue(source: str, path: Path | None, generator: str | None = None) -> Catalogue:
+    """The catalogue with this `source` and `path`. `generator` is a revision, or the newest."""
     if source in ("generated", "practice"):
         from relic_engine.games.generated import generated_catalogue
 
-        return generated_catalogue(source)
+        return generated_catalogue(source, generator)
     if source != "official":
         raise BadInput(f"Unknown source of games {source!r}.")
     if path is None:

@@ -51,7 +51,7 @@ class RunContext:
     study that is given another release, whether rewording restored its very games."""
     trained: dict[object, Any] = field(default_factory=dict, init=False)
     """The latest training, for studies that share it. A copy, as in a replay, starts without."""
-    _catalogues: dict[str, Catalogue] = field(default_factory=dict)
+    _catalogues: dict[tuple[str, str | None], Catalogue] = field(default_factory=dict)
     _worlds: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
 
     @property
@@ -59,14 +59,16 @@ class RunContext:
         """Where a new study's games come from."""
         return "official" if self.data else "generated"
 
-    def catalogue(self, source: str) -> Catalogue:
-        if source not in self._catalogues:
-            self._catalogues[source] = reopen_catalogue(source, self.data)
-        return self._catalogues[source]
+    def catalogue(self, source: str, generator: str | None = None) -> Catalogue:
+        if (key := (source, generator)) not in self._catalogues:
+            self._catalogues[key] = reopen_catalogue(source, self.data, generator)
+        return self._catalogues[key]
 
-    def listing(self, source: str, task_types: Collection[str]) -> Table:
+    def listing(
+        self, source: str, task_types: Collection[str], generator: str | None = None
+    ) -> Table:
         """The catalogue as a registration records it."""
-        worlds = self.catalogue(source).worlds(task_types)
+        worlds = self.catalogue(source, generator).worlds(task_types)
         if not worlds:
             raise BadInput(
                 f"{self.data} holds no {', '.join(task_types)} games. `relic-ledger data` shows"
@@ -105,7 +107,7 @@ class RunContext:
         advice = download_advice(world["rules"]) if source == "official" else ""
         if source == "official" and self.data is None:
             raise BadInput(f"{study.name!r} plays official games, and none were named. {advice}")
-        catalogue = self.catalogue(source)
+        catalogue = self.catalogue(source, study.registered.body.parts.get("generator"))
         found = catalogue.world(item, world["task_type"])
         if found is None:
             raise BadInput(

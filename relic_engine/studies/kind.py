@@ -69,7 +69,7 @@ class GameKind(Kind):
         if items is not None:
             raise BadInput(
                 f"{declaration.name!r} has a [runner] table, so it draws games and takes no items."
-                " Register it with no --items."
+                " Register it without them."
             )
         plan, source = check_plan(declaration), self.source or self.context.source
         earlier = state.studies.get(parent or declaration.follows or "")

@@ -23,9 +23,9 @@ def known_revisions(plan: Plan, source: str) -> dict[str, Sequence[str]]:
         **{name: tuple(each) for name, each in PARTS.items()},
     }
     if source != "official":
-        from relic_engine.games.generated import GENERATOR
+        from relic_engine.games.generated import GENERATORS
 
-        known["generator"] = (str(GENERATOR),)
+        known["generator"] = tuple(GENERATORS)
     if any(isinstance(arm, DqnArm) for arm in plan.arms.values()):
         known["dqn"] = tuple(weights_digests())
     if plan.settings.training:

@@ -165,7 +165,8 @@ class _Replay:
             task_types = check_plan(body.declaration).settings.task_types
             if body.source != "official":
                 # Anyone can list generated worlds, so a picked subset shows.
-                return citing(body, catalogue=self.context.listing(body.source, task_types))
+                listed = self.context.listing(body.source, task_types, body.parts.get("generator"))
+                return citing(body, catalogue=listed)
             if self.context.data:
                 registered = set(entry.tables["catalogue"]["id"])
                 given = self.context.catalogue(body.source).worlds(task_types)

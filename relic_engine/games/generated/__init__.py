@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 
+from ledger.errors import BadInput
 from relic_engine.games.gamefile import GameFile, rules_digest, split_sentence, text_digest
 from relic_engine.games.generated.package import installed_package
 from relic_engine.games.generated.plans import winning_plan
@@ -10,9 +11,6 @@ from relic_engine.games.generated.problems import ProblemWriter
 from relic_engine.games.generated.rooms import Room, furnish
 from relic_engine.games.generated.scenes import Scene, draw_scene, offer
 from relic_engine.games.worlds import SPLITS, UNSEEN_SPLIT, Catalogue, World
-
-GENERATOR = 1
-"""The revision of these worlds. Archives cite their ids, so its output must never change."""
 
 # Four of each kind of room, among them the official unseen ones: 10, 219, 308 and 424.
 UNSEEN_ROOMS = frozenset(
@@ -26,6 +24,10 @@ _SENTENCE_PLACEHOLDER = "UNKNOWN GOAL"
 
 
 class GeneratedCatalogue(Catalogue):
+    """The first revision. Archives cite the ids of its worlds, so its output must never change."""
+
+    revision = "1"
+
     def __init__(self, source: str) -> None:
         super().__init__()
         self.source = source
@@ -54,7 +56,7 @@ class GeneratedCatalogue(Catalogue):
             unseen = split == UNSEEN_SPLIT
             usable = [o for o in offers if o.targets and (o.room.number in UNSEEN_ROOMS) == unseen]
             for index in range(size):
-                name = f"{self.source}_r{GENERATOR}_{task_type}_{split}_{index}"
+                name = f"{self.source}_r{self.revision}_{task_type}_{split}_{index}"
                 yield split, draw_scene(name, usable, self._package)
 
     def _load(self, world: World) -> GameFile:
@@ -69,7 +71,21 @@ class GeneratedCatalogue(Catalogue):
         )
 
 
-@cache
-def generated_catalogue(source: str) -> Catalogue:
+GENERATORS: dict[str, type[GeneratedCatalogue]] = {"1": GeneratedCatalogue}
+"""By revision. To change the worlds, add one and keep the old ones: new studies take the last."""
+
+
+def generated_catalogue(source: str, revision: str | None = None) -> Catalogue:
     """Cached per process. `source` seeds every world, and is part of its PDDL problem."""
-    return GeneratedCatalogue(source)
+    revision = revision or next(reversed(GENERATORS))
+    if revision not in GENERATORS:
+        raise BadInput(
+            f"These games were registered with generator {revision}, and this release has only"
+            f" {', '.join(GENERATORS)}. They need a newer release."
+        )
+    return _catalogue(source, revision)
+
+
+@cache
+def _catalogue(source: str, revision: str) -> Catalogue:
+    return GENERATORS[revision](source)

@@ -1,6 +1,6 @@
 """Priors that alfworld's tables lack, fitted to 474 official games of the validation splits.
 
-Every figure here shapes the worlds, and so their ids. See GENERATOR before changing one.
+Every figure here shapes the worlds, and so their ids. See GENERATORS before changing one.
 """
 
 from relic_engine.games.generated.chance import urn

@@ -19,15 +19,15 @@ from relic_engine.games.catalogue import (
     reopen_catalogue,
 )
 from relic_engine.games.engines import start_game
-from relic_engine.games.generated import GENERATOR
+from relic_engine.games.generated import GENERATORS
 from relic_engine.games.generated.package import installed_package, read_package
 
 SIMPLE = "pick_and_place_simple"
 
 # Archives cite these worlds. If a pin fails, undo the change to the generator; do not update it.
 PINS = {
-    (1, "generated"): "2854239bca2de0e69aa06cdfa00683644f4bfe2dff99758303cfc300d17dd185",
-    (1, "practice"): "be86e004aa3141c052c052c512913fb3564e67c6dbeb09a137d3e7e3fb3dc3bd",
+    ("1", "generated"): "2854239bca2de0e69aa06cdfa00683644f4bfe2dff99758303cfc300d17dd185",
+    ("1", "practice"): "be86e004aa3141c052c052c512913fb3564e67c6dbeb09a137d3e7e3fb3dc3bd",
 }
 
 
@@ -43,13 +43,14 @@ def assert_plan_wins(catalogue, world, engine):
 
 
 @pytest.mark.parametrize("source", ["generated", "practice"])
-def test_worlds_and_plans_never_change(source):
-    catalogue, digest = reopen_catalogue(source, None), sha256()
+@pytest.mark.parametrize("revision", GENERATORS)
+def test_worlds_and_plans_never_change(source, revision):
+    catalogue, digest = reopen_catalogue(source, None, revision), sha256()
     for world in catalogue.worlds():
         game = catalogue.game_file(world.id, world.task_type)
         assert digests(game) == (world.id, world.rules, world.sentence)
         digest.update("\n".join((*astuple(world), *game.walkthrough, "")).encode())
-    assert digest.hexdigest() == PINS[GENERATOR, source]
+    assert digest.hexdigest() == PINS[revision, source]
 
 
 def test_a_fresh_process_makes_the_same_world_without_importing_alfworld():
