@@ -7,6 +7,7 @@ from math import log
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ledger.rules.gates import Scores
@@ -48,7 +49,8 @@ def pages(archive: Path) -> dict[str, str]:
         raise SystemExit("The baselines learned from another interaction than this learner's.")
 
     columns = columns_of(study.labels, ["task", "split", "task_type"], study.draws[PARTITION].items)
-    scores = replace(scores_of(study, PARTITION), columns=columns)
+    clustered = msgspec.structs.replace(study.declaration, cluster="task")
+    scores = replace(scores_of(study, PARTITION), declaration=clustered, columns=columns)
     by_type = {
         name: scores.where({"task_type": name}) for name in sorted(set(columns["task_type"]))
     }
