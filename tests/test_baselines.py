@@ -1,5 +1,6 @@
 """The comparison's baselines, its archive and its page."""
 
+import gzip
 import os
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from relic_engine import Ledger
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 PAGE_SCRIPT = ROOT / "benchmarks" / "comparison.py"
+ARCHIVE = ROOT / "archives" / "comparison" / "study.jsonl.gz"
 NO_EXTRA = "the baselines' libraries are not installed; see docs/comparison.md"
 
 
@@ -81,3 +83,24 @@ def test_packed_commands_score_as_they_do_one_by_one(baselines, monkeypatch):
         labels = ranker.tokenizer(command, return_tensors="pt").input_ids
         loss = ranker.model(**prompt, labels=labels).loss.item()
         assert score == pytest.approx(-loss * labels.shape[1], abs=1e-3)
+
+
+def test_the_archive_verifies_and_its_report_and_pages_match_it(relic):
+    checkpoint = ARCHIVE.with_name("checkpoint.txt")
+    (study,) = relic("verify", ARCHIVE, "--checkpoint", checkpoint, "--json").json["studies"]
+    assert not study["rehearsal"]
+    assert study["result_digest"] in ARCHIVE.with_name("report.html").read_text(encoding="utf-8")
+    python(PAGE_SCRIPT, "--out", ".")
+    for name in ("comparison.md", "comparison.svg"):
+        assert Path(name).read_bytes() == (ROOT / "docs" / name).read_bytes()
+
+
+@pytest.mark.slow
+def test_the_archive_replays_to_the_same_bytes(relic, official_games):
+    train = Path(os.environ.get("RELIC_TRAIN_GAMES", official_games.with_name("train.zip")))
+    if not train.exists():
+        pytest.skip("no training games here; set RELIC_TRAIN_GAMES to their zip")
+    for games in (train, official_games):
+        shutil.unpack_archive(games, "games")
+    relic("replay", ARCHIVE, "--data", "games", "--out", "derived.jsonl")
+    assert Path("derived.jsonl").read_bytes() == gzip.decompress(ARCHIVE.read_bytes())
