@@ -17,7 +17,7 @@ from eventsourcing.domain import Aggregate, event
 from measuring import print_rows, row
 
 from ledger import Ledger
-from ledger.format.bodies import Note
+from ledger.format.bodies import Note, Requested
 from ledger.format.events import Draft
 from ledger.rules import steps
 from ledger.store.database import Database
@@ -25,6 +25,7 @@ from ledger.store.home import Home
 from ledger.store.writer import Writer, sign_into
 from ledger.studies import operations
 from ledger.toml import parse_declaration
+from ledger.trust import owed
 from ledger.views.audit import audit
 
 RECORD_BYTES = 400
@@ -133,7 +134,8 @@ def evidence(folder, per_round=40 * BATCH):
     writer = study(folder / "evidence.duckdb", per_round * ROUNDS // 2)
     arms = {"new": {"version": "a"}, "old": {"version": "b"}}
     writer.append(lambda state: [steps.freeze(state.study("bench"), arms)])
-    operations.open_partition(writer, "bench", "admission", {})
+    writer.append([Draft(Requested("admission", study="bench"))])
+    owed.settle(writer, "bench", {})
     items = writer.state.study("bench").draws["admission"].items
     due = ((arm, items[at : at + BATCH]) for arm in arms for at in range(0, len(items), BATCH))
     logs, numbers = [text(RECORD_BYTES - 80) for _ in range(BATCH)], count(1)

@@ -60,16 +60,6 @@ def register(
     return names[0]
 
 
-def open_partition(writer: Writer, name: str, partition: str, kept: SequesteredValues) -> None:
-    """Asks to open a partition, or goes on with a request for it that is still waiting."""
-    writer.refresh()
-    study = writer.state.study(name)
-    if partition not in study.asked or partition in study.draws:
-        owed.settle(writer, name, kept)
-        writer.append([Draft(bodies.Requested(partition, study=name))])
-    owed.settle(writer, name, kept)
-
-
 def judge(writer: Writer, name: str, kept: SequesteredValues) -> None:
     """Records the gates and the decision, if every result is in."""
     for _ in ("gates", "decision"):

@@ -11,7 +11,7 @@ from .signing import (
     step_signing,
     what_is_final,
 )
-from .study import Mark, Recorded, StudyView, study_view, unregistered_view
+from .study import Recorded, StudyView, study_view, unregistered_view
 from .task_types import breakdowns
 
 __all__ = [
@@ -20,7 +20,6 @@ __all__ = [
     "Facts",
     "GameView",
     "Learned",
-    "Mark",
     "Move",
     "PoolView",
     "RankingView",

@@ -136,7 +136,7 @@ def test_metrics_with_awkward_names_or_types_keep_their_values(finished):
             finished, lambda s: steps.registration(s, declared, items, source="n"), {}
         )
         finished.append([steps.freeze(finished.state.study("odd"), {"new": {}})])
-        operations.open_partition(finished, "odd", "admission", {})
+        small_study.open_partition(finished, "odd", "admission", {})
         study = finished.state.study("odd")
         table = {"right": ["0.25"], "study": [7], 'x" y': [True]}
         drawn = {"item": study.draws["admission"].items}

@@ -61,7 +61,7 @@ class Author:
 
     def ask(self, partition="admission", name="small"):
         with suppress(owed.AwaitingFile):
-            operations.open_partition(self.writer, name, partition, {})
+            small_study.open_partition(self.writer, name, partition, {})
 
     def open(self, partition="admission", name="small"):
         self.ask(partition, name)

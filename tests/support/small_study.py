@@ -2,9 +2,12 @@
 
 from hashlib import sha256
 
+from ledger.format import bodies
+from ledger.format.events import Draft
 from ledger.rules import steps
 from ledger.studies import operations
 from ledger.toml import parse_declaration
+from ledger.trust import owed
 
 DECLARATION = """
 name = "{name}"
@@ -61,7 +64,17 @@ def record(writer, partition, name="small", **right):
         writer.append([steps.results(study, partition, arm, table)])
 
 
+def open_partition(writer, name, partition, kept):
+    """Asks to open a partition, or goes on with a request for it that is still waiting."""
+    writer.refresh()
+    study = writer.state.study(name)
+    if partition not in study.asked or partition in study.draws:
+        owed.settle(writer, name, kept)
+        writer.append([Draft(bodies.Requested(partition, study=name))])
+    owed.settle(writer, name, kept)
+
+
 def decide(writer, partition, name="small", **right):
-    operations.open_partition(writer, name, partition, {})
+    open_partition(writer, name, partition, {})
     record(writer, partition, name, **right)
     operations.judge(writer, name, {})

@@ -211,7 +211,7 @@ def every_kind(registered):
     items = {**small_study.catalogue(16), "split": ["a", "b"] * 8, "name": list("abcdefghijklmnop")}
 
     def record(partition, *arms):
-        operations.open_partition(writer, "rich", partition, kept)
+        small_study.open_partition(writer, "rich", partition, kept)
         drawn = writer.state.study("rich").draws[partition].items
         writer.append([Draft(bodies.Attempted(partition, "new", drawn[0], 1, study="rich"))])
         for arm in arms:
@@ -242,7 +242,7 @@ def every_kind(registered):
             lambda s: steps.registration(s, declared, items, source="x", parent="small"),
             kept,
         )
-        operations.open_partition(writer, "rich", "pool", kept)
+        small_study.open_partition(writer, "rich", "pool", kept)
         pool = tuple(writer.state.study("rich").draws["pool"].items)
         writer.append([Draft(bodies.Fact("proved", True, {"how": 1}, study="rich"))])
         writer.append([Draft(bodies.Acquired("sample", "pool", pool, study="rich"))])

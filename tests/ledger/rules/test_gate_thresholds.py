@@ -56,7 +56,7 @@ def study_with(path, gates, arms=None, fact=None):
     if fact is not None:
         writer.append([Draft(bodies.Fact("proved", fact, study="s"))])
     writer.append([steps.freeze(writer.state.study("s"), arms or {"new": {}, "old": {}})])
-    operations.open_partition(writer, "s", "admission", {})
+    small_study.open_partition(writer, "s", "admission", {})
     study = writer.state.study("s")
     for arm in study.sheets["admission"]:
         table = {"item": study.draws["admission"].items, **RESULTS[arm]}

@@ -26,7 +26,7 @@ def backup(registered, path, tmp_path):
     copy = shutil.copy(path, tmp_path / "backup.duckdb")
     with registered.burst():
         small_study.freeze(registered)
-        operations.open_partition(registered, "small", "admission", {})
+        small_study.open_partition(registered, "small", "admission", {})
     return copy
 
 
@@ -187,7 +187,7 @@ def test_a_gap_never_passes_for_withdrawn_unseen(registered, path, relic):
 def test_a_gap_never_replaces_a_decision(registered, path, relic):
     small_study.freeze(registered)
     small_study.decide(registered, "admission", new=4, old=0)
-    operations.open_partition(registered, "small", "confirmation", {})
+    small_study.open_partition(registered, "small", "confirmation", {})
     small_study.record(registered, "confirmation", new=0)
     with pytest.raises(Violation, match="Rule 8"):
         registered.append([Draft(Gap("lost")).carrying(lost=registered.chain.head)])

@@ -60,9 +60,9 @@ def listing(width: int, facts: Sequence[tuple[str, Part]], style: str = SOFT) ->
     ]
 
 
-def paragraphs(width: int, text: str, style: str = "") -> Lines:
+def paragraphs(width: int, text: str) -> Lines:
     """Keeps the text's own line breaks."""
-    return [each for said in text.split("\n") for each in wrapped(width, (said, style))]
+    return [each for said in text.split("\n") for each in wrapped(width, (said, ""))]
 
 
 def definitions(width: int, terms: Mapping[str, str]) -> Lines:
