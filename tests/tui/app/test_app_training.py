@@ -1,0 +1,19 @@
+import re
+
+from relic_engine import Ledger
+from relic_engine.declarations import shipped
+from tui.app.driving import walk
+
+
+async def test_the_training_page_shows_what_was_learned_and_what_was_not(terminal):
+    text = re.sub(r"(?m)^(follows|lesson) = .*\n", "", shipped()["new-state"].read_text())
+    text = re.sub(r"(?s)task_types = \[.*?\]", 'task_types = ["pick_and_place_simple"]', text)
+    text = re.sub(r"size = \d+", "size = 20", text).replace("30_000", "300")
+    book = Ledger("relic.duckdb")
+    book.sign(book.preview(text, seed=0))
+    async with terminal("relic.duckdb", size=(100, 120)) as ui:
+        await ui.press("2")
+        await walk(ui.pilot, "new-state", until="freeze the arms")
+        assert "Training games won at the first attempt" in ui.words and "300 steps" in ui.words
+        assert "Not learned" in ui.words and '"slice {} with {}" never worked.' in ui.words
+        assert "go to <a>" in ui.words
