@@ -4,8 +4,10 @@
 guard cannot exist in one and be missing from another.
 """
 
+import inspect
 import os
 import threading
+import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -419,4 +421,9 @@ def _drawn_names(study: Study, partition: str) -> list[str]:
 
 
 def _warn(doubt: str) -> None:
-    warnings.warn(doubt, stacklevel=3)
+    """Points the warning at the line that called the ledger, however deep the doubt arose."""
+    frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
+    inside = [
+        depth for depth, (frame, _) in frames if isinstance(frame.f_locals.get("self"), Service)
+    ]
+    warnings.warn(doubt, stacklevel=max(inside, default=1) + 1)

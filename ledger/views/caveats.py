@@ -98,8 +98,8 @@ def seen_words(seen: SeenElsewhere) -> Iterator[str]:
     for count, how in ((seen.opened, "opened in another ledger"), (seen.rehearsed, "rehearsed")):
         if count:
             yield (
-                f"The author's machine had {how} {count:,} of the items that this ledger takes for"
-                " fresh, so they were not unseen."
+                f"Of the items that this ledger treats as unseen, {count:,} had already been {how}"
+                " on the author's machine."
             )
 
 

@@ -87,3 +87,9 @@ def test_a_rehearsal_on_games_that_a_study_could_draw_needs_consent_and_is_signe
 def test_a_mistyped_option_is_named():
     with pytest.raises(ledger.BadInput, match="no option 'games'"):
         Ledger().register("b5", games="games.zip")
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(UserWarning, match="cannot fail") as raised:
+        Ledger().register(AGENT.replace("at_least = 1", "at_least = 0"), seed=0)
+    assert {each.filename for each in raised} == {__file__}

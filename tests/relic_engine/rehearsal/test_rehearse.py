@@ -164,7 +164,7 @@ def test_without_a_ledger_the_machine_remembers_and_a_later_verdict_says_so(pape
     assert "only this machine remembers" in relic(*command).out
     relic("register", "paper.toml", "--data", "games", "--ledger", "later.duckdb")
     [later] = relic("status", "--json", "--ledger", "later.duckdb").json["studies"]
-    assert "machine had rehearsed 8 of the items" in " ".join(later["context"])
+    assert "8 had already been rehearsed" in " ".join(later["context"])
     relic(*command, "--record", status=3)
     assert not Path("relic.duckdb").exists()
     relic(*command, "--record", "--yes")

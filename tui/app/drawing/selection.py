@@ -93,7 +93,7 @@ def _disagreement(view: PoolView, top: int, width: int) -> Lines:
     step = max(1, min(3, room // len(view.worlds)))
     worlds = view.worlds[: room // step]
     acquired = next(iter(view.samples))
-    chart = styled_text.wrapped(width, ("Disagreements between programs, a bar a world", STRONG))
+    chart = styled_text.wrapped(width, ("Disagreements between programs in each world", STRONG))
     columns = [
         ((world.disagreement or 0) / top, MAIN if acquired in world.samples else FAINT)
         for world in worlds
