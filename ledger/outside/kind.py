@@ -17,12 +17,13 @@ from ledger.outside.tables import Renamed, Source, fold
 from ledger.outside.workflow import require_unchanged
 from ledger.rules.amendments import ITEMS
 from ledger.rules.declarations import RESERVED_COLUMNS, require_known
+from ledger.rules.design import Eligible
 from ledger.rules.state import State, Study
 from ledger.store.home import Home
 from ledger.store.writer import Writer
 from ledger.studies.files import Files
 from ledger.studies.freezing import setting_name
-from ledger.studies.kind import Eligible, Kind, Registration, SelectionStep, Step
+from ledger.studies.kind import Kind, Registration, SelectionStep, Step
 from ledger.views.gate_lint import gate_warnings
 
 SOURCE = "outside"

@@ -71,8 +71,8 @@ def power(
     progress: Callable[[int, int], None],
 ) -> Power:
     """Gates on facts are taken to pass. The draws are seeded, so the answer is repeatable."""
-    if draws is not None and not 1 <= draws <= MAX_DRAWS:
-        raise BadInput(f"A rehearsal takes from 1 to {MAX_DRAWS:,} draws, not {draws:,}.")
+    if draws is not None:
+        check_draws(draws)
     rules = [rule for rule in map(rule_of, declaration.gates_of(ADMISSION)) if rule.arms]
 
     def tried(model: Model, items: int) -> Size:
@@ -265,3 +265,8 @@ class Pilot:
             for side, own in enumerate(columns.values()):
                 own[metric] = [pair[side ^ coins[u]] for pair, u in zip(pairs, units, strict=True)]
         return replace(drawn, arms={**drawn.arms, **{a: Columns(c) for a, c in columns.items()}})
+
+
+def check_draws(draws: int) -> None:
+    if not 1 <= draws <= MAX_DRAWS:
+        raise BadInput(f"A rehearsal takes from 1 to {MAX_DRAWS:,} draws, not {draws:,}.")

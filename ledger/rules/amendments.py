@@ -106,6 +106,11 @@ def check_retraction(study: Study) -> None:
     if ADMISSION not in study.decisions:
         reason = f"{study.name!r} has no decision to retract"
         raise Violation(8, reason, study.registered.seq, "Abandon it, or add a note.")
+    check_no_decision_due(study)
+
+
+def check_no_decision_due(study: Study) -> None:
+    """Once every result is in, a study cannot be ended in any way but by its gates."""
     if study.undecided and not study.missing(study.undecided):
         reason = f"Every {study.undecided} result of {study.name!r} is in"
         raise Violation(8, reason, study.moved_at, "Let the gates decide: run the study.")

@@ -296,6 +296,4 @@ def _check_abandonment(study: Study) -> None:
     if study.ending:
         reason = f"{study.name!r} has already ended"
         raise Violation(8, reason, study.ending.seq, "Add a note, or register a successor.")
-    if study.undecided and not study.missing(study.undecided):
-        reason = f"Every {study.undecided} result of {study.name!r} is in"
-        raise Violation(8, reason, study.moved_at, "Let the gates decide: run the study.")
+    amendments.check_no_decision_due(study)

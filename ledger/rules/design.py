@@ -13,6 +13,7 @@ from ledger.rules.gates import Scores, rule_of
 from ledger.rules.gates.scores import columns_of
 
 Eligible = Mapping[str, list[str]]
+"""Each partition's eligible items; empty where the items are not known yet."""
 
 
 def group_of(declaration: Declaration, catalogue: Table) -> dict[str, str]:

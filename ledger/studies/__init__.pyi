@@ -7,12 +7,11 @@ from .dry_runs import (
     try_swapping_arm,
 )
 from .freezing import FreezeMismatch, SameArms
-from .kind import Eligible, Step
+from .kind import Step
 from .operations import export, import_archive
 from .service import Preview
 
 __all__ = [
-    "Eligible",
     "FreezeMismatch",
     "Preview",
     "Refusal",

@@ -10,12 +10,10 @@ from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declara
 from ledger.format.events import Draft
 from ledger.format.evidence import Table
 from ledger.rules import steps
+from ledger.rules.design import Eligible
 from ledger.rules.judging import gates_due
 from ledger.rules.state import State, Study
 from ledger.store.writer import Writer
-
-Eligible = Mapping[str, list[str]]
-"""Each partition's eligible items; empty where the items are not known yet."""
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from ledger.format.declaration import ADMISSION, Declaration
 from ledger.format.events import Draft, SeenElsewhere
 from ledger.format.evidence import Table
 from ledger.rules.check import check_body, check_request
+from ledger.rules.design import Eligible
 from ledger.rules.draws import eligible_items
 from ledger.rules.history import Progress
 from ledger.rules.state import State, Study
@@ -34,7 +35,7 @@ from ledger.store.writer import Writer
 from ledger.studies import amending, operations
 from ledger.studies.elsewhere import seen_elsewhere
 from ledger.studies.freezing import Places
-from ledger.studies.kind import Eligible, Kind, Registration, Step, opening
+from ledger.studies.kind import Kind, Registration, Step, opening
 from ledger.studies.provenance import provenance
 from ledger.studies.what_if import what_if_text
 from ledger.toml import convert, declaration_of, parse_declaration, read_declaration

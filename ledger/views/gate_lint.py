@@ -1,20 +1,17 @@
 """Gates that cannot fail or cannot pass, found from the declaration alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations
 from math import ceil, inf
 from typing import Any
 
 from ledger.format.declaration import HELD_OUT, Declaration
-from ledger.rules.design import drawn_at_least
+from ledger.rules.design import Eligible, drawn_at_least
 from ledger.rules.gates import Rule, rule_of
 from ledger.rules.gates.rule import KnownRanges
 from ledger.rules.registration import MAX_ITEMS
 from ledger.views.gates import gate_view, number
-
-Eligible = Mapping[str, list[str]]
-"""Each partition's eligible items; empty where the items are not known yet."""
 
 
 def gate_warnings(

@@ -123,6 +123,14 @@ class Verdict:
     attached: list[str]
     """The frozen parts whose content is in the ledger."""
 
+    @property
+    def judged_gates(self) -> list[GateView]:
+        return [*self.gates, *self.confirmation_gates]
+
+    @property
+    def all_gates(self) -> list[GateView]:
+        return [*self.judged_gates, *self.pending_gates]
+
     def reached(self, outcome: str) -> bool:
         """Whether the study is "admitted", or "confirmed", and not retracted."""
         return not self.retracted and outcome in (self.decision, self.confirmation)
@@ -134,7 +142,7 @@ class Verdict:
         return notebook.as_html(*self._summary())
 
     def _summary(self) -> tuple[str, str, list[GateView], list[str]]:
-        gates = [*self.gates, *self.confirmation_gates] or self.pending_gates
+        gates = self.judged_gates or self.pending_gates
         return f"{quoted(self.name)}: {self.outcome}.", self.claim, gates, self.context
 
 

@@ -48,9 +48,7 @@ Behaviours = list[tuple[Episode, list[int]]]
 
 
 def scout_game(conditions: Conditions, file: GameFile, grammar: Grammar) -> Score:
-    fragments = _parts(
-        conditions.revisions.fragments.fragments, grammar.fragments, conditions.code.fragment
-    )
+    fragments = _fragments(conditions, grammar.fragments)
     game = blindfold(loaded_game(file, conditions.engine))
     return conditions.revisions.scout(game, grammar.programs, conditions.horizon, fragments)
 
@@ -60,9 +58,7 @@ def play_grammar(conditions: Conditions, file: GameFile, grammar: Grammar) -> Be
         loaded_game(file, conditions.engine),
         grammar.programs,
         conditions.horizon,
-        _parts(
-            conditions.revisions.fragments.fragments, grammar.fragments, conditions.code.fragment
-        ),
+        _fragments(conditions, grammar.fragments),
         _parts(conditions.revisions.fragments.stops, [grammar.stop], conditions.code.stop),
         conditions.stumble,
         grammar.stop,
@@ -86,9 +82,7 @@ def _play_arm(conditions: Conditions, file: GameFile, arm: arms.FrozenArm) -> Ep
     match arm:
         case arms.ProgramArm():
             policy = Searcher(arm.fragments, arm.stop)
-            fragments = _parts(
-                conditions.revisions.fragments.fragments, arm.fragments, conditions.code.fragment
-            )
+            fragments = _fragments(conditions, arm.fragments)
             stops = _parts(conditions.revisions.fragments.stops, [arm.stop], conditions.code.stop)
         case arms.MissingStageArm():
             policy = MissingStage()
@@ -121,6 +115,10 @@ def _play_arm(conditions: Conditions, file: GameFile, arm: arms.FrozenArm) -> Ep
         conditions.stumble,
         conditions.revisions.controller,
     )
+
+
+def _fragments(conditions: Conditions, names: Sequence[str]) -> dict[str, Any]:
+    return _parts(conditions.revisions.fragments.fragments, names, conditions.code.fragment)
 
 
 def _parts(built_in: Any, names: Sequence[str], own: Callable[[str], Any]) -> dict[str, Any]:

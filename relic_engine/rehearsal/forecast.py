@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from ledger.outside.rehearsal import WANTED_POWER
 from ledger.views.breakdown import Estimate, percent
 from ledger.wording import quoted
-
-WANTED_POWER = 0.8
 
 _SELECTIONS_TOLD = 3
 _WORLDS = {"practice": "practice worlds", "generated": "generated worlds"}

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from fractions import Fraction
 
-from ledger.errors import BadInput
 from ledger.format.declaration import ADMISSION, CONFIRMATION, Declaration
+from ledger.outside.rehearsal import check_draws
 from ledger.rules.state import Study
 from ledger.views.breakdown import wilson
 from relic_engine.playing.context import Progress, RunContext
@@ -16,7 +16,6 @@ from relic_engine.rehearsal.in_memory import Rehearsal
 from relic_engine.rehearsal.power import PowerCurve
 
 PRACTICE = "practice"
-MAX_DRAWS = 100_000
 
 
 def rehearse(
@@ -33,8 +32,7 @@ def rehearse(
     exposes: see `exposure`. `progress` counts draws, and may raise to stop. It goes on being told
     that all are done while other sizes are tried.
     """
-    if not 1 <= draws <= MAX_DRAWS:
-        raise BadInput(f"A rehearsal takes from 1 to {MAX_DRAWS:,} draws, not {draws:,}.")
+    check_draws(draws)
     rehearsal = Rehearsal(declarations, context, source)
     tallies = [Tally(declaration) for declaration in declarations]
     with closing(rehearsal):

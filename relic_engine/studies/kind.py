@@ -12,9 +12,10 @@ from ledger.errors import BadInput, Refused
 from ledger.format.declaration import Declaration
 from ledger.format.events import Draft
 from ledger.rules import steps
+from ledger.rules.design import Eligible
 from ledger.rules.state import State, Study
 from ledger.store.writer import Writer
-from ledger.studies.kind import Eligible, Kind, Registration, SelectionStep, Step, opening
+from ledger.studies.kind import Kind, Registration, SelectionStep, Step, opening
 from relic_engine.playing import jobs
 from relic_engine.playing.arms import AttemptedArm, ProgramArm
 from relic_engine.playing.context import RunContext

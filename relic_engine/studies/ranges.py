@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from ledger.format.declaration import Declaration
+from ledger.rules.design import Eligible
 from ledger.rules.gates.rule import Range
-from ledger.views.gate_lint import Eligible, gate_warnings
+from ledger.views.gate_lint import gate_warnings
 from relic_engine.playing import arms
 from relic_engine.policy.stages import obstruction
 from relic_engine.studies.plan import METRICS, NONREALIZABLE, plan_of

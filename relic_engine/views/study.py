@@ -107,8 +107,7 @@ class StudyView:
         if self.recorded is None:
             return list(map(gate_view, self.declaration.gates))
         found = self.recorded.verdict
-        pending = [] if self.recorded.ended else found.pending_gates
-        return [*found.gates, *found.confirmation_gates, *pending]
+        return found.judged_gates if self.recorded.ended else found.all_gates
 
 
 def unregistered_view(declaration: Declaration, kind: Kind) -> StudyView:

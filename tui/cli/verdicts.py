@@ -13,7 +13,7 @@ from tui.tables import arm_rows, interval_rows
 def print_briefly(verdicts: Iterable[Verdict]) -> None:
     for verdict in verdicts:
         say()
-        failed = _failed([*verdict.gates, *verdict.confirmation_gates])
+        failed = _failed(verdict.judged_gates)
         say(f"{quoted(verdict.name)}: {verdict.outcome}{failed}", bold=True)
         _print_context(verdict)
 
@@ -39,7 +39,7 @@ def print_in_full(verdict: Verdict) -> None:
             say()
             print_gates(gates)
     say()
-    failed = _failed([*verdict.gates, *verdict.confirmation_gates])
+    failed = _failed(verdict.judged_gates)
     claim = (
         verdict.claim and f" Registered wording: {json.dumps(verdict.claim, ensure_ascii=False)}"
     )
@@ -70,7 +70,7 @@ def print_gates(gates: Sequence[GateView]) -> None:
 
 
 def _print_arms(verdict: Verdict, partition: PartitionView) -> None:
-    gates = [*verdict.gates, *verdict.confirmation_gates, *verdict.pending_gates]
+    gates = verdict.all_gates
     # Totals are for checking a gate on a count. A confidence bound is read from the intervals.
     if not all(gate.confidence for gate in gates) and (rows := arm_rows(verdict, partition)):
         say()

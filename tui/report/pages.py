@@ -10,7 +10,6 @@ from ledger.views import Verdict, changed, settings
 from ledger.views.verdict import verdict
 from ledger.wording import counted
 from tui.report.blocks import Block, Code, Grid, Heading, Paragraph
-from tui.report.results import gates_of
 from tui.report.study import outcome_block, study_blocks
 
 _ABSENT = "(none)"
@@ -46,7 +45,7 @@ def comparison_page(reader: Reader, names: Sequence[str]) -> Iterator[Block]:
         "Items and parts": [_circumstances(study) for study in studies],
         "Frozen": [settings(each.frozen) for each in verdicts],
         "Gates": [
-            {g.name: f"{g.word} at {g.figure}" for g in gates_of(each) if g.passed is not None}
+            {g.name: f"{g.word} at {g.figure}" for g in each.all_gates if g.passed is not None}
             for each in verdicts
         ],
     }
@@ -61,7 +60,7 @@ def comparison_page(reader: Reader, names: Sequence[str]) -> Iterator[Block]:
 
 
 def _overview(found: Verdict) -> list[str]:
-    failed = [gate.name for gate in gates_of(found) if gate.passed is False]
+    failed = [gate.name for gate in found.all_gates if gate.passed is False]
     parent = found.parent.study if found.parent else ""
     return [found.name, found.outcome, parent, ", ".join(failed), " ".join(found.context)]
 

@@ -16,10 +16,6 @@ _SAMPLE_GAMES = 3
 _SAMPLE_ARMS = 2
 
 
-def gates_of(verdict: Verdict) -> list[GateView]:
-    return [*verdict.gates, *verdict.confirmation_gates, *verdict.pending_gates]
-
-
 def plots(verdict: Verdict) -> Iterator[Block]:
     """Yields, for each held-out partition, the differences between arms and then the gates."""
     headline = next(iter(verdict.metrics))
@@ -28,7 +24,7 @@ def plots(verdict: Verdict) -> Iterator[Block]:
             caption = f"{partition.method} A dark line is a gate's threshold."
             title = f"Differences on the {partition.name} items"
             yield Plot(title, caption, list(map(_difference_point, shown)))
-        gates = [gate for gate in gates_of(verdict) if gate.partition == partition.name]
+        gates = [gate for gate in verdict.all_gates if gate.partition == partition.name]
         if points := [_gate_point(g, g.gauge) for g in gates if g.gauge and g.exact is not None]:
             bars = ", a bar its confidence bounds" * any(each.gauge.interval for each in points)
             caption = f"A dot is the figure{bars}, on its own scale. The shaded range passes."
@@ -55,7 +51,7 @@ def tables(study: Study, verdict: Verdict) -> Iterator[Block]:
                 yield Paragraph(f"The arm {arm.name} lacks {arm.missing:,} results.")
         if judged := [
             (gate.name, gate.word, gate.figure, gate.threshold, gate.comparison)
-            for gate in gates_of(verdict)
+            for gate in verdict.all_gates
             if gate.partition == partition.name and gate.passed is not None
         ]:
             headers = ["Gate", "Outcome", "Figure", "Needs", "Rests on"]

@@ -110,7 +110,7 @@ def _declaration(study: Study, found: Verdict) -> Iterator[Block]:
         yield Grid(["Arm", "What it is"], arms)
     yield Grid(
         ["Gate", "Partition", "Measures", "Needs", "Why"],
-        [(g.name, g.partition, g.measure, g.threshold, g.about) for g in results.gates_of(found)],
+        [(g.name, g.partition, g.measure, g.threshold, g.about) for g in found.all_gates],
     ).without_blank_columns()
     claims = settings(declaration.claims).items()
     if wording := [(k.replace("_", " "), text) for k, text in claims if k not in ("boundary", "")]:

@@ -71,11 +71,11 @@ def full_verdict(study: Recorded, width: int) -> Lines:
 
 
 def _failed(view: Verdict) -> list[GateView]:
-    return [gate for gate in (*view.gates, *view.confirmation_gates) if gate.passed is False]
+    return [gate for gate in view.judged_gates if gate.passed is False]
 
 
 def _headline(view: Verdict) -> Content:
-    judged, failed = len(view.gates) + len(view.confirmation_gates), len(_failed(view))
+    judged, failed = len(view.judged_gates), len(_failed(view))
     style, words = NOTICE, ""
     if view.decision == "pending":
         style = MAIN

@@ -141,7 +141,7 @@ def _gates(partition: str, study: StudyView, recorded: Recorded, width: int) -> 
     found = recorded.verdict
     if partition == CONFIRMATION and found.decision == "abstained":
         return []
-    every = (*found.gates, *found.confirmation_gates, *found.pending_gates)
+    every = found.all_gates
     gates = [gate for gate in every if gate.partition == partition]
     drawn = figures.gates(gates, width)
     for name, terms in study.declaration.utilities.items():

@@ -6,7 +6,7 @@ import click
 from ledger.errors import BadInput
 from ledger.format import Declaration
 from ledger.outside import NoItems, with_columns
-from ledger.studies import Eligible
+from ledger.rules import Eligible
 from ledger.views import gate_view
 from ledger.wording import quoted
 from relic_engine.playing import RunContext
