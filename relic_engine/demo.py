@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from ledger.errors import BadInput, LedgerError
+from ledger.errors import BadInput, CheckFailed, Refused
 from ledger.studies.kind import Step
 from ledger.studies.service import Starting
 from relic_engine.api import Ledger
@@ -43,7 +43,8 @@ class Demo:
         return book
 
     def _fits(self, path: Path) -> bool:
-        with suppress(LedgerError):
+        # A busy or unreadable file may well hold this demo, so those errors are raised.
+        with suppress(BadInput, CheckFailed, Refused):
             book = self._book(path)
             return all(self._registered_alike(book, name) for name in book.studies())
         return False

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ledger.store.locks import touching
 from ledger.store.reader import Reader
 from relic_engine.declarations import LADDER
 from relic_engine.demo import DEMO_SEED as ARC_SEED
@@ -38,6 +39,14 @@ def test_run_again_it_reports_and_other_options_get_a_new_file(relic):
     assert digests(other) != digests(first)
     assert Reader("relic-demo.duckdb").state.size == size
     assert "relic-demo.duckdb" in relic("status", status=2).err
+
+
+def test_a_busy_ledger_is_called_busy_and_gets_no_second_file(relic, monkeypatch):
+    relic("register", "b5", "--seed", ARC_SEED, "--ledger", "relic-demo.duckdb")
+    monkeypatch.setenv("RELIC_WAIT", "0")
+    with touching(Path("relic-demo.duckdb").resolve()):
+        assert "is in use by" in relic("demo", status=2).err
+    assert not Path("relic-demo-2.duckdb").exists()
 
 
 def test_step_by_step_gives_the_demos_digests_whatever_is_noted(relic, finished_demo):
