@@ -49,11 +49,12 @@ def write_items(path, size):
     return path
 
 
-def results(ids):
+def results(ids, decimals=False):
     chance = random.Random(len(ids))
     for item in ids:
         for arm, skill in zip(ARMS, (0.8, 0.7), strict=True):
-            yield {"item": item, "arm": arm, "correct": chance.random() < skill}
+            luck = chance.random()
+            yield {"item": item, "arm": arm, "correct": luck * skill if decimals else luck < skill}
 
 
 def book_in(folder):
@@ -83,10 +84,11 @@ def ledger_of_studies(folder, studies):
     return folder
 
 
-def one_study(folder, items, size):
+def one_study(folder, items, size, decimals=False):
     """Takes a new study through every command, and returns what each cost."""
     name = f"s{time.time_ns()}"
-    (folder / "study.toml").write_text(DECLARATION.format(name=name, size=size))
+    declared = DECLARATION.replace('"truth"', '"decimal"') if decimals else DECLARATION
+    (folder / "study.toml").write_text(declared.format(name=name, size=size))
     for arm in ARMS:
         (folder / arm).write_text(f"{name} {arm}")
     costs = {
@@ -98,7 +100,7 @@ def one_study(folder, items, size):
     with (folder / "results.csv").open("w", newline="") as file:
         table = csv.DictWriter(file, ["item", "arm", "correct"])
         table.writeheader()
-        table.writerows(results(costs["open"].printed.split()))
+        table.writerows(results(costs["open"].printed.split(), decimals))
     return costs | {
         "record": relic(folder, "record", name, "results.csv"),
         "status STUDY": relic(folder, "status", name),
@@ -130,14 +132,14 @@ def studies(folder):
 
 
 def million(folder):
-    large, alone = folder / f"million-{time.time_ns()}", folder / "alone"
-    large.mkdir(), alone.mkdir(exist_ok=True)
-    costs = one_study(large, write_items(folder / "large.csv", MILLION_ITEMS), ALL)
-    costs["verify"] = relic(large, "verify")
-    for command in ("record", "verify"):
-        yield row(
-            f"Peak memory to {command} a million results", costs[command].megabytes, None, "MB"
-        )
+    (alone := folder / "alone").mkdir(exist_ok=True)
+    for kind, decimals in (("17-digit decimals", True), ("truth values", False)):
+        (large := folder / f"million-{time.time_ns()}").mkdir()
+        costs = one_study(large, write_items(folder / "large.csv", MILLION_ITEMS), ALL, decimals)
+        costs["verify"] = relic(large, "verify")
+        for command in ("record", "verify"):
+            what = f"Peak memory to {command} a million {kind}"
+            yield row(what, costs[command].megabytes, None, "MB")
     items = write_items(folder / "small.csv", DRAWN)
     yield from compared("of a small study beside those, against alone", large, alone, items, ALL)
 

@@ -107,7 +107,7 @@ class EvidenceStore:
 
     def trim(self) -> None:
         if self._recent_bytes > _RECENT_BYTES:
-            self._recent, self._recent_bytes = {}, 0
+            self._recent, self._recent_bytes, self._ids = {}, 0, {}
 
 
 class Cited(Mapping[str, Table]):

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, compress, starmap
+from itertools import compress, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -95,7 +95,11 @@ class _Intake:
         for batch in batches:
             self._read(batch)
         for arm in self.sheets:
-            self._refuse_repeated([part for part in self.parts if part.arm == arm])
+            self._refuse_repeated(arm)
+        if sum(len(part.cells) for part in self.parts) == study.missing(partition):
+            # No batch follows, and signing needs the memory.
+            del self.positions
+            study.forget_positions_by_name()
 
     def drafts(self) -> list[Draft]:
         """An event for each source and arm, with its rows in draw order."""
@@ -285,21 +289,20 @@ class _Intake:
             if items:
                 yield citing(bodies.Seen(study=study.name), items={"id": sorted(items)})
 
-    def _refuse_repeated(self, parts: list[_Part]) -> None:
-        cells = array("q", chain.from_iterable(part.cells for part in parts))
-        if len(set(cells)) == len(cells):
-            return
-        first: dict[int, tuple[_Part, int]] = {}
+    def _refuse_repeated(self, arm: str) -> None:
+        parts, sheet = [part for part in self.parts if part.arm == arm], self.sheets[arm]
+        taken = bytearray(len(sheet.filled))
         for part in parts:
             for index, cell in enumerate(part.cells):
-                earlier, row = first.setdefault(cell, (part, index))
-                if earlier is not part or row != index:
-                    item = self.draw.items[cell // self.sheets[part.arm].repeats]
+                if taken[cell]:
+                    earlier = next(each for each in parts if cell in each.cells)
+                    name = self.study.item_names[self.draw.items[cell // sheet.repeats]]
                     raise BadInput(
-                        f"{part.place} {part.numbers[index]}: {part.arm!r} already has a result on"
-                        f" {self.study.item_names[item]!r}, in {earlier.place}"
-                        f" {earlier.numbers[row]}."
+                        f"{part.place} {part.numbers[index]}: {arm!r} already has a result on"
+                        f" {name!r}, in {earlier.place}"
+                        f" {earlier.numbers[earlier.cells.index(cell)]}."
                     )
+                taken[cell] = 1
 
     def _refuse_undrawn(self, rows: InputTable, given: str | None) -> None:
         if not rows.numbers:

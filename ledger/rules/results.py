@@ -18,8 +18,26 @@ MAX_DECIMAL_CHARACTERS = 400
 _DECIMAL = re.compile(r"0|-?(?:[1-9][0-9]*(?:\.[0-9]*[1-9])?|0\.[0-9]*[1-9])")
 _EXACT = Context(prec=3 * MAX_DECIMAL_CHARACTERS, traps=[Inexact])
 _TYPES = {"truth": bool, "whole": int, "decimal": str}
+_PARSED = 100_000
+"""The longest column of decimals that stays parsed, at 112 bytes a cell."""
 
 Number = int | Decimal | Fraction
+
+
+class _Decimals(Sequence[Decimal]):
+    """A column of decimals as text, parsed again on each use."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __iter__(self) -> Iterator[Decimal]:
+        return map(Decimal, self._texts)
+
+    def __getitem__(self, at: Any) -> Any:
+        return [*map(Decimal, self._texts[at])] if type(at) is slice else Decimal(self._texts[at])
 
 
 class Sheet:
@@ -82,9 +100,9 @@ class Sheet:
     def values(self, metric: str) -> Sequence[Number]:
         """Each item's exact value, the mean over its repeats. The sheet must be complete."""
         if metric not in self._values:
-            values = self.columns[metric]
+            values: Sequence[Any] = self.columns[metric]
             if self.metrics[metric] == "decimal":
-                values = list(map(Decimal, values))
+                values = _Decimals(values) if len(values) > _PARSED else [*map(Decimal, values)]
             if self.repeats > 1:
                 values = [
                     _exact_sum(values[start : start + self.repeats]) / self.repeats

@@ -260,6 +260,9 @@ class Study(Cached):
             self._by_name[partition] = dict(zip(names, places, strict=True))
         return self._by_name[partition]
 
+    def forget_positions_by_name(self) -> None:
+        self._by_name.clear()
+
     @property
     def decision(self) -> Decision:
         if decided := self.decisions.get(ADMISSION):

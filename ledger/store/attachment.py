@@ -39,6 +39,8 @@ class Sandbox:
                 # Trying each method in turn takes most of a lone append's time, and zstd wins.
                 "force_compression": "zstd" if path else "auto",
                 "python_enable_replacements": False,
+                # By default DuckDB keeps up to 512 MB that it has freed.
+                "allocator_bulk_deallocation_flush_threshold": "8MB",
                 "threads": threads,
                 # A forked child lacks these threads, and hangs or crashes when it frees their pool.
                 "async_threads": 0,

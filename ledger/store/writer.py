@@ -274,6 +274,7 @@ class Writer(Reader):
             raise
         # First, so that no item is shown which this machine has failed to remember.
         remember_exposed(self.home, self.chain.ledger_id, self.state, drafts)
+        self.chain.store.trim()  # Committing a large table takes the most memory.
         assert self.pin is not None
         with self.pin.moving(self.chain.tree, self.path):
             self._database.append(lines, events, batches)

@@ -8,15 +8,16 @@ Nothing is resampled: the quantile is computed. Floats meet only correctly round
 every machine gets the same bits. docs/format.md specifies each step.
 """
 
+from array import array
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from heapq import nsmallest
-from itertools import compress
+from itertools import compress, repeat
 from math import floor, fsum, inf, sqrt
-from operator import mul, neg
+from operator import mul, neg, sub
 from statistics import NormalDist
 
 DECIMALS = Context(prec=60, Emax=MAX_EMAX, Emin=MIN_EMIN)
@@ -104,7 +105,7 @@ class Sample:
     def negated(self) -> "Sample":
         mirror = replace(
             self,
-            totals=list(map(neg, self.totals)),
+            totals=array("d", map(neg, self.totals)),
             floor=-self.ceiling,
             ceiling=-self.floor,
             doubts=(self.doubts[1], self.doubts[0]),
@@ -167,16 +168,17 @@ class Sample:
         return fsum(self.totals) / self._size_sums[0]
 
     @cached_property
-    def _residuals(self) -> list[float]:
+    def _residuals(self) -> Sequence[float]:
         mean = self._mean
         if self.sizes is None:
-            return [total - mean for total in self.totals]
+            # There can be millions, and an array takes a fifth of a list's memory.
+            return array("d", map(sub, self.totals, repeat(mean)))
         return [total - mean * size for total, size in zip(self.totals, self.sizes, strict=True)]
 
     @cached_property
     def _residual_sums(self) -> tuple[float, float, float, float, float]:
         r, m = self._residuals, self.sizes
-        squares = list(map(mul, r, r))
+        squares = array("d", map(mul, r, r))
         rr, rrr = fsum(squares), fsum(map(mul, squares, r))
         if m is None:
             return rr, 0, rrr, rr, 0

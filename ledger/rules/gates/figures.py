@@ -7,7 +7,7 @@ the share of items above it.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -104,7 +104,7 @@ class Mean(_Bounded):
             wins = sum(map(gt, ours, theirs))
             losses = wins - ours.count(1) + theirs.count(1)
             return Counts(wins, len(ours) - wins - losses, losses, floor=-1)
-        scores = _floats(ours if theirs is None else _differences(ours, theirs))
+        scores = _floats(ours) if theirs is None else _differences(ours, theirs)
         sample = _sample(scores, self.groups)
         if self.limits is None:
             sign = 0 if theirs is not None else 1 if min(scores) >= 0 else -(max(scores) <= 0)
@@ -349,14 +349,14 @@ def _binary(values: Sequence[Number] | None) -> bool:
     return values is None or set(values) <= {0, 1}
 
 
-def _differences(ours: Sequence[Any], theirs: Sequence[Any]) -> list[Number]:
+def _differences(ours: Sequence[Any], theirs: Sequence[Any]) -> list[float]:
     if {type(ours[0]), type(theirs[0])} == {Decimal, Fraction}:
         ours, theirs = list(map(Fraction, ours)), list(map(Fraction, theirs))
     with localcontext(EXACT):
-        return list(map(sub, ours, theirs))
+        return _floats(map(sub, ours, theirs))
 
 
-def _floats(values: Sequence[Number]) -> list[float]:
+def _floats(values: Iterable[Number]) -> list[float]:
     try:
         floats = list(map(float, values))
     except OverflowError:
