@@ -100,3 +100,44 @@ def test_results_that_name_items_by_place_give_the_same_verdict(tmp_path, monkey
         by_place = b'"item":[0,1,2,3,4,5]' in b"".join(book.reader().lines())
         found.append((by_place, book.verify().studies[0].result_digest))
     assert found == [(False, found[0][1]), (True, found[0][1])]
+
+
+def test_status_counts_older_studies_and_still_shows_the_unfinished(path, relic, monkeypatch):
+    monkeypatch.setattr("tui.cli.commands.status._LATEST", 1)
+    book = Ledger(path)
+    for name in ("waits", "good", "bad", "last"):
+        book.register(WHOLE, ITEMS, name=name)
+        if name != "waits":
+            finish(book, name, right=name != "bad")
+    said = relic("status").out
+    assert "2 older studies (1 admitted; 1 abstained)" in said
+    assert [name for name in book.studies() if f"\n{name}: " in said] == ["waits", "last"]
+    assert "\nbad: abstained" in relic("status", "--all").out
+    assert len(relic("status", "--json").json["studies"]) == 4
+
+
+def test_long_columns_of_decimals_give_the_same_verdict_unparsed(path, monkeypatch):
+    book, chance = Ledger(path), Random(0)
+    declared = """
+    name = "s"
+    metrics.score = "decimal"
+    utilities.best = ["score"]
+    arms = { new = {}, old = {}, twice = { repeats = 2 } }
+    partitions.admission = { size = "all", arms = ["new", "old", "twice"] }
+    gates = [
+    { name = "a", kind = "sign_test", arm = "new", over = "old", utility = "best", at_most = 0.5 },
+    { name = "b", kind = "bound", arm = "new", metric = "score", of = "median", at_least = 0.1 },
+    ]
+    """
+    book.register(declared, [{"id": n, "question": f"What is {n}?"} for n in range(60)])
+    book.freeze("s", new=b"1", old=b"2", twice=b"3")
+    rows = [
+        {"item": item, "arm": arm, "repeat": repeat, "score": chance.random()}
+        for item in book.open("s")
+        for arm, repeat in (("new", 0), ("old", 0), ("twice", 0), ("twice", 1))
+    ]
+    parsed = book.record("s", rows)
+    monkeypatch.setattr("ledger.rules.results._PARSED", 0)
+    found = Ledger(path).verify()
+    assert found.passed and parsed.partitions[0].differences
+    assert (found.studies[0].gates, Ledger(path).status("s")) == (parsed.gates, parsed)

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -12,6 +13,8 @@ from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full
 
+_LATEST = 50
+
 
 @click.command()
 @click.argument("study", required=False)
@@ -20,9 +23,15 @@ from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full
     type=click.Choice(["admitted", "confirmed"]),
     help="Exit with status 1 unless the study has this outcome.",
 )
+@click.option(
+    "--all",
+    "every",
+    is_flag=True,
+    help=f"Show every study. Otherwise those that ended, before the latest {_LATEST}, are counted.",
+)
 @ledger_option
 @json_option
-def status(study: str | None, require: str | None, path: Path, as_json: bool) -> None:
+def status(study: str | None, require: str | None, every: bool, path: Path, as_json: bool) -> None:
     """Show where each study stands, or one study in full: arms, gates and decision.
 
     \b
@@ -33,14 +42,18 @@ def status(study: str | None, require: str | None, path: Path, as_json: bool) ->
     if require and not study:
         raise click.UsageError("--require needs the name of a study.")
     record = open_record(path)
-    print_status(record, path, study, as_json)
+    print_status(record, path, study, as_json, every=every)
     if require and study and not (found := verdict(record.state.study(study))).reached(require):
         raise CheckFailed(f"{study!r} had to be {require}, and its outcome is: {found.outcome}.")
 
 
-def print_status(record: Reader, path: Path, name: str | None, as_json: bool) -> None:
+def print_status(
+    record: Reader, path: Path, name: str | None, as_json: bool, *, every: bool = False
+) -> None:
     studies = [record.state.study(name)] if name else list(record.state.studies.values())
-    verdicts = [verdict(study, intervals=bool(name or as_json)) for study in studies]
+    # A verdict reads its study's results, which takes long for a thousand studies.
+    older = {s.name: s.outcome for s in studies[:-_LATEST] if s.ending and not (every or as_json)}
+    verdicts = [verdict(s, intervals=bool(name or as_json)) for s in studies if s.name not in older]
     by_kind = breakdowns(studies[0]) if name else []
     if as_json:
         found = {"ledger": record.chain.ledger_id, "events": record.state.size, "studies": verdicts}
@@ -51,6 +64,10 @@ def print_status(record: Reader, path: Path, name: str | None, as_json: bool) ->
     say(f"{path}: {counted(record.state.size, 'event')}, {held}")
     for remark in record.remarks:
         say(remark)
+    if older:
+        tally = "; ".join(f"{n:,} {each}" for each, n in Counter(older.values()).most_common())
+        hidden = counted(len(older), "older study", "older studies")
+        say(f"Not shown without --all: {hidden} ({tally}).")
     if name:
         print_in_full(verdicts[0])
         for each in by_kind:
