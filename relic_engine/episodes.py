@@ -102,10 +102,10 @@ def play_programs(
     return [episodes[position] for position in range(len(programs))]
 
 
-def replay_commands(game: Game, commands: Sequence[str]) -> Episode:
+def replay_commands(game: Game, commands: Sequence[str], horizon: int) -> Episode:
     """The episode of an agent that gave these commands. Any after the win are left unplayed."""
     remaining = iter(commands)
-    return _play_unstaged(game, lambda view: next(remaining, None), len(commands) + 1)
+    return _play_unstaged(game, lambda view: next(remaining, None), horizon)
 
 
 def transcript(game: Game, commands: Iterable[str]) -> list[State]:

@@ -55,7 +55,9 @@ def transcript_of(
     if game is not None:
         commands = _texts(row, "commands")
         said = [state.observation for state in transcript(game, commands)]
-        same = replay_commands(game, commands).transcript == row.get("transcript")
+        same = replay_commands(game, commands, len(commands) + 1).transcript == row.get(
+            "transcript"
+        )
         as_recorded = same and _texts(row, "observations") in ([], said)
         row = row | {"observations": row.get("observations") or said}
     return Transcript(

@@ -211,13 +211,13 @@ def test_an_agent_sees_its_history_and_replays_from_its_commands():
     assert (episode.invalid, episode.commands) == (1, tuple(script[:-1]))
     assert views[2].history[1] == ("Nothing happens.", "go to drawer 1")
     assert views[4].memory.here == {"drawer 1"}  # The held mug can be examined too.
-    assert replay_commands(game(), episode.commands) == episode
+    assert replay_commands(game(), episode.commands, 30) == episode
 
 
 def test_an_agent_may_give_up():
     episode = play(game(), Agent(lambda view: None), 30)
     assert (episode.success, episode.steps) == (False, 0)
-    assert replay_commands(game(), []) == episode
+    assert replay_commands(game(), [], 30) == episode
 
 
 def test_the_digest_covers_every_state():

@@ -8,7 +8,6 @@ from ledger.store import Reader
 from ledger.trust import instructions
 from ledger.views.verdict import verdict
 from ledger.wording import command_line, counted
-from relic_engine.views import breakdowns
 from tui.cli.options import json_option, ledger_option, open_record
 from tui.cli.output import print_json, say
 from tui.cli.verdicts import print_breakdown, print_briefly, print_in_full
@@ -54,7 +53,11 @@ def print_status(
     # A verdict reads its study's results, which takes long for a thousand studies.
     older = {s.name: s.outcome for s in studies[:-_LATEST] if s.ending and not (every or as_json)}
     verdicts = [verdict(s, intervals=bool(name or as_json)) for s in studies if s.name not in older]
-    by_kind = breakdowns(studies[0]) if name else []
+    by_kind = []
+    if name:
+        from relic_engine.views import breakdowns
+
+        by_kind = breakdowns(studies[0])
     if as_json:
         found = {"ledger": record.chain.ledger_id, "events": record.state.size, "studies": verdicts}
         found["remarks"] = record.remarks
