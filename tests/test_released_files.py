@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from ledger.format.bodies import KINDS
+from ledger.format.versions import _FORMAT_1
+
 ARCHIVES = Path(__file__).parents[1] / "archives"
 
 
@@ -41,15 +44,31 @@ def test_the_demo_still_ends_as_its_archive_does(relic, demo_ledger):
     assert archived[1:] == today[1:]
 
 
-def test_a_database_of_format_1_opens_whole_verifies_and_replays(relic):
-    folder = ARCHIVES / "format-1"
+DATABASES = {
+    "format-1": {"sums": "admitted", "agent": "abstained", "lost": "abandoned"},
+    "format-2": {
+        "pending": "admitted",
+        "grouped": "retracted (was abstained)",
+        "grouped-corrected": "admitted",
+        "agent": "abstained",
+    },
+}
+
+
+def test_a_database_holds_every_kind_of_event_that_format_2_added(relic):
+    shutil.copy(ARCHIVES / "format-2" / "ledger.duckdb", "relic.duckdb")
+    kinds = {row["kind"] for row in relic("sql", "SELECT kind FROM events", "--json").json}
+    assert set(KINDS) - _FORMAT_1.keys() <= kinds
+
+
+@pytest.mark.parametrize("name", DATABASES)
+def test_a_database_opens_whole_verifies_and_replays(name, relic):
+    folder = ARCHIVES / name
     shutil.copy(folder / "ledger.duckdb", "relic.duckdb")
     found = relic("verify", "--checkpoint", folder / "checkpoint.txt", "--json").json
-    assert [(study["name"], study["decision"]) for study in found["studies"]] == [
-        ("sums", "admitted"),
-        ("agent", "abstained"),
-        ("lost", "abandoned"),
-    ]
+    outcomes = {study["name"]: study["outcome"] for study in found["studies"]}
+    assert list(outcomes) == list(DATABASES[name])
+    assert all(outcomes[study].startswith(word) for study, word in DATABASES[name].items())
     relic("replay", "--out", "derived.jsonl")
     relic("export", "exported.jsonl")
     assert Path("derived.jsonl").read_bytes() == Path("exported.jsonl").read_bytes()
