@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from ledger.errors import BadInput
 from ledger.outside import comparison_text
 from relic_engine import Ledger
+from tui.app.work import own_study
 
 ITEMS = 40
 GAME_WORDS = re.compile("episode|game|obstruction|acqui|confirmation|propose", re.IGNORECASE)
@@ -93,7 +95,7 @@ async def test_a_correction_and_a_retraction_show_beside_the_verdict(terminal, f
         await ui.type("The arms were swapped.")
         await ui.press("enter", "space")
         await ui.type("nowhere.csv")
-        await ui.press("enter", "enter")
+        await ui.press("enter")
         assert "Nothing was signed" in ui.words and "nowhere.csv" in ui.words
         await ui.type("results.csv")
         await ui.press("enter", "enter")
@@ -104,6 +106,35 @@ async def test_a_correction_and_a_retraction_show_beside_the_verdict(terminal, f
         assert "RETRACTED (WAS ADMITTED)" in ui.words and "The scorer was broken." in ui.text_of(
             "#above"
         )
+
+
+async def test_a_freeze_names_a_missing_file_before_it_asks_for_consent(terminal):
+    Ledger().register(comparison_text({"name": "mine"}), "data/items.csv")
+    async with terminal("relic.duckdb") as ui:
+        await ui.press("space")
+        await ui.type("old.bin")
+        await ui.press("down")
+        await ui.type("gone.bin")
+        await ui.press("enter")
+        assert "no file or folder gone.bin" in ui.text_of("#findings")
+        assert "cannot be undone" not in ui.words
+
+
+@pytest.mark.parametrize(
+    ("table", "field"),
+    [
+        ("key,arm,correct\nq1,baseline,1\n", 'field item under "Other column names"'),
+        ("item,arm,score\nq1,baseline,1\n", 'field correct under "Other column names"'),
+        ("item,correct\nq1,1\n", 'under "Or for each arm"'),
+    ],
+)
+def test_a_refused_table_gets_advice_about_the_form(frozen, table, field):
+    frozen.open("mine")
+    Path("odd.csv").write_text(table)
+    with pytest.raises(BadInput) as refusal:
+        own_study.record("mine", {("table",): "odd.csv"})(frozen)
+    advice = own_study.for_a_form(str(refusal.value))
+    assert field in advice and "--" not in advice
 
 
 def harness_log(model, right):

@@ -8,13 +8,13 @@ from ledger.outside import OpenScore
 from ledger.store import expanded
 from ledger.studies import FreezeMismatch, SameArms, Step
 from ledger.wording import sentence
-from relic_engine.api import Ledger
 from relic_engine.views import Signing, StudyView, what_is_final
 from tui.app.screens.conversation import Conversation
 from tui.app.screens.dialogs import Ask, Choose, Confirm
 from tui.app.screens.forms import StepForm
 from tui.app.views.form import Field, Values
 from tui.app.work import own_study
+from tui.app.work.own_study import Call
 
 DEVIATION = "A deviation is signed with your reason, and every verdict of this study shows it."
 
@@ -39,7 +39,7 @@ class Steps(Conversation):
         return bool(agreed)
 
     async def _fill_in(
-        self, name: str, step: Step, fields: list[Field], use: Callable[[str, Values, Ledger], None]
+        self, name: str, step: Step, fields: list[Field], prepare: Callable[[str, Values], Call]
     ) -> None:
         """Shows the form again, with what was typed, until it is accepted or closed."""
         title, problem = f"{sentence(step.words)} of {name}", ""
@@ -47,8 +47,9 @@ class Steps(Conversation):
         while values is not None:
             problem = ""
             try:
+                call = prepare(name, values)
                 if await self._confirm(title, step, fields, values):
-                    await self._with_ways_on(name, title, partial(use, name, values))
+                    await self._with_ways_on(name, title, call)
                     return
             except OpenScore as choice:
                 about = f"{choice.problem} Which of its scores is {choice.metric}?"
@@ -56,18 +57,16 @@ class Steps(Conversation):
                     values = {**values, own_study.column_key(choice.metric): choice.scores[at]}
                     continue
             except (BadInput, Refused, OSError) as error:
-                problem = str(error)
+                problem = own_study.for_a_form(str(error))
             values = await self.ask(StepForm(title, fields, values, problem))
 
     async def _confirm(self, title: str, step: Step, fields: list[Field], values: Values) -> bool:
         sections: dict[str, list[tuple[str, str]]] = {}
         for field in (each for each in fields if each.key in values):
             sections.setdefault(field.section, []).append((field.label, values[field.key]))
-        if not sections:
-            raise BadInput("Name a file first.")
         return bool(await self.ask(Confirm(Signing(title, what_is_final(step) or "", sections))))
 
-    async def _with_ways_on(self, name: str, label: str, call: Callable[[Ledger], object]) -> None:
+    async def _with_ways_on(self, name: str, label: str, call: Call) -> None:
         """After a refused comparison with the freeze, offers the ways on and tries again."""
         while True:
             try:

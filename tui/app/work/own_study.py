@@ -1,5 +1,8 @@
 """The forms with which a user freezes and records a study of their own, and what they ask for."""
 
+import re
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ledger.errors import BadInput
@@ -16,6 +19,14 @@ _PART = (
     "{about} Give its file or folder. Only a digest is signed, and it is compared again at each"
     " later step. For a hosted model, type its settings instead: model=NAME, temperature=0"
 )
+_FIELDS_FOR_OPTIONS = {
+    r"--column (\S+)=NAME": r'the field \1 under "Other column names"',
+    r"as ARM=FILE": 'under "Or for each arm"',
+    r"with --decimal-mark \. or --decimal-mark ,": 'in the field "decimal mark".',
+    r"pass --decimal-mark \.": 'type a point in the field "decimal mark".',
+}
+
+Call = Callable[[Ledger], object]
 
 
 def freeze_fields(study: StudyView) -> list[Field]:
@@ -40,13 +51,16 @@ def freeze_fields(study: StudyView) -> list[Field]:
     ]
 
 
-def freeze(name: str, values: Values, book: Ledger) -> None:
+def freeze(name: str, values: Values) -> Call:
+    """Checks what was typed, and returns the call that signs it."""
     facts = _named(values, "fact")
     if unclear := [fact for fact, word in facts.items() if word not in ("yes", "no")]:
         raise BadInput(f"Answer {unclear[0]} with yes or no.")
-    book.freeze(
+    if not (parts := {part: _binding(text) for part, text in _named(values, "part").items()}):
+        raise BadInput("Name a file first.")
+    return lambda book: book.freeze(
         name,
-        {part: _binding(text) for part, text in _named(values, "part").items()},
+        parts,
         facts={fact: word == "yes" for fact, word in facts.items()},
         leave_out=values.get(_LEAVE_OUT, "").split(),
     )
@@ -78,13 +92,27 @@ def column_key(name: str) -> Key:
     return "column", name
 
 
-def record(name: str, values: Values, book: Ledger) -> None:
+def record(name: str, values: Values) -> Call:
+    """Checks what was typed, and returns the call that signs it."""
     files = [(None, values.get(_ALL_ARMS)), *_named(values, "arm").items()]
     columns, mark = _named(values, "column"), values.get(_DECIMAL_MARK)
-    batches = [Batch(expanded(file), arm, columns, mark) for arm, file in files if file]
+    batches = [Batch(_existing(file), arm, columns, mark) for arm, file in files if file]
     if not batches:
         raise BadInput("Name a file of results.")
-    book.record_all(name, batches)
+    return lambda book: book.record_all(name, batches)
+
+
+def for_a_form(problem: str) -> str:
+    """The message with the form's fields in place of the command line's options."""
+    for option, field in _FIELDS_FOR_OPTIONS.items():
+        problem = re.sub(option, field, problem)
+    return problem
+
+
+def _existing(text: str) -> Path:
+    if not (path := expanded(text)).exists():
+        raise BadInput(f"There is no file or folder {path}.")
+    return path
 
 
 def _named(values: Values, group: str) -> dict[str, str]:
@@ -99,4 +127,4 @@ def _binding(text: str) -> Any:
         and not expanded(text).exists()
     ):
         return {name.strip(): value.strip() for name, _, value in pairs}
-    return expanded(text)
+    return _existing(text)
