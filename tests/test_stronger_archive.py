@@ -22,6 +22,14 @@ def test_it_verifies_and_its_reports_and_page_tell_the_truth(relic):
         assert f"| {study['outcome']} | `{study['result_digest'][:12]}` |" in page
 
 
+def test_its_report_explains_the_rules_and_marks_the_studies_as_ours(relic):
+    relic("report", "--ledger", ARCHIVE, "--out", "page.md")
+    page = Path("page.md").read_text(encoding="utf-8").replace("\\", "")
+    assert page.count("This study is ours") == 3 and "509 steps in all" in page
+    assert "V1[take](a) and V2[go](b); a: 7 types; b: microwave" in page
+    assert "| go to coffeetable 1 | 18 | go to shelf 3 | examine shelf 3 |" in page
+
+
 @pytest.mark.slow
 def test_it_trains_again_and_replays_to_the_same_bytes(relic, official_games):
     train = Path(os.environ.get("RELIC_TRAIN_GAMES", official_games.with_name("train.zip")))

@@ -34,6 +34,7 @@ class Description(NamedTuple):
 
 
 def describe(model: Knowledge) -> Description:
+    """Studies sign `variables`, `primitives` and `not_learned`, so replay needs their wording."""
     goals = [goal.clause for goal in model.goals.values()]
     variables = dict.fromkeys([*model.variables(), *variables_of(goals)])
     names = {variable: f"V{number}" for number, variable in enumerate(variables, 1)}
@@ -88,12 +89,18 @@ def _variable(variable: Variable) -> str:
     return f"{words}, until {' or '.join(ends)}" if ends else words
 
 
+def _recalled(variable: Variable, names: dict[Variable, str]) -> str:
+    """Its name, with the first word of each event that makes it true, to spare looking it up."""
+    words = ("reply" if " -> " in kind else kind.partition(" ")[0] for kind in variable.on)
+    return f"{names[variable]}[{'/'.join(dict.fromkeys(words))}]"
+
+
 def _literal(literal: Literal, names: dict[Variable, str]) -> str:
     places = [LETTERS[slot] for slot in literal.slots] + ["z"] * literal.quantified
-    words = f"{names[literal.variable]}({', '.join(places)})"
+    words = f"{_recalled(literal.variable, names)}({', '.join(places)})"
     if not literal.quantified:
         return f"not {words}" if literal.negated else words
-    among = f" with {names[literal.among]}(z)" if literal.among else ""
+    among = f" with {_recalled(literal.among, names)}(z)" if literal.among else ""
     return f"{words} for {'no' if literal.negated else 'some'} z{among}"
 
 

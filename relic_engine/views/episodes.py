@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from ledger.errors import BadInput, LedgerError
+from ledger.rules.results import Sheet
 from ledger.rules.state import Study
 from ledger.views.grid import Cell
 from relic_engine.episodes import transcript
@@ -11,7 +12,7 @@ from relic_engine.games.engines import start_game
 from relic_engine.games.interface import Game
 from relic_engine.playing.context import RunContext
 from relic_engine.studies.transcripts import Move, Transcript, transcript_of
-from relic_engine.views.learning import predictions
+from relic_engine.views.learning import predictions, predictions_in
 from relic_engine.views.selection import item_name
 
 __all__ = ["CommandLists", "GameView", "Move", "Transcript", "first_difference", "game_view"]
@@ -21,6 +22,8 @@ __all__ = ["CommandLists", "GameView", "Move", "Transcript", "first_difference",
 class CommandLists:
     predicted: frozenset[str]
     admissible: frozenset[str]
+    unlisted: int = 0
+    """How many more are in both. A result records only the number of right predictions."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,12 @@ def game_view(study: Study, cell: Cell, context: RunContext) -> GameView:
         raise BadInput(f"No episode of {cell.arm!r} on this game is on record.")
     title = f"{cell.study} {cell.partition}: {item_name(study, cell.item)}"
     found = tuple(filter(None, episodes))
-    commands = {each.arm: _command_lists(study, each, game) for each in found if game}
+    commands = {
+        each.arm: _command_lists(study, each, game)
+        if game
+        else _recorded_lists(sheets[each.arm], cell.item)
+        for each in found
+    }
     return GameView(title, found, commands, why_no_game)
 
 
@@ -64,6 +72,11 @@ def first_difference(left: Transcript, right: Transcript) -> int | None:
     """The first step, from 1, at which their commands differ."""
     pairs = enumerate(zip_longest(left.commands, right.commands), 1)
     return next((step for step, (ours, theirs) in pairs if ours != theirs), None)
+
+
+def _recorded_lists(sheet: Sheet, item: str) -> list[CommandLists]:
+    recorded = predictions_in(sheet.row(item, 0))
+    return [CommandLists(frozenset(x.wrong), frozenset(x.missed), x.right) for x in recorded]
 
 
 def _command_lists(study: Study, episode: Transcript, game: Game) -> list[CommandLists]:

@@ -1,6 +1,6 @@
 """What a study's learner learned, as plain values for the terminal UI and the report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,13 +17,23 @@ from relic_engine.studies.plan import MODEL, OBSTRUCTION
 from relic_engine.studies.training import model_name, recorded_models
 
 
+class Section(NamedTuple):
+    title: str
+    how_to_read: str
+    statements: list[Statement]
+
+
 class Learned(NamedTuple):
     steps: int
-    sections: list[tuple[str, list[Statement]]]
+    sections: list[Section]
     separations: list[Separation]
     curve: list[Progress]
     not_learned: list[str]
     obstruction: list[str]
+    about_separations: str = (
+        "Without the variable, its rule cannot tell apart two attempts, of which only one worked."
+        " They may be from different games. Earlier refusals and the game's replies are left out."
+    )
 
 
 def learned(study: Study) -> Learned | None:
@@ -32,11 +42,25 @@ def learned(study: Study) -> Learned | None:
         return None
     words = describe(model)
     sections = [
-        ("State variables", words.variables),
-        ("When commands work", words.commands),
-        ("What tasks ask", words.tasks),
-        ("Search", words.primitives),
-        ("Where things are found", words.odds),
+        Section(
+            "State variables",
+            "What it remembers of a thing x, or of x and y; _ is any thing. Those that only a task"
+            " reads come last, and have no two histories.",
+            words.variables,
+        ),
+        Section(
+            "When commands work",
+            "V1[word](a) says that V1 is true of a. The brackets recall what makes it true: a"
+            " command's first word, or a reply. Then come the types that each place accepted.",
+            words.commands,
+        ),
+        Section("What tasks ask", "It is won when this holds of such things.", words.tasks),
+        Section("Search", "How it looks for a thing, and when it stops.", words.primitives),
+        Section(
+            "Where things are found",
+            "The estimated chance that a command reveals one, in a game that has one.",
+            words.odds,
+        ),
     ]
     obstruction = obstruction_sentences(study)
     return Learned(
@@ -74,15 +98,19 @@ class Prediction(NamedTuple):
     missed: list[str]
 
 
+def predictions_in(row: Mapping[str, Any] | None) -> list[Prediction]:
+    """Those that one result recorded, among things that the text had named."""
+    with suppress(KeyError, TypeError, ValueError):
+        steps = zip(row["commands"], row["predicted"], strict=True) if row else ()
+        return msgspec.convert([[command, *each] for command, each in steps], list[Prediction])
+    return []
+
+
 def recorded_predictions(study: Study) -> tuple[str, list[Prediction]]:
     """The first arm that recorded predictions, and those of the first admission game drawn."""
     for arm, sheet in study.sheets.get(ADMISSION, {}).items():
-        if "predicted" in sheet.columns and not sheet.missing:
-            with suppress(TypeError, ValueError):
-                steps = zip(
-                    sheet.columns["commands"][0], sheet.columns["predicted"][0], strict=True
-                )
-                return arm, msgspec.convert([[c, *each] for c, each in steps], list[Prediction])
+        if found := predictions_in(sheet.row(next(iter(sheet.positions)), 0)):
+            return arm, found
     return "", []
 
 
@@ -97,15 +125,16 @@ def obstruction_sentences(study: Study) -> list[str]:
                 f'For the task "{rest.get("task")}", {_after(history)}, the learned primitive'
                 f' chooses "{command}". No fragment does ({offers}).',
                 f"On {rest.get('games')} training games it takes {rest.get('primitive_steps')}"
-                f" steps, and the best of {rest.get('programs')} programs takes"
+                f" steps in all, and the best of {rest.get('programs')} programs takes"
                 f" {rest.get('best_program_steps')}. A loss counts as the horizon.",
             ]
         case {"command": command, "must": must, "must_not": must_not, **rest}:
             return [
                 f'For the task "{rest.get("task")}", two histories end in one registered state: the'
                 " same text, admissible commands and controller's memory.",
-                f'Of all admissible commands, {_after(must)}, only "{command}" reaches the target.',
-                f"It does not {_after(must_not)}; another command does.",
+                f'In the first, {_after(must)}, only "{command}" reaches the target.',
+                f'In the second, {_after(must_not)}, "{command}" does not, and another command'
+                " does. Every admissible command was tried after each.",
             ]
         case {"moves": moves, "programs": programs, "games": games}:
             return [
@@ -117,7 +146,7 @@ def obstruction_sentences(study: Study) -> list[str]:
 
 def _after(history: Any) -> str:
     commands = history if isinstance(history, list) else []
-    return f"after {', '.join(map(str, commands))}" if commands else "at the start"
+    return f'after "{" → ".join(map(str, commands))}"' if commands else "at the start"
 
 
 def _model(study: Study, name: str) -> Model | None:

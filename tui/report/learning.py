@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from ledger.rules import Study
 from ledger.views import Gauge
 from relic_engine import views
+from relic_engine.declarations import STRONGER
 from tui.report.blocks import Block, Grid, Heading, Paragraph, Plot, Point
+
+
+def whose(study: Study) -> Iterator[Block]:
+    if study.name in STRONGER and study.declaration.runner:
+        yield Paragraph("This study is ours, not RELIC's.")
 
 
 def blocks(study: Study) -> Iterator[Block]:
@@ -13,24 +19,22 @@ def blocks(study: Study) -> Iterator[Block]:
         return
     yield Heading(2, "What was learned")
     yield Paragraph(
-        f"This study is ours, and none of the RELIC studies. The learner trained for"
-        f" {found.steps:,} steps on text, wins and command templates."
+        f"The learner trained for {found.steps:,} steps on text, wins and command templates."
     )
     if found.obstruction:
         yield Paragraph(" ".join(found.obstruction), "Obstruction")
     if found.not_learned:
         yield Paragraph(" ".join(found.not_learned), "Not learned")
-    for heading, statements in found.sections:
+    for heading, how_to_read, statements in found.sections:
         if statements:
-            yield Grid([heading, "In words"], statements)
+            yield Grid([heading, "In words"], statements, how_to_read)
     if found.separations:
         rows = [
             (each.variable, outcome, " → ".join(history.commands) or "(none)", history.attempt)
             for each in found.separations
             for outcome, history in (("worked", each.worked), ("refused", each.refused))
         ]
-        caption = "For each variable, two histories that its rule cannot tell apart without it"
-        yield Grid(["Variable", "Outcome", "History", "Attempt"], rows, caption)
+        yield Grid(["Variable", "Outcome", "History", "Attempt"], rows, found.about_separations)
     points = [
         Point(
             f"{each.steps:,} steps",
@@ -58,5 +62,6 @@ def blocks(study: Study) -> Iterator[Block]:
                 (x.command, str(x.right), ", ".join(x.wrong), ", ".join(x.missed))
                 for x in predictions
             ],
-            f"The commands that {arm} expected to work, on the first admission game drawn",
+            f"The commands that {arm} expected to work, on the first admission game drawn, among"
+            " things that the text had named",
         )

@@ -43,6 +43,7 @@ def outcome_block(found: Verdict) -> Outcome:
 def study_blocks(reader: Reader, study: Study, trust: Trust) -> Iterator[Block]:
     found, declaration = verdict(study), study.declaration
     yield Heading(1, ": ".join(filter(None, [found.name, found.title])))
+    yield from learning.whose(study)
     yield Paragraph(declaration.question or "None was registered.", "Question")
     yield outcome_block(found)
     yield from (Paragraph(remark, "About this ledger") for remark in reader.remarks)

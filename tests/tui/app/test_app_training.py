@@ -1,8 +1,11 @@
 import re
+from pathlib import Path
 
 from relic_engine import Ledger
 from relic_engine.declarations import shipped
 from tui.app.driving import walk
+
+ARCHIVE = Path(__file__).parents[3] / "archives" / "stronger" / "ladder.jsonl.gz"
 
 
 async def test_the_training_page_shows_what_was_learned_and_what_was_not(terminal):
@@ -17,3 +20,10 @@ async def test_the_training_page_shows_what_was_learned_and_what_was_not(termina
         assert "Training games won at the first attempt" in ui.words and "300 steps" in ui.words
         assert "Not learned" in ui.words and '"slice {} with {}" never worked.' in ui.words
         assert "go to <a>" in ui.words
+
+
+async def test_an_episode_shows_its_predictions_without_the_games(terminal):
+    async with terminal(str(ARCHIVE)) as ui:
+        await ui.press("down", "down", "enter", "up", "up", "up", "right", "enter", "down")
+        shown = ui.text_of("#answers Picture")
+        assert "18 of the 19 commands" in shown and "expected wrongly: go to shelf 3" in shown

@@ -72,7 +72,9 @@ def step(
 
 def _predicted(lists: CommandLists, width: int) -> Lines:
     right = lists.predicted & lists.admissible
-    tally = f"{len(right)} of the {len(lists.admissible)} commands that work next"
+    hits, working = len(right) + lists.unlisted, len(lists.admissible) + lists.unlisted
+    tally = f"{hits} of the {working} commands that work next"
+    tally += " on things already named" * bool(lists.unlisted)
     tally += f", and {len(lists.predicted - right):,} that do not."
     drawn = wrapped(width, ("It predicted ", STRONG), tally)
     for label, style, commands in (

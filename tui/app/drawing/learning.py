@@ -21,19 +21,20 @@ from tui.app.drawing.styled_text import (
 )
 
 _COMMANDS_SHOWN = 8
-_NOTATION = "a, b and c are the things that a command names, and V1(a) says that V1 is true of a."
 
 
 def learned(view: Learned, width: int) -> Lines:
     missing = [each for said in view.not_learned for each in wrapped(width, (said, NOTICE))]
     first, *rest = (
-        [heading(title), *styled_text.definitions(width, dict(statements))] if statements else []
-        for title, statements in view.sections
+        [heading(title), *wrapped(width, (how, SOFT)), *styled_text.definitions(width, dict(rows))]
+        if rows
+        else []
+        for title, how, rows in view.sections
     )
     return spaced(
         _curve(view, width),
         [heading("Not learned"), *missing] if missing else [],
-        [*first, *wrapped(width, (_NOTATION, SOFT))] if first else [],
+        first,
         _separations(view, width),
         *rest,
     )
@@ -61,8 +62,7 @@ def _curve(view: Learned, width: int) -> Lines:
 def _separations(view: Learned, width: int) -> Lines:
     if not view.separations:
         return []
-    about = "Without it, these two histories look alike, yet a command works after only one."
-    drawn = [heading("Why each variable was kept"), *wrapped(width, (about, SOFT))]
+    drawn = [heading("Why each variable was kept"), *wrapped(width, (view.about_separations, SOFT))]
     for each in view.separations:
         drawn.append(line((each.variable, STRONG)))
         for history, outcome in (
