@@ -168,6 +168,10 @@ class Explorer:
         chance, model = self._chance, belief.model
         known = [t for t, rule in model.rules.items() if rule.clauses and SLOT in t]
         missing = [x for x in belief.words if x in self._named and x not in belief.by_type]
+        if self._stuck_on and known and chance.percent(70):
+            tour = search(belief, missing, Trust.EXPECTED) if missing else self._tour(belief, known)
+            if tour:
+                return tour
         if missing and chance.percent(25) and (plan := search(belief, missing, Trust.EXPECTED)):
             return plan
         self._named.update(belief.by_type)
@@ -186,6 +190,21 @@ class Explorer:
         template = chance.pick(list(model.rules))
         things = list(belief.named_at) or ["x 0"]
         return [Command(template, tuple(chance.pick(things) for _ in range(template.count(SLOT))))]
+
+    def _tour(self, belief: Belief, known: list[str]) -> list[Command] | None:
+        """A plan that gets one of the task's things ready for a command with any other thing."""
+        pick = self._chance.pick
+        for template in [each for each in known if each.count(SLOT) == 2]:
+            for slot, types in enumerate(belief.model.rules[template].slots):
+                other = belief.model.rules[template].slots[1 - slot]
+                own = [x for x in belief.words if x in types.accepted and x in belief.by_type]
+                partners = [x for x in belief.by_type if x in other.accepted]
+                if own and len(partners) > 1 and self._chance.percent(50):
+                    things = [pick(belief.by_type[pick(partners)])]
+                    things.insert(slot, belief.recent_first(belief.by_type[own[0]])[0])
+                    if plan := (belief.plan_command(Command(template, tuple(things))) or [])[:-1]:
+                        return plan
+        return None
 
     def _survey(self, belief: Belief) -> list[Command] | None:
         options = [
