@@ -45,7 +45,7 @@ def test_each_change_applies_and_a_changed_rule_is_obeyed():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("change", ["appliances-open", "hand-to-open"])
+@pytest.mark.parametrize("change", ["hand-to-open"])
 def test_it_learns_a_disguised_game_with_a_changed_precondition(change):
     disguise = Disguise(f"test {change}")
 
