@@ -6,7 +6,7 @@ from itertools import combinations, islice, product
 
 from relic_engine.learner.knowledge import MAX_COUNT, MAX_TASKS
 from relic_engine.learner.state import MAX_SLOTS, State, Variable
-from relic_engine.learner.tables import Episode, Table, Timeline
+from relic_engine.learner.tables import Episode, FactTable, Timeline
 from relic_engine.learner.text import SLOT, Things, match_task, task_words, things_in, type_of
 
 MAX_FILLINGS = 12
@@ -14,7 +14,7 @@ MAX_TASK_EPISODES = 60
 """Beyond this many episodes of one form, only those that surprised the learner are tabulated."""
 
 
-class Attempts(Table):
+class Attempts(FactTable):
     """One row for each time that a template was tried."""
 
     def __init__(self, template: str) -> None:
@@ -24,7 +24,7 @@ class Attempts(Table):
         self.origins: list[tuple[Episode, int]] = []
 
 
-class Outcomes(Table):
+class Outcomes(FactTable):
     """One row for each way to fill a task's slots at each moment.
 
     To test a goal that counts, the counted slot has `count` - 1 copies after the others.

@@ -65,7 +65,7 @@ class Goal(Value, frozen=True):
     """The slot that `count` different things must fill."""
 
 
-class Source(Shape):
+class RevealOdds(Shape):
     """The chance that a command on a type of thing reveals each type, out of ODDS_SCALE."""
 
     other: Odds
@@ -98,7 +98,7 @@ class Knowledge(Shape):
     refusals: list[Text]
     rules: Annotated[dict[Text, Rule], Meta(max_length=MAX_TEMPLATES)]
     goals: Annotated[dict[Text, Goal], Meta(max_length=MAX_TASKS)] = {}
-    sources: dict[Text, dict[Text, Source]] = {}
+    sources: dict[Text, dict[Text, RevealOdds]] = {}
     """By template, then by the type in its slot."""
     contract: Text = ""
     """The kind of event that most often ended a search in won games, where x is the thing found."""

@@ -83,7 +83,7 @@ def slot_groups(size: int) -> list[tuple[int, ...]]:
     return [*permutations(range(size), 1), *permutations(range(size), 2)]
 
 
-class Table:
+class FactTable:
     """Rows of things at moments of training, with what was true of them then."""
 
     def __init__(self, size: int) -> None:

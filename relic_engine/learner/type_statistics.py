@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import product
 
 from relic_engine.learner.experience import Attempts
-from relic_engine.learner.knowledge import ODDS_SCALE, Rule, SlotTypes, Source
+from relic_engine.learner.knowledge import ODDS_SCALE, RevealOdds, Rule, SlotTypes
 from relic_engine.learner.state import Clause, variables_of
 from relic_engine.learner.tables import Episode, rows_of
 from relic_engine.learner.text import NAMED, Command, Things, things_in, type_of
@@ -89,7 +89,7 @@ class Findings:
             if first := next(filter(None, relevant), None):
                 rules[template].first_replies[name] = first
 
-    def sources(self, rules: Iterable[Rule]) -> dict[str, dict[str, Source]]:
+    def sources(self, rules: Iterable[Rule]) -> dict[str, dict[str, RevealOdds]]:
         """The odds of finding a type at a source, among games in which that type was found."""
         useful = {name for rule in rules for slot in rule.slots for name in slot.accepted}
         tries: dict[tuple[str, str], Counter[str]] = {}
@@ -103,7 +103,7 @@ class Findings:
                 if found:
                     key = command.template, command.types[0]
                     finds.setdefault(key, Counter()).update(found & useful)
-        sources: dict[str, dict[str, Source]] = {}
+        sources: dict[str, dict[str, RevealOdds]] = {}
         for (template, name), found_here in sorted(finds.items()):
             if found_here:
                 source = _source(found_here, tries[template, name])
@@ -111,7 +111,7 @@ class Findings:
         return sources
 
 
-def _source(finds: Counter[str], tries: Counter[str]) -> Source:
+def _source(finds: Counter[str], tries: Counter[str]) -> RevealOdds:
     average = ODDS_SCALE * finds.total() // tries.total()
     odds = {
         name: (ODDS_SCALE * finds[name] + PRIOR_WEIGHT * average) // (tries[name] + PRIOR_WEIGHT)
@@ -119,4 +119,4 @@ def _source(finds: Counter[str], tries: Counter[str]) -> Source:
     }
     # A type that was never found here gets what the usual number of fruitless tries leaves.
     usual = sorted(tries.values())[len(tries) // 2]
-    return Source(1 + PRIOR_WEIGHT * average // (usual + PRIOR_WEIGHT + 1), odds)
+    return RevealOdds(1 + PRIOR_WEIGHT * average // (usual + PRIOR_WEIGHT + 1), odds)
