@@ -1,4 +1,4 @@
-"""The whole `demo` process, against 40 steps of ALFWorld's own engine in the same run.
+"""The whole `demo` process, against 25 steps of ALFWorld's own engine in the same run.
 
 With --reference it is also set against `demo --engine alfworld`, which takes many minutes.
 """
@@ -14,7 +14,7 @@ from relic_engine.games.catalogue import open_catalogue
 from relic_engine.games.engines import start_game
 
 TASK_TYPE = "pick_and_place_simple"
-STEPS = 40
+STEPS = 25
 
 
 def reference_steps(world, catalogue):

@@ -1,6 +1,5 @@
 """The demo: the whole ladder as a rehearsal, in a ledger of its own."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -32,10 +31,14 @@ class Demo:
                     " there. Name a new file with --ledger."
                 )
 
-    def run(self, name: str, starting: Starting) -> Iterator[Step]:
-        if name not in self.book.studies():
-            self.book.sign(self.book.preview(name, seed=self._seed))
-        return self.book.take_steps(name, starting)
+    def run(self, name: str, starting: Starting) -> list[Step]:
+        book = self.book
+        preview = None if name in book.studies() else book.preview(name, seed=self._seed)
+        # Attaching the file for each event would take a quarter of the demo's time.
+        with book.writer(create=True).burst():
+            if preview:
+                book.sign(preview)
+            return list(book.take_steps(name, starting))
 
     def _book(self, path: Path) -> Ledger:
         book = Ledger(path)
