@@ -206,13 +206,16 @@ class Assumed:
         return replace(self, difference=0)
 
     def draw(self, size: int, chance: Random) -> Scores:
-        declaration, levels = self.items.declaration, self._difficulties
+        declaration = self.items.declaration
         drawn = (
             self._resampler.draw(size, chance) if self.items.columns else Scores(declaration, size)
         )
-        counts = Counter(chance.choices(list(levels), list(levels.values()), k=size))
-        rows = list(range(size))
+        counts, left = {}, size
+        for start, width in self._difficulties.items():
+            counts[start] = _flips(chance, width / (1 - start) if width else 0, left).count(1)
+            left -= counts[start]
         if drawn.columns:
+            rows = list(range(size))
             chance.shuffle(rows)
             shared: dict[object, int] = {}
             for at, group in enumerate(drawn.groups or ()):
@@ -221,13 +224,26 @@ class Assumed:
         arms = {}
         for arm in declaration.partitions[ADMISSION].arms:
             accuracy = round(self.accuracy + self.difference * (arm == self._candidate), 12)
+            repeats = declaration.arms[arm].repeats
             values: list[Number] = []
             for difficulty, count in counts.items():
                 right = self._follows * (difficulty < accuracy) + (1 - self._follows) * accuracy
-                values += chance.choices(*_means(declaration.arms[arm].repeats, right), k=count)
+                values += (
+                    chance.choices(*_means(repeats, right), k=count)
+                    if repeats > 1
+                    else _flips(chance, right, count)
+                )
             values = list(map(values.__getitem__, rows)) if drawn.columns else values
             arms[arm] = Columns(dict.fromkeys(declaration.metrics, values))
         return replace(drawn, arms=arms)
+
+
+def _flips(chance: Random, right: float, count: int) -> bytes:
+    """Ones with this probability, else zeros. A random byte settles all but one in 256 of them."""
+    whole, part = divmod(256 * right, 1)
+    table = (b"\1" * int(whole) + b"?").ljust(256, b"\0")[:256]
+    first, *rest = chance.randbytes(count).translate(table).split(b"?")
+    return first + b"".join(bytes([chance.random() < part]) + each for each in rest)
 
 
 @cache
@@ -235,7 +251,7 @@ def _means(repeats: int, right: float) -> tuple[Sequence[Number], list[float]]:
     """Returns each possible mean of this many repeats, and its probability."""
     counts = range(repeats + 1)
     chances = [comb(repeats, n) * right**n * (1 - right) ** (repeats - n) for n in counts]
-    return [Fraction(n, repeats) for n in counts] if repeats > 1 else counts, chances
+    return [Fraction(n, repeats) for n in counts], chances
 
 
 class Pilot:
