@@ -69,7 +69,7 @@ def our_rate(folder: Path, kind: str) -> float:
                     f"i{item},{arm},{draw < skill if kind == 'truth' else draw * skill}\n"
                 )
     relic(folder, "register", "study.toml", "--items", "items.csv", "--yes")
-    relic(folder, "freeze", "million", *(f"{arm}=study.toml" for arm in ARMS))
+    relic(folder, "freeze", "million", "candidate=study.toml", "baseline=items.csv")
     relic(folder, "open", "million", "admission")
     seconds, _, printed, _ = relic(folder, "record", "million", "results.csv", "--json")
     assert json.loads(printed)["studies"][0]["decision"] == "admitted"
