@@ -9,7 +9,7 @@ from relic_engine.learner.belief import Belief, Trust
 from relic_engine.learner.knowledge import Knowledge
 from relic_engine.learner.player import search
 from relic_engine.learner.state import MAX_SLOTS, Literal
-from relic_engine.learner.text import SLOT, Command, Things, match_task, type_of
+from relic_engine.learner.text import SLOT, Command, Things, type_of
 
 FAMILIAR = 20
 """How often a template must work before its learned precondition guides the probing."""
@@ -17,8 +17,6 @@ EAGER_STEPS = 12_000
 """After this many steps, ever fewer states are probed, since most probes are then old news."""
 FIRST_SPARE, SPARE_EVERY = 6000, 4
 """After so many steps, one in so many may try combinations for templates that never worked."""
-STUCK_STEPS = 30_000
-"""After this many steps, a task that still has no goal makes its things worth trying everywhere."""
 SAMPLES = 3
 
 Context = tuple[Literal, ...]
@@ -33,7 +31,6 @@ class Explorer:
         self._fruitful: set[Context] = set()
         self._fruitful_pairs = self._spare = 0
         self._seen_working: set[tuple[str, Things]] = set()
-        self._stuck_on: Things = ()
         self._useful: set[str] = set()
         self._named: set[str] = set()
 
@@ -62,14 +59,11 @@ class Explorer:
                 self._useful.update(command.types)
                 self._fruitful_pairs += len(command.things) > 1
 
-        model = belief.model
-        stuck = model.steps > STUCK_STEPS and not match_task(model.goals, belief.words)
-        self._stuck_on = tuple(x for x in belief.words if x not in self._named) if stuck else ()
         queue: list[Command] = []
         while True:
             hunting = self._spare > 0 and not all(map(self._worked.get, belief.model.rules))
             eager = self._chance.pick(range(belief.model.steps + 1)) < EAGER_STEPS
-            if stuck or eager or (hunting and self._chance.percent(50)):
+            if eager or (hunting and self._chance.percent(50)):
                 clock = belief.clock
                 for things in self._nearby(belief):
                     for command in self._probes(belief, things, context(things)):
@@ -133,16 +127,8 @@ class Explorer:
             if not novel and rule.clauses and self._worked[template] < FAMILIAR:
                 # A precondition that rests on few successes may be too narrow.
                 novel = len(strange) < len(things) and self._blind(command, context)
-            if not novel and self._stuck_on and self._worked[template] < 10 * FAMILIAR:
-                novel = self._for_task(command, context, belief.words)
             if novel:
                 yield command
-
-    def _for_task(self, command: Command, context: Context, words: Things) -> bool:
-        """Whether to try the task's own things where other templates have worked."""
-        others = tuple(name for name in command.types if name not in words)
-        promising = context in self._fruitful and len(others) < len(command.types)
-        return promising and self._novel((self._stuck_on, command.template, context, others), 4)
 
     def _blind(self, command: Command, context: Context) -> bool:
         """Whether to try a template that is not understood, mostly where others have worked."""
@@ -168,10 +154,6 @@ class Explorer:
         chance, model = self._chance, belief.model
         known = [t for t, rule in model.rules.items() if rule.clauses and SLOT in t]
         missing = [x for x in belief.words if x in self._named and x not in belief.by_type]
-        if self._stuck_on and known and chance.percent(70):
-            tour = search(belief, missing, Trust.EXPECTED) if missing else self._tour(belief, known)
-            if tour:
-                return tour
         if missing and chance.percent(25) and (plan := search(belief, missing, Trust.EXPECTED)):
             return plan
         self._named.update(belief.by_type)
@@ -190,21 +172,6 @@ class Explorer:
         template = chance.pick(list(model.rules))
         things = list(belief.named_at) or ["x 0"]
         return [Command(template, tuple(chance.pick(things) for _ in range(template.count(SLOT))))]
-
-    def _tour(self, belief: Belief, known: list[str]) -> list[Command] | None:
-        """A plan that gets one of the task's things ready for a command with any other thing."""
-        pick = self._chance.pick
-        for template in [each for each in known if each.count(SLOT) == 2]:
-            for slot, types in enumerate(belief.model.rules[template].slots):
-                other = belief.model.rules[template].slots[1 - slot]
-                own = [x for x in belief.words if x in types.accepted and x in belief.by_type]
-                partners = [x for x in belief.by_type if x in other.accepted]
-                if own and len(partners) > 1 and self._chance.percent(50):
-                    things = [pick(belief.by_type[pick(partners)])]
-                    things.insert(slot, belief.recent_first(belief.by_type[own[0]])[0])
-                    if plan := (belief.plan_command(Command(template, tuple(things))) or [])[:-1]:
-                        return plan
-        return None
 
     def _survey(self, belief: Belief) -> list[Command] | None:
         options = [

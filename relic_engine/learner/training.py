@@ -9,7 +9,7 @@ from ledger.errors import BadInput
 from relic_engine.games.generated.chance import Chance
 from relic_engine.learner.belief import Belief, Trust
 from relic_engine.learner.experience import Experience
-from relic_engine.learner.exploring import STUCK_STEPS, Explorer
+from relic_engine.learner.exploring import Explorer
 from relic_engine.learner.goals import guesses, learn_contract, learn_goal
 from relic_engine.learner.knowledge import MAX_TEMPLATES, Goal, Progress, Rule
 from relic_engine.learner.model import Model
@@ -76,19 +76,15 @@ class Training:
     def run(self) -> Model:
         model = self.model
         self._learn_refusals()
-        fitted_at, fit_at, order = 0, FIRST_FIT, self._shuffled()
+        fit_at, order = FIRST_FIT, self._shuffled()
         while model.steps < self._budget:
             number, game = self._choose_game(order)
             self._attempt_task(number, game)
             self._play(number, game, self._explorer.commands)
             tables = self.experience.attempts
             discovered = any(tables[t].worked and not r.clauses for t, r in model.rules.items())
-            # What is found late must reach the model soon, or its task stays unsolved.
-            stuck = any(form not in model.goals for form in self.experience.outcomes)
-            overdue = stuck and model.steps > max(STUCK_STEPS, fitted_at * 11 // 10)
-            if model.steps < self._budget and (model.steps >= fit_at or discovered or overdue):
+            if model.steps < self._budget and (model.steps >= fit_at or discovered):
                 self._fit()
-                fitted_at = model.steps
                 if model.steps >= fit_at:
                     fit_at = model.steps * (5 if model.steps < 10_000 else 6) // 4
                     self._record_progress()
