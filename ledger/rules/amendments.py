@@ -92,8 +92,10 @@ def check_attachment(study: Study, body: bodies.Attached, table: Table) -> None:
     if body.part in study.attachments:
         raise BadInput(f"The files of {body.part!r} are attached already.")
     digests = {name: canonical.digest(data) for name, data in attached_files(table).items()}
-    lone = frozen[body.part]["kind"] == "file" and digests.keys() == {""}
-    found = digests[""] if lone else canonical.digest_of(sorted(digests.items()))
+    if frozen[body.part]["kind"] == "file":
+        found = digests.get("") if len(digests) == 1 else None
+    else:
+        found = canonical.digest_of(sorted(digests.items()))
     if found != frozen[body.part]["sha256"]:
         reason = f"These are not the files that were frozen as {body.part!r}"
         raise Violation(4, reason, study.freeze.seq, "Put them back as they were.")
@@ -155,6 +157,11 @@ def check_correction(state: State, body: bodies.Registered, catalogue: Table) ->
 def check_correctable(study: Study) -> None:
     if study.declaration.runner:
         raise BadInput(f"The runner played {study.name!r}, so it has no results to enter again.")
+    if study.declaration.sequestered_arms():
+        raise BadInput(
+            f"{study.name!r} has a sequestered arm, which cannot be sealed alike again. Retract it,"
+            " and register a successor."
+        )
     if ADMISSION not in study.draws:
         raise BadInput(f"{study.name!r} has drawn no admission items, so it has no results yet.")
     if study.corrected_by:
@@ -173,3 +180,14 @@ def check_corrected_step(state: State, study: Study, body: bodies.Fact | bodies.
     ):
         reason = f"{study.name!r} corrects {name!r}, so it has the same facts and the same freeze"
         raise Violation(4, reason, study.registered.seq, "Run `relic-ledger correct` again.")
+
+
+def check_inherited_deviations(state: State, study: Study) -> None:
+    """A correction opens nothing until it carries the deviations of the study that it corrects."""
+    if (name := study.corrects) is None:
+        return
+    carried = [msgspec.structs.replace(each.body, study=name) for each in study.deviations]
+    for each in state.study(name).deviations:
+        if each.seq < study.registered.seq and each.body not in carried:
+            reason = f"{study.name!r} corrects {name!r}, and omits one of its deviations"
+            raise Violation(4, reason, each.seq, "Sign that deviation for this study too.")

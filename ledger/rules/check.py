@@ -47,6 +47,8 @@ def check_body(state: State, body: Body, tables: Mapping[str, Table]) -> None:
                 amendments.check_correction(state, body, tables["catalogue"])
         case bodies.Requested():
             check_request(state.study(body.study), body.partition)
+            if body.partition:
+                amendments.check_inherited_deviations(state, state.study(body.study))
         case bodies.Sealed():
             _check_due(state.study(body.study), body.purpose, bodies.Registered)
         case bodies.Witnessed():
@@ -201,7 +203,8 @@ def _check_selection(study: Study, body: bodies.Fact | bodies.Acquired | bodies.
     if isinstance(body, bodies.Acquired):
         pool = study.draws.get(body.partition)
         chosen = set(body.items)
-        if pool is None or len(chosen) != len(body.items) or not chosen <= pool.positions.keys():
+        distinct = len(chosen) == len(body.items) and (chosen or study.format == 1)
+        if pool is None or not distinct or not chosen <= pool.positions.keys():
             reason = f"{body.name!r} is not a choice among the drawn items of {body.partition!r}"
             raise Violation(
                 7, reason, pool.seq if pool else None, "Open it, and choose among its items."

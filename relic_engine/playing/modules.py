@@ -32,7 +32,7 @@ class SourceFile:
     text: str = field(compare=False, repr=False)
 
 
-class Sources:
+class ModuleTree:
     """The modules that some files make, and the names by which they import each other."""
 
     def __init__(self, files: Sequence[SourceFile], given: Sequence[Path]) -> None:
@@ -63,7 +63,7 @@ class Sources:
 class ModuleCopy:
     """One copy of the user's modules, each run when it is first imported."""
 
-    def __init__(self, sources: Sources, *, only_given: bool = False) -> None:
+    def __init__(self, sources: ModuleTree, *, only_given: bool = False) -> None:
         """With `only_given`, a file that lies beside the given ones cannot be imported."""
         self._sources, self._only_given = sources, only_given
         self._root = f"relic_user_code_{next(_NUMBERS)}"

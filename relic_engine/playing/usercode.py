@@ -17,7 +17,7 @@ from ledger.rules.declarations import hint
 from ledger.store.files import read_text
 from ledger.store.home import Home
 from ledger.studies.files import Files
-from relic_engine.playing.modules import ModuleCopy, SourceFile, Sources
+from relic_engine.playing.modules import ModuleCopy, ModuleTree, SourceFile
 from relic_engine.policy import Fragment, Stop, View
 
 Result = TypeVar("Result")
@@ -60,8 +60,8 @@ class UserCode:
         return cls(tuple(outer), tuple(files))
 
     @cached_property
-    def sources(self) -> Sources:
-        return Sources(self.files, self.paths)
+    def sources(self) -> ModuleTree:
+        return ModuleTree(self.files, self.paths)
 
     @property
     def digest(self) -> str:

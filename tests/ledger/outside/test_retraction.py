@@ -1,11 +1,16 @@
+import base64
+import dataclasses
 import subprocess
 import sys
 
 import pytest
 from msgspec.structs import replace
 
-from ledger import Ledger, Refused
+from ledger import BadInput, Ledger, Refused
+from ledger.format import bodies, canonical
+from ledger.format.declaration import Arm
 from ledger.outside import correction
+from ledger.rules import amendments
 from ledger.rules.check import check_body
 from ledger.store import writer
 from ledger.studies import operations
@@ -153,3 +158,36 @@ def test_a_decision_dated_before_its_registration_is_remarked_on(bench, monkeypa
     monkeypatch.setattr(writer, "now", lambda: "2001-01-01T00:00:00Z")
     context = " ".join(book.record("s", "results.csv").context)
     assert "dated 2001-01-01T00:00:00Z, before its registration" in context
+
+
+def test_a_correction_cannot_shed_a_deviation(bench, monkeypatch):
+    book = bench.opened()
+    book.deviate("s", "Ran on another GPU.")
+    book.record("s", "results.csv")
+    append = writer.Writer.append
+
+    def without_deviations(self, step):
+        kept = step if callable(step) else [d for d in step if d.body.kind != "deviated"]
+        append(self, kept)
+
+    monkeypatch.setattr(writer.Writer, "append", without_deviations)
+    with pytest.raises(Refused, match="omits one of its deviations"):
+        book.correct("s", "Swapped.")
+
+
+def test_a_study_with_a_sequestered_arm_is_refused_a_correction_before_anything_is_signed(bench):
+    study = bench.opened().study("s")
+    arms = {**study.declaration.arms, "oracle": Arm(sequestered="x")}
+    body = replace(study.registered.body, declaration=replace(study.declaration, arms=arms))
+    study.registered = dataclasses.replace(study.registered, body=body)
+    with pytest.raises(BadInput, match="sequestered"):
+        amendments.check_correctable(study)
+
+
+def test_a_frozen_file_is_not_passed_off_as_the_folder_that_it_lists(bench):
+    listing = canonical.encode([["weights", canonical.digest(b"other")]])
+    (bench.folder / "listing.bin").write_bytes(listing)
+    study = bench.opened(new="listing.bin").study("s")
+    files = {"name": ["weights"], "base64": [base64.b64encode(b"other").decode()]}
+    with pytest.raises(Refused, match="not the files that were frozen"):
+        amendments.check_attachment(study, bodies.Attached("new", study="s"), files)

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from ledger.errors import Violation
+from ledger.format import bodies
+from ledger.rules.check import check_body
 from ledger.store.reader import Reader
 from relic_engine.declarations import find_declaration
 
@@ -116,3 +119,14 @@ def test_a_note_changes_no_verdict(relic, demo_ledger):
     assert "1 note" in counted
     after["context"].remove(counted)
     assert after == before | {"notes": 1, "later_notes": 1}
+
+
+def test_an_empty_acquisition_is_refused(relic):
+    relic("register", "b5.1", "--seed", 0)
+    relic("step", "b5.1")
+    relic("open", "b5.1", "pool")
+    state = Reader("relic.duckdb").state
+    item = state.study("b5.1").draws["pool"].items[0]
+    check_body(state, bodies.Acquired("some", "pool", (item,), study="b5.1"), {})
+    with pytest.raises(Violation, match="not a choice"):
+        check_body(state, bodies.Acquired("none", "pool", (), study="b5.1"), {})
