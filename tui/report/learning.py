@@ -10,7 +10,8 @@ from tui.report.blocks import Block, Grid, Heading, Paragraph, Plot, Point
 
 
 def whose(study: Study) -> Iterator[Block]:
-    if study.name in STRONGER and study.declaration.runner:
+    kinds = (arm.policy.get("kind") for arm in study.declaration.arms.values())
+    if study.name in STRONGER and "learner" in kinds:
         yield Paragraph("This study is ours, not RELIC's.")
 
 

@@ -370,13 +370,16 @@ def test_items_opened_in_another_ledger_are_counted_and_change_no_draw(bench, ho
     shutil.rmtree(home / "seen")
     spent(quiz(), "scratch.duckdb")
     Path("scratch.duckdb").unlink()
-    assert "in another ledger 5 of" in Ledger("later.duckdb").check(DECLARATION, "b.jsonl")[0]
+    assert (
+        "5 had already been opened in another ledger"
+        in Ledger("later.duckdb").check(DECLARATION, "b.jsonl")[0]
+    )
     drawn, verdict = run("later.duckdb")
     assert (drawn, verdict.result_digest) == (clean_draw, clean.result_digest)
     assert "another ledger" not in " ".join(clean.context)
     Ledger("later.duckdb").export("later.jsonl")
     for_a_stranger = Ledger("later.jsonl", home="stranger").status("s")
-    assert "in another ledger 5 of" in " ".join(for_a_stranger.context)
+    assert "5 had already been opened in another ledger" in " ".join(for_a_stranger.context)
 
 
 def test_a_peek_between_registration_and_opening_is_counted(bench):
@@ -385,7 +388,7 @@ def test_a_peek_between_registration_and_opening_is_counted(bench):
     spent(quiz(), "scratch.duckdb")
     book.freeze("s", new=b"new")
     book.open("s")
-    assert "in another ledger 12 of" in " ".join(book.status("s").context)
+    assert "12 had already been opened in another ledger" in " ".join(book.status("s").context)
 
 
 def test_warnings_at_registration_are_signed_and_shown(bench):

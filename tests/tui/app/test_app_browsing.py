@@ -68,7 +68,7 @@ async def test_without_alfworld_an_archive_opens_read_only(
         assert ui.words.count("✓ yes") == 2
 
 
-def without_package(source, path):
+def without_package(*source):
     return package.installed_package.__wrapped__()
 
 
