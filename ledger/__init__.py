@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __all__ = ["BadInput", "CheckFailed", "Ledger", "LedgerError", "Refused", "Waiting"]
 
 
-def __getattr__(name: str) -> "type[Ledger]":
+def __getattr__(name: str) -> type[Ledger]:
     # Every command imports this package, and most never need DuckDB's readers.
     if name != "Ledger":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

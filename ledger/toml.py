@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Context, Decimal, InvalidOperation
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
@@ -43,8 +43,6 @@ _OTHER_WORDS = {
     "quantile": ("percentile", "p90", "p95", "p99"),
     "mean": ("average", "accuracy"),
 }
-
-T = TypeVar("T")
 
 
 def read_declaration(path: Path) -> Declaration:
@@ -174,7 +172,7 @@ def toml_value(value: Any) -> str:
     return "null" if value is None else tomlkit.item(value).as_string()
 
 
-def convert(fields: object, shape: type[T], where: str = "") -> T:
+def convert[T](fields: object, shape: type[T], where: str = "") -> T:
     """`fields` as that shape. `where` is their place in the declaration, for messages."""
     try:
         return msgspec.convert(fields, shape)

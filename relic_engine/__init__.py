@@ -20,7 +20,7 @@ def load_game(path: str | PathLike[str], engine: EngineName = "fast") -> Game:
     return start_game(read_game_path(path), engine)
 
 
-def __getattr__(name: str) -> "type[Ledger]":
+def __getattr__(name: str) -> type[Ledger]:
     # Imported on first use, so that playing a game never pays for the ledger's libraries.
     if name != "Ledger":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,5 @@
 """`Ledger`: `ledger.Ledger`, which can also play studies on ALFWorld."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path

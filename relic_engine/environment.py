@@ -36,7 +36,7 @@ _DATASETS = {
 _TRAINING_SECTIONS = {"dqn": "rl", "dagger": "dagger"}
 
 
-def get_environment(env_type: str) -> "type[AlfredTWEnv]":
+def get_environment(env_type: str) -> type[AlfredTWEnv]:
     if env_type != "AlfredTWEnv":
         raise NotImplementedError(f"env.type {env_type!r} is not supported, only 'AlfredTWEnv'.")
     return AlfredTWEnv
@@ -96,7 +96,7 @@ class AlfredTWEnv:
         )
         return {"pddl_domain": domain, "grammar": grammar}
 
-    def init_env(self, batch_size: int) -> "BatchEnv":
+    def init_env(self, batch_size: int) -> BatchEnv:
         method = self._setting("general", "training_method")
         if method not in _TRAINING_SECTIONS:
             raise NotImplementedError(f"general.training_method {method!r} is not dqn or dagger.")
@@ -116,7 +116,7 @@ class AlfredTWEnv:
         try:
             for key in keys:
                 value = value[key]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise BadInput(f"The config has no {'.'.join(keys)}.") from None
         return value
 

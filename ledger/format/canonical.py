@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from functools import cache
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, Any, NoReturn
 
 import msgspec
 import orjson
@@ -22,8 +22,6 @@ _OPTIONS = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER
 _BEYOND_BMP = re.compile(rb"[\xf0-\xf4]")
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)) - set(b'"[]{}'))
 _TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH} levels"
-
-T = TypeVar("T")
 
 
 class Shape(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -53,7 +51,7 @@ def encode(value: object) -> bytes:
     return data
 
 
-def decoder(shape: type[T]) -> msgspec.json.Decoder[T]:
+def decoder[T](shape: type[T]) -> msgspec.json.Decoder[T]:
     return msgspec.json.Decoder(shape, float_hook=_refuse_float)
 
 
@@ -62,7 +60,7 @@ def decode(data: bytes) -> Any:
     return decode_with(_UNTYPED, data)
 
 
-def decode_with(typed: msgspec.json.Decoder[T], data: bytes) -> T:
+def decode_with[T](typed: msgspec.json.Decoder[T], data: bytes) -> T:
     """As `decode`, into a typed struct. A field written at its default is not canonical."""
     if len(data) > MAX_LINE_BYTES:
         raise BadInput(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")

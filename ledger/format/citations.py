@@ -147,7 +147,7 @@ class Parts:
         else:
             self._unsigned.append(tables[name])
 
-    def so_far(self) -> "Parts":
+    def so_far(self) -> Parts:
         """Returns a snapshot of the signed rows, which later additions do not change."""
         same = Parts()
         same._store, same._batches, same._count = self._store, self._batches, len(self._batches)

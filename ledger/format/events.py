@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import msgspec
 
@@ -23,7 +23,6 @@ _SIGNATURE_FIELD_BYTES = len(b',"signature":""}') + 128
 
 Time = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{4}(-[0-9]{2}){2}T([0-9]{2}:){2}[0-9]{2}Z\Z")]
 Seq = Annotated[int, msgspec.Meta(ge=1)]
-B_co = TypeVar("B_co", bound=Body, covariant=True)
 
 
 class Head(Shape):
@@ -103,7 +102,7 @@ _EVENT = canonical.decoder(Event)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry(Generic[B_co]):
+class Entry[B_co: Body]:
     """A body in its place in a history, with the evidence that it cites."""
 
     seq: int

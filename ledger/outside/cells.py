@@ -51,7 +51,7 @@ def cell_text(value: Any) -> str:
         return cell_text(value.tolist())
     try:
         return json.dumps(value, default=_inner_value)
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise BadInput(
             f"a value of type {type(value).__name__} has no fixed text. Give text, numbers, bytes,"
             " arrays, or lists and dictionaries of them."
@@ -109,7 +109,7 @@ def content_text(cell: str) -> str:
         try:
             value = json.loads(cell, parse_float=_json_number, parse_int=_json_number)
             return json.dumps(value, sort_keys=True)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return cell
     if len(cell) <= 5 and cell.lower() in _SPELLINGS:
         return _SPELLINGS[cell.lower()]

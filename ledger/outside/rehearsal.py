@@ -47,7 +47,7 @@ class Power:
     sentences: list[str]
 
     @property
-    def studies(self) -> list["Power"]:
+    def studies(self) -> list[Power]:
         """This result as a list, to match a rehearsal on games, which can cover several."""
         return [self]
 
@@ -60,7 +60,7 @@ class Model(Protocol):
 
     def draw(self, size: int, chance: Random) -> Scores: ...
 
-    def without_edge(self) -> "Model | None": ...
+    def without_edge(self) -> Model | None: ...
 
 
 def power(
@@ -202,7 +202,7 @@ class Assumed:
             else " Items are independent."
         )
 
-    def without_edge(self) -> "Assumed":
+    def without_edge(self) -> Assumed:
         return replace(self, difference=0)
 
     def draw(self, size: int, chance: Random) -> Scores:
@@ -265,7 +265,7 @@ class Pilot:
             " so the power is no surer than the pilot is."
         )
 
-    def without_edge(self) -> "Pilot | None":
+    def without_edge(self) -> Pilot | None:
         arms = _contest(self._scores.declaration)
         return Pilot(self._scores, arms) if len(arms) == 2 else None
 

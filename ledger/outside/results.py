@@ -78,7 +78,7 @@ class _Part:
     place: str
     """The name of the file or table, and the word for its rows."""
     numbers: Any
-    cells: "array[int]" = field(default_factory=lambda: array("q"))
+    cells: array[int] = field(default_factory=lambda: array("q"))
     values: Table = field(default_factory=dict)
 
 

@@ -74,7 +74,7 @@ class InputTable:
             raise BadInput(f"{no_column(self.label, name, self.columns)} {advice}")
         return self.columns[fold(name)]
 
-    def where(self, kept: Sequence[bool]) -> "InputTable":
+    def where(self, kept: Sequence[bool]) -> InputTable:
         columns = {name: list(compress(cells, kept)) for name, cells in self.columns.items()}
         return replace(self, columns=columns, numbers=list(compress(self.numbers, kept)))
 

@@ -78,7 +78,7 @@ def attached_files(table: Table) -> dict[str, bytes]:
     try:
         pairs = zip(table["name"], table["base64"], strict=True)
         files = {name + "": base64.b64decode(text, validate=True) for name, text in pairs}
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise BadInput("Attached files are a table of text, with `name` and `base64`.") from None
     if sum(map(len, files.values())) > MAX_ATTACHED_BYTES:
         raise BadInput(f"A part's files may be attached up to {MAX_ATTACHED_BYTES >> 20} MiB.")

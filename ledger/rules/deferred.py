@@ -4,12 +4,10 @@ import zlib
 from array import array
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any, ClassVar
 
 
-class Deferred(Generic[T]):
+class Deferred[T]:
     """A value in memory, or in a snapshot from which it is loaded on first use."""
 
     def __init__(self, value: T | None = None, saved: Callable[[], T] | None = None) -> None:
@@ -58,5 +56,5 @@ def pack_numbers(numbers: Iterable[int]) -> bytes:
     return zlib.compress(array("I", numbers), 1)
 
 
-def unpack_numbers(packed: bytes) -> "array[int]":
+def unpack_numbers(packed: bytes) -> array[int]:
     return array("I", zlib.decompress(packed))

@@ -71,7 +71,7 @@ class Numbering:
                 keys += b"".join([blake2b(c.encode(), digest_size=8).digest() for c in part])
         return keys
 
-    def _search(self, keys: bytearray) -> "array[int]":
+    def _search(self, keys: bytearray) -> array[int]:
         """Compares the last 8 bytes of all keys at once, and then whole keys where those match."""
         width, step = self._width, self._width // 8
         numbers = array("I", [UNKNOWN]) * (len(keys) // width)
@@ -188,7 +188,7 @@ def _slices(cells: Sequence[str]) -> Iterator[Sequence[str]]:
     return (cells[at : at + BATCH_ROWS] for at in range(0, len(cells), BATCH_ROWS))
 
 
-def _grow(size: int, *columns: "Deferred[array[int]]") -> None:
+def _grow(size: int, *columns: Deferred[array[int]]) -> None:
     for column in columns:
         if more := size + 1 - len(column.get()):
             column.edit().extend(array("I", [0]) * more)

@@ -28,7 +28,7 @@ class State:
     exposure: Exposure = field(default_factory=Exposure)
     gaps: list[Entry[Gap]] = field(default_factory=list)
 
-    def upgraded(self) -> "State":
+    def upgraded(self) -> State:
         """The state that a new event will follow: any write first raises an older format."""
         if self.format == FORMAT:
             return self

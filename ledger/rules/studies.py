@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import msgspec
 
@@ -48,10 +48,7 @@ class Member(Protocol):
     def release(self) -> None: ...
 
 
-S = TypeVar("S", bound=Member)
-
-
-class Studies(Mapping[str, S]):
+class Studies[S: Member](Mapping[str, S]):
     """The studies by name, in the order registered. To go through them all, use `summaries`."""
 
     def __init__(self) -> None:

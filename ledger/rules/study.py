@@ -88,7 +88,7 @@ class Study(Cached):
     registered: Entry[Registered]
     format: int
     """That of the ledger at its registration, whose rules judge it for ever."""
-    studies: "Studies[Study]" = field(compare=False, repr=False)
+    studies: Studies[Study] = field(compare=False, repr=False)
     number: int
     """Its place among the ledger's studies, from 1."""
     listed: str
@@ -367,7 +367,7 @@ class Study(Cached):
             fingerprinted=self.format > 1 and "columns" in self.registered.body.parts,
         )
 
-    def as_it_is(self) -> "Study":
+    def as_it_is(self) -> Study:
         """A copy that later events leave unchanged. It holds no tables, so it is quick to make."""
         same = copy(self)
         for name, value in vars(same).items():

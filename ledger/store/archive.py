@@ -9,7 +9,7 @@ import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
-from io import BufferedIOBase
+from io import FileIO, IOBase
 from itertools import takewhile
 from pathlib import Path
 
@@ -26,7 +26,7 @@ _TOO_BIG = f"The archive is larger than the limit of {MAX_UNPACKED_BYTES >> 30} 
 GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_lines(stream: BufferedIOBase) -> Iterator[bytes]:
+def read_lines(stream: IOBase) -> Iterator[bytes]:
     """The lines of an archive, without the line ends or byte order mark that it was saved with."""
     total = seq = 0
     try:
@@ -50,6 +50,13 @@ def write_archive(path: Path, lines: Iterable[bytes]) -> None:
         with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream:
             for line in lines:
                 stream.write(line + b"\n")
+
+
+class _SmallReads(FileIO):
+    """Keeps gzip from reading far ahead, so that `tell` says how much it has unpacked from."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, 8192))
 
 
 class Spool:
@@ -92,7 +99,7 @@ class Archive(Spool):
         assert not events, "an archive never grows"
         if self.path.stat().st_size > MAX_UNPACKED_BYTES:
             raise BadInput(_TOO_BIG)
-        with self.path.open("rb") as file:
+        with _SmallReads(self.path) if self._packed else self.path.open("rb") as file:
             unpacked = 0
             for line in read_lines(gzip.GzipFile(fileobj=file) if self._packed else file):
                 unpacked += len(line)

@@ -95,7 +95,7 @@ class Home:
         path = self.folder.joinpath("settings", f"{name}.json")
         try:
             data = path.read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return {}
         with suppress(orjson.JSONDecodeError):
             if isinstance(found := orjson.loads(data), dict):

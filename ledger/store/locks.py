@@ -17,14 +17,14 @@ _in_process: dict[Path, threading.Lock] = {}
 
 
 class HoldsFile(Protocol):
-    lock: "threading.RLock"
+    lock: threading.RLock
 
     def before_fork(self) -> None: ...
 
     def in_child(self) -> None: ...
 
 
-_holders: "WeakSet[HoldsFile]" = WeakSet()
+_holders: WeakSet[HoldsFile] = WeakSet()
 _forking = threading.local()
 
 

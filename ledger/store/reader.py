@@ -30,7 +30,7 @@ _WAY_ON = "If the last events are really lost, `relic-ledger admit-gap` puts tha
 
 
 class Storage(BatchLines, Protocol):
-    lock: "RLock"
+    lock: RLock
 
     def changed(self) -> bool: ...
 

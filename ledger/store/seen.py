@@ -52,7 +52,7 @@ def read(paths: Iterable[Path], keys: set[int]) -> Iterator[tuple[bool, Table]]:
         try:
             if Index(path.with_suffix(".keys")).holds_any(keys):
                 yield path.name.startswith(REHEARSED), orjson.loads(path.read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise BadInput(f"{path} or its .keys file is damaged. Restore or delete it.") from None
 
 

@@ -58,7 +58,7 @@ class Snapshots:
                 return None
             shared: dict[str, Any] = {"store": store, "folder": self.folder}
             history = _Unpickler(data[36:], shared).load()
-        except (OSError, pickle.UnpicklingError):
+        except OSError, pickle.UnpicklingError:
             return None
         assert isinstance(history, History)
         shared["studies"] = history.state.studies

@@ -54,7 +54,7 @@ class Writer(Reader):
         self._database = self.source
 
     @classmethod
-    def create_if_missing(cls, path: str | os.PathLike[str], home: Home | None = None) -> "Writer":
+    def create_if_missing(cls, path: str | os.PathLike[str], home: Home | None = None) -> Writer:
         path, home = Path(path).resolve(), home or Home()
         if not path.exists():
             Database(path).require_folder()

@@ -33,7 +33,7 @@ class Fingerprints:
     by_columns: Mapping[Columns, list[str]]
 
     @classmethod
-    def of(cls, catalogue: Table) -> "Fingerprints":
+    def of(cls, catalogue: Table) -> Fingerprints:
         roles, by_columns = {}, {}
         names = (name for name in catalogue if name.startswith(PREFIX))
         for name in sorted(names, key=lambda name: (-len(name), name)):

@@ -71,5 +71,5 @@ def _git(*arguments: str) -> bytes:
     try:
         command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
         return subprocess.run(command, capture_output=True, check=True, timeout=20).stdout
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return b""

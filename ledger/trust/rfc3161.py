@@ -45,7 +45,7 @@ def read_roots(path: Path) -> Roots:
 def parse_roots(pem: bytes) -> Roots:
     try:
         return x509.load_pem_x509_certificates(pem)
-    except (ValueError, x509.InvalidVersion):
+    except ValueError, x509.InvalidVersion:
         raise BadInput(
             "it holds no PEM certificate (`openssl x509 -inform der` converts a binary one)"
         ) from None
@@ -59,7 +59,7 @@ def check(token: bytes, event_hash: bytes, roots: Roots, nonce: int | None = Non
     """Verifies a reply offline, and returns its time and signer. Raises `BadInput` otherwise."""
     try:
         response = rfc3161_client.decode_timestamp_response(_normalised(token))
-    except (ValueError, OverflowError, RecursionError, PyAsn1Error):
+    except ValueError, OverflowError, RecursionError, PyAsn1Error:
         raise BadInput("its reply is not an RFC 3161 timestamp") from None
     try:
         verifier = rfc3161_client.VerifierBuilder(roots=list(roots), nonce=nonce).build()

@@ -44,7 +44,7 @@ class Trust:
         checkpoints: Sequence[Path] = (),
         roots: Sequence[Path] = (),
         studies: Sequence[str] = (),
-    ) -> "Trust":
+    ) -> Trust:
         """A key may be given by the name under which its evaluator is set up."""
         named = {remote.name: remote.key for remote in (remotes.every(home) if keys else ())}
         return cls(

@@ -32,7 +32,7 @@ class _OnDemand(Verdict):
         return self
 
 
-def pending_verdict(study: Study, lock: "RLock") -> Verdict:
+def pending_verdict(study: Study, lock: RLock) -> Verdict:
     """Equal to `verdict(study)` now, at a cost that does not grow with the study's results."""
     found = object.__new__(_OnDemand)
     vars(found).update(

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, count, permutations, takewhile
-from typing import Generic, TypeVar
 
 from ledger.format import bodies, canonical
 from ledger.format.declaration import Gate
@@ -13,8 +12,6 @@ from ledger.rules import draws, judging
 from ledger.rules.gates import rule_of
 from ledger.rules.results import Sheet
 from ledger.rules.state import Study
-
-Result = TypeVar("Result")
 
 
 def playing_order(study: Study, arms: Iterable[str]) -> Iterator[bodies.Attempted]:
@@ -72,14 +69,14 @@ def passed_by_errors(study: Study, failed: Sequence[tuple[str, Table]]) -> list[
 
 
 @dataclass
-class _Held(Generic[Result]):
+class _Held[Result]:
     result: Result
     started_by_then: int
     """The number of the last episode that its arm had started when it failed."""
     when: float
 
 
-class ErrorWatch(Generic[Result]):
+class ErrorWatch[Result]:
     """Holds failed episodes back until it is clear that no outage caused them.
 
     An outage is `limit` failures in a row among one arm's episodes, numbered in the order of play,

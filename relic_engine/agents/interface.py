@@ -49,7 +49,7 @@ class Withheld(Exception):
 
 
 def _unless_withheld(name: str, *sources: str) -> Any:
-    def get(view: "AgentView") -> Any:
+    def get(view: AgentView) -> Any:
         if hidden := [source for source in sources if source in view.withheld]:
             raise Withheld(f"this arm withholds {hidden[0]!r}, so its view has no {name}")
         return view[View._fields.index(name)]

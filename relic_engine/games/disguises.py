@@ -70,7 +70,7 @@ class DisguisedGame:
     def step(self, command: str) -> State:
         return self._hide(self._game.step(self._disguise.reveal(command)))
 
-    def copy(self) -> "DisguisedGame":
+    def copy(self) -> DisguisedGame:
         return DisguisedGame(self._game.copy(), self._disguise)
 
     def _hide(self, state: State) -> State:

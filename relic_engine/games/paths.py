@@ -58,7 +58,7 @@ def _walk(folder: str) -> Iterator[str]:
 def _is_solvable(path: str) -> bool:
     try:
         file = os.open(path, os.O_RDONLY)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     try:
         for size in _TAIL_BYTES:

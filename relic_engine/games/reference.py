@@ -25,9 +25,9 @@ _FIRST_WORDING, _EXPERT_WORDING = '"put {o} in/on {r}"', '"move {o} to {r}"'
 @dataclass(eq=False)
 class _Position:
     state: State
-    parent: "_Position | None" = None
+    parent: _Position | None = None
     command: str = ""
-    children: dict[str, "_Position"] = field(default_factory=dict)
+    children: dict[str, _Position] = field(default_factory=dict)
 
     def commands(self) -> list[str]:
         commands, position = [], self

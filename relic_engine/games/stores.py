@@ -119,7 +119,7 @@ class _Zip:
         if process not in self._opened:
             try:
                 self._opened[process] = zipfile.ZipFile(self._path)
-            except (zipfile.BadZipFile, ValueError, NotImplementedError):
+            except zipfile.BadZipFile, ValueError, NotImplementedError:
                 raise BadInput(
                     f"{self._path} is not a zip file, or is cut short. "
                     "Name the release zip or a folder of games."

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,8 +12,6 @@ from relic_engine.learner.model import Model
 from relic_engine.learner.preconditions import informative_kinds, learn_preconditions
 from relic_engine.learner.state import Variable
 from relic_engine.learner.type_statistics import learn_rule
-
-T = TypeVar("T")
 
 
 def shuffled_odds(model: Model, experience: Experience) -> Model:
@@ -72,5 +69,5 @@ def _bare(model: Model) -> Model:
     return Model.from_bytes(replace(model, witnesses=[], curve=[]).to_bytes())
 
 
-def _shuffled(values: Sequence[T], chance: Chance) -> list[T]:
+def _shuffled[T](values: Sequence[T], chance: Chance) -> list[T]:
     return sorted(values, key=lambda _: chance.pick(range(1 << 40)))

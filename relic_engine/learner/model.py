@@ -25,7 +25,7 @@ class Model(Knowledge):
         Path(path).write_bytes(self.to_bytes())
 
     @staticmethod
-    def from_bytes(data: bytes) -> "Model":
+    def from_bytes(data: bytes) -> Model:
         try:
             if len(data) > MAX_MODEL_BYTES:
                 raise BadInput(f"it is larger than the limit of {MAX_MODEL_BYTES:,} bytes")
@@ -36,7 +36,7 @@ class Model(Knowledge):
         return model
 
     @staticmethod
-    def load(path: str | Path) -> "Model":
+    def load(path: str | Path) -> Model:
         try:
             with io.BufferedReader(io.FileIO(path)) as file:
                 return Model.from_bytes(file.read(MAX_MODEL_BYTES + 1))

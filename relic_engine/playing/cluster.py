@@ -47,7 +47,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
                 f"The cluster at {address} has had no worker for {WORKER_SECONDS} s. Start one"
                 f" with `dask worker {address}`. {GO_ON}"
             ) from None
-        except (OSError, AttributeError):
+        except OSError, AttributeError:
             raise BadInput(f"The scheduler at {address} was lost. {GO_ON}") from None
         return max(1, threads)
 

@@ -1,11 +1,9 @@
 """Everything on this machine that playing a study's games needs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ledger.errors import BadInput, CheckFailed
 from ledger.format.evidence import Table, rows_of, table_of
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
     from ledger.rules.state import Study
     from ledger.store.reader import Reader
 
-Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 """Told how many games of how many are done. It may raise, to stop between games."""
 
@@ -149,7 +146,7 @@ class RunContext:
             f" {download_advice(registered)}"
         )
 
-    def each_game(
+    def each_game[Result](
         self,
         study: Study,
         items: Sequence[str],
@@ -190,7 +187,7 @@ class RunContext:
     def _known(self, *key: object) -> dict[str, Any]:
         return {} if self.remembered is None else self.remembered.setdefault(key, {})
 
-    def run(
+    def run[Result](
         self, job: Callable[..., Result], calls: Iterable[tuple[Any, tuple[Any, ...]]], total: int
     ) -> Iterator[tuple[Any, Result]]:
         for done, outcome in enumerate(self.workers.run(job, calls), 1):

@@ -49,7 +49,7 @@ def _local_workers(count: int) -> Iterator[Workers]:
             pool.shutdown()
 
 
-def _live_while_open(watched: "Connection") -> None:
+def _live_while_open(watched: Connection) -> None:
     """Ends this worker, even in the middle of a job, when its parent gives up or is killed."""
 
     def watch() -> None:

@@ -1,7 +1,5 @@
 """The options with which games are played, for Python and the command line alike."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ledger.errors import BadInput
 from ledger.format import canonical
@@ -19,8 +19,6 @@ from ledger.store.home import Home
 from ledger.studies.files import Files
 from relic_engine.playing.modules import ModuleCopy, ModuleTree, SourceFile
 from relic_engine.policy import Fragment, Stop, View
-
-Result = TypeVar("Result")
 
 MAX_COMMAND_CHARACTERS = 500
 """The longest episode then still fits in one batch of evidence."""
@@ -39,9 +37,7 @@ class UserCode:
     files: tuple[SourceFile, ...] = ()
 
     @classmethod
-    def read(
-        cls, paths: Iterable[Path], leave_out: Mapping[Path, Sequence[str]] = {}
-    ) -> "UserCode":
+    def read(cls, paths: Iterable[Path], leave_out: Mapping[Path, Sequence[str]] = {}) -> UserCode:
         given = {path.resolve(): path for path in paths}
         outer = [path for real, path in given.items() if given.keys().isdisjoint(real.parents)]
         named: dict[str, Path] = {}
@@ -70,7 +66,7 @@ class UserCode:
             return self.files[0].digest
         return canonical.digest_of({f.module.partition(".")[2]: f.digest for f in self.files})
 
-    def split(self) -> list["UserCode"]:
+    def split(self) -> list[UserCode]:
         """Each given file or folder that holds Python, by itself."""
         inside = {
             path: tuple(f for f in self.files if f.module.split(".")[0] == _module_name(path))
@@ -78,7 +74,7 @@ class UserCode:
         }
         return [UserCode((path,), files) for path, files in inside.items() if files]
 
-    def part_with(self, name: str) -> "UserCode":
+    def part_with(self, name: str) -> UserCode:
         """The given file or folder that defines this name."""
         file = self.source_of(name)
         return next(part for part in self.split() if file in part.files)
@@ -169,7 +165,7 @@ class UserCode:
         function = _pure_function(self, name)
         return lambda view: self.guarded(lambda: bool(function(view)))
 
-    def guarded(self, call: Callable[[], Result]) -> Result:
+    def guarded[Result](self, call: Callable[[], Result]) -> Result:
         """Turns whatever the user's code raises into an error with its file and line."""
         try:
             return call()
@@ -231,7 +227,7 @@ def _parsed(file: SourceFile) -> dict[str, bool]:
     """A broken script elsewhere in a folder is no obstacle, until something imports it."""
     try:
         return _symbols(file)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return {}
 
 

@@ -8,10 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
-
-Key = TypeVar("Key")
-Result = TypeVar("Result")
+from typing import Any
 
 GO_ON = "What was recorded is safe: run the command again to go on."
 
@@ -26,14 +23,16 @@ class Workers:
     count: Callable[[], int] = lambda: 1
     """How many jobs can run at once. A cluster's workers come and go."""
 
-    def start(self, job: Callable[..., Result], *arguments: object) -> futures.Future[Result]:
+    def start[Result](
+        self, job: Callable[..., Result], *arguments: object
+    ) -> futures.Future[Result]:
         if self.submit:
             return self.submit(job, *arguments)
         future = futures.Future[Result]()
         future.set_result(job(*arguments))
         return future
 
-    def run(
+    def run[Key, Result](
         self, job: Callable[..., Result], calls: Iterable[tuple[Key, tuple[Any, ...]]]
     ) -> Iterator[tuple[Key, Result]]:
         """Results as they finish. A call is taken from `calls` only once a worker is free."""
@@ -59,7 +58,7 @@ def threads(count: int) -> Workers:
     return Workers(in_thread, lambda: count) if count > 1 else Workers()
 
 
-def in_thread(job: Callable[..., Result], *arguments: object) -> futures.Future[Result]:
+def in_thread[Result](job: Callable[..., Result], *arguments: object) -> futures.Future[Result]:
     """Unlike a pool's thread, this one does not hold up the exit if the job never returns."""
     future = futures.Future[Result]()
 

@@ -1,14 +1,11 @@
 """Looks up the parts that a declaration names, and checks the commands that they return."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 from ledger.errors import BadInput
 
-Part = TypeVar("Part")
 
-
-def named(parts: Mapping[str, Part], name: str, kind: str) -> Part:
+def named[Part](parts: Mapping[str, Part], name: str, kind: str) -> Part:
     if name not in parts:
         raise BadInput(f"No {kind} is called {name!r}. Use: {', '.join(parts)}.")
     return parts[name]

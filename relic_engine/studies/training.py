@@ -50,7 +50,7 @@ class LazyGames(Sequence[Game]):
 
 def training_on(
     items: Iterable[str], file_of: Callable[[str], GameFile], budget: int, seed: int = 0
-) -> "Training":
+) -> Training:
     """The training that a study does on these games, ready to `run()`."""
     from relic_engine.learner.training import Training
 

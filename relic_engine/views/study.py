@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 from ledger.errors import BadInput
 from ledger.format.bodies import Note
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 NOTES_SHOWN = 50
 
 Mark = Literal["done", "next", "later", "skipped"]
-Found = TypeVar("Found")
 
 _ANY_STUDYS_PHASES = ("register", "freeze", ADMISSION, "gates", "decision", CONFIRMATION)
 
@@ -61,7 +60,7 @@ class Recorded:
     chains: tuple[selection.ChainView, ...]
     pools: tuple[selection.PoolView, ...]
     rankings: tuple[selection.RankingView, ...]
-    learned: "Learned | None"
+    learned: Learned | None
     obstruction: Sequence[str]
     """With its witness, for a study that trains a learner."""
     grids: dict[str, GridView]
@@ -162,16 +161,16 @@ def study_view(study: Study, kind: Kind, reader: Reader) -> StudyView:
     return StudyView(declaration, kind.item_noun, kind.run_by_user, marks, recorded)
 
 
-def _or_else(fallback: Found, read: Callable[[], Found]) -> Found:
+def _or_else[Found](fallback: Found, read: Callable[[], Found]) -> Found:
     # The ledger signs a runner's plan and evidence without reading them, so those of another
     # runner, or of none, can have any shape. Such a study is listed without the picture.
     try:
         return read()
-    except (BadInput, LookupError, TypeError, ValueError):
+    except BadInput, LookupError, TypeError, ValueError:
         return fallback
 
 
-def _learning(study: Study) -> "tuple[Learned | None, list[str]]":
+def _learning(study: Study) -> tuple[Learned | None, list[str]]:
     # Imported here, so that other studies never pay for the learner.
     from relic_engine.views.learning import learned, obstruction_sentences
 

@@ -83,11 +83,11 @@ def named_file(file: Path | None, path: Path) -> Path:
 
 def open_ledger(
     path: Path,
-    context: "RunContext | None" = None,
+    context: RunContext | None = None,
     *,
     new: bool = False,
-    reader: "store.Reader | None" = None,
-) -> "Ledger":
+    reader: store.Reader | None = None,
+) -> Ledger:
     """The service, on a ledger that exists or, if `new`, may yet be made."""
     from relic_engine.api import Ledger
     from tui.cli.output import tell
@@ -100,12 +100,12 @@ def open_ledger(
     return book
 
 
-def open_record(path: Path) -> "store.Reader":
+def open_record(path: Path) -> store.Reader:
     """A ledger or an archive, every event of which has passed the check."""
     reader = store.Reader(existing(path))
     reader.require_sound()
     return reader
 
 
-def open_writer(path: Path) -> "store.Writer":
+def open_writer(path: Path) -> store.Writer:
     return open_ledger(path).writer()

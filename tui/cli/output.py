@@ -133,7 +133,7 @@ def _progress_lines(label: str) -> Callable[..., None]:
     return update
 
 
-def _console() -> "Console":
+def _console() -> Console:
     from rich.console import Console
 
     return Console(width=None if sys.stdout.isatty() else _UNWRAPPED)

@@ -62,7 +62,7 @@ def play_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_context
 
 
-def point_out_unused_data(book: "Ledger", study: str) -> None:
+def point_out_unused_data(book: Ledger, study: str) -> None:
     if book.context.data and (source := book.study(study).registered.body.source) != "official":
         tell(f"Warning: {study} was registered on {source} items, so --data is not used.")
 

@@ -44,7 +44,7 @@ class Grid:
     for_paper: bool = False
     """Whether it is among the LaTeX tables."""
 
-    def without_blank_columns(self) -> "Grid":
+    def without_blank_columns(self) -> Grid:
         kept = [any(cells) for cells in zip(*self.rows, strict=True)]
         headers, *rows = (list(compress(row, kept)) for row in (self.headers, *self.rows))
         return replace(self, headers=headers, rows=rows)

@@ -44,7 +44,7 @@ def read_json_lines(path: Path, request: Request) -> Iterator[Chunk]:
             for number, line in some:
                 try:
                     rows.append(_decode(normalize("NFC", line)))
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     raise request.unreadable(number, _NOT_JSON) from None
             yield _chunk(rows, [number for number, _ in some], request)
 

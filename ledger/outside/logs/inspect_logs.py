@@ -43,7 +43,7 @@ def read(path: Path, start: bytes) -> Log:
         if getattr(log, "invalidated", False):
             raise BadInput(f"{path} holds samples that were marked as invalid. Run them again.")
         samples = log.samples if form == "json" else _samples(reader, file)
-    except (BadInput, MemoryError):
+    except BadInput, MemoryError:
         raise
     except Exception as error:  # Inspect lets the errors of several libraries through.
         raise BadInput(f"{path} is a damaged Inspect log: {str(error)[:200]}") from None

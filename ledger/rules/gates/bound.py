@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from math import ceil, expm1, floor, inf, log
-from typing import TypeVar
 
 from ledger.format.declaration import BoundGate, Declaration
 from ledger.rules.gates import figures
@@ -16,8 +15,6 @@ from ledger.rules.gates.figures import LEAST_IN_CLASS, Figure, NotComputable
 from ledger.rules.gates.rule import FigureRule, KnownRanges, Measured, Range
 from ledger.rules.gates.scores import Number, Scores
 from ledger.wording import counted
-
-B = TypeVar("B", bound=BoundGate)
 
 _CLASSIFIERS = {"auc": figures.auc, "macro_f1": figures.macro_f1}
 _NEEDS = {"quantile": ("quantile",), "k": ("pass@k",), "label": tuple(_CLASSIFIERS)}
@@ -31,7 +28,7 @@ _CLASSES_SHOWN = 30
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
-class BoundRule(FigureRule[B]):
+class BoundRule[B: BoundGate](FigureRule[B]):
     def __init__(self, gate: B) -> None:
         super().__init__(gate)
         if gate.confidence is not None:

@@ -45,7 +45,7 @@ class Counts:
     def units(self) -> int:
         return self.highest + self.ties + self.lowest
 
-    def negated(self) -> "Counts":
+    def negated(self) -> Counts:
         return Counts(self.lowest, self.ties, self.highest, -self.ceiling, -self.floor)
 
     def exceeds(self, value: Fraction, confidence: Fraction) -> bool:
@@ -102,7 +102,7 @@ class Sample:
     def effective_units(self) -> float:
         return min(effective_units(self.units, self._size_sums), self.most_units or inf)
 
-    def negated(self) -> "Sample":
+    def negated(self) -> Sample:
         mirror = replace(
             self,
             totals=array("d", map(neg, self.totals)),

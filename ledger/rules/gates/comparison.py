@@ -3,17 +3,15 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
 from operator import gt, lt
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from ledger.format.declaration import ComparisonGate, Declaration
 from ledger.rules.gates.rule import FigureRule, Measured, Paired
 from ledger.rules.gates.scores import Scores, by_group, exact_sum
 from ledger.wording import counted
 
-C = TypeVar("C", bound=ComparisonGate)
 
-
-class ComparisonRule(FigureRule[C]):
+class ComparisonRule[C: ComparisonGate](FigureRule[C]):
     figure_name: ClassVar[str]
 
     def __init__(self, gate: C) -> None:

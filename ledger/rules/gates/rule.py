@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from math import inf
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,9 +16,6 @@ Range = tuple[Fraction | float, Fraction | float]
 """Exact at both ends, unless an end is infinite."""
 KnownRanges = Callable[[str, str], Range | None]
 """The least and most that an arm can score on a metric on one item, if that is known."""
-
-G = TypeVar("G", bound=BaseGate)
-F = TypeVar("F", bound=FigureGate)
 
 
 class Paired(NamedTuple):
@@ -37,7 +34,7 @@ class Measured(NamedTuple):
     """Why it could not be computed, and so failed."""
 
 
-class Rule(Generic[G]):
+class Rule[G: BaseGate]:
     arms: tuple[str, ...] = ()
     at_least: Fraction | None = None
     at_most: Fraction | None = None
@@ -123,7 +120,7 @@ class Rule(Generic[G]):
         return BadInput(f"Gate {self.gate.name!r} {reason}")
 
 
-class FigureRule(Rule[F]):
+class FigureRule[F: FigureGate](Rule[F]):
     """A gate that compares a statistic, its figure, with thresholds."""
 
     def __init__(self, gate: F) -> None:

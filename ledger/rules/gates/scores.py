@@ -56,7 +56,7 @@ class Scores:
     def units(self) -> int:
         return self.size if self.groups is None else len(set(self.groups))
 
-    def where(self, wanted: Mapping[str, str]) -> "Scores":
+    def where(self, wanted: Mapping[str, str]) -> Scores:
         """The scores of the items that have all these values."""
         if not wanted:
             return self

@@ -91,7 +91,7 @@ def _path(home: Home, ledger: str) -> Path:
 def _read(path: Path) -> Memory:
     try:
         return msgspec.json.decode(path.read_bytes(), type=Memory)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         raise BadInput(
             f"The evaluator's memory in {path.name} is damaged. It answers nothing until its"
             " operator has restored that file."

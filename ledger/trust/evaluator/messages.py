@@ -66,7 +66,7 @@ def _seen_setting(record: Reader, evaluator: str | None) -> str:
 def parse_header(line: bytes) -> AskAnswer | AskKey:
     try:
         header: AskAnswer | AskKey = msgspec.json.decode(line, type=AskAnswer | AskKey)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         raise BadInput(
             "This is not a request. The author writes one with `relic-ledger evaluator send`."
         ) from None
@@ -81,6 +81,6 @@ def read_reply(stream: IO[bytes] | BufferedIOBase) -> Reply:
         raise BadInput("it is empty")
     try:
         return msgspec.convert(json.loads(data), Reply)
-    except (ValueError, RecursionError, msgspec.ValidationError):
+    except ValueError, RecursionError, msgspec.ValidationError:
         start = data[:60].decode(errors="replace")
         raise BadInput(f"it is not what `relic-ledger evaluate` writes: {start!r}") from None

@@ -17,7 +17,7 @@ class Literal(NamedTuple):
     terms: tuple[str, ...]
     positive: bool = True
 
-    def negated(self) -> "Literal":
+    def negated(self) -> Literal:
         return Literal(self.predicate, self.terms, not self.positive)
 
 
@@ -26,7 +26,7 @@ class Clause(NamedTuple):
 
     variables: Typed = ()
     literals: tuple[Literal, ...] = ()
-    absent: tuple["Clause", ...] = ()
+    absent: tuple[Clause, ...] = ()
 
 
 class Effect(NamedTuple):

@@ -52,7 +52,7 @@ class Join:
         self,
         source: CodeBuilder,
         clause: Clause,
-        outer: "Join | None" = None,
+        outer: Join | None = None,
         letter: str = "v",
         is_goal: bool = False,
     ) -> None:

@@ -1,7 +1,6 @@
 """The fast engine's limits on the size of a game, and the error that it raises."""
 
 from collections.abc import Sized
-from typing import TypeVar
 
 PROBLEM_CHARACTERS = 2_000_000
 RULES_CHARACTERS = 500_000
@@ -23,8 +22,6 @@ PIECES = 10_000
 BINDINGS = 200_000
 """Assignments of objects to variables that one step may try."""
 REACHABILITY_BINDINGS = 500_000
-
-Counted = TypeVar("Counted", bound=Sized)
 
 
 class Unplayable(Exception):
@@ -50,6 +47,6 @@ class Meter:
         self._spent += bindings
         enforce(self._spent, self._limit, "variable bindings in grounding")
 
-    def counted(self, rows: Counted) -> Counted:
+    def counted[Counted: Sized](self, rows: Counted) -> Counted:
         self.charge(len(rows))
         return rows

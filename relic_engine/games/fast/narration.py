@@ -71,10 +71,7 @@ class Narrator:
         if len(parts) <= 2:
             return f"({' + '.join(parts) or self._source.text('')})"
         fields = "".join(f"{{{part}}}" for part in parts)
-        for quote in "\"'":  # Python 3.11 nests f-strings only under different quotes.
-            if quote not in fields:
-                return f"f{quote}{fields}{quote}"
-        return f"{self._source.text('')}.join(({', '.join(parts)}))"
+        return f'f"{fields}"'
 
     def _parts(self, pieces: Iterable[Piece], context: Context) -> Iterator[str | Code]:
         for piece in pieces:

@@ -26,7 +26,7 @@ Offer = Callable[["FastGame", list[object]], None]
 class Origin(NamedTuple):
     """What another process needs to load a game again."""
 
-    load: Callable[[GameFile], "FastGame"]
+    load: Callable[[GameFile], FastGame]
     file: GameFile
     indexes: Iterable[Index]
     """The index that each slot holds."""

@@ -1,13 +1,12 @@
 """Parses PDDL's syntax: comments, nested lists and typed lists."""
 
 import re
-from typing import TypeAlias
 
 from relic_engine.games.fast import limits
 from relic_engine.games.fast.limits import Unplayable
 
-Tree: TypeAlias = "str | list[Tree]"
-Typed: TypeAlias = tuple[tuple[str, str], ...]
+type Tree = str | list[Tree]
+type Typed = tuple[tuple[str, str], ...]
 """Names, each with its type."""
 
 ROOT_TYPE = "object"

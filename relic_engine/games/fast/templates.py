@@ -3,7 +3,7 @@
 import ast
 import re
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from relic_engine.games.fast import limits
 from relic_engine.games.fast.limits import Unplayable
@@ -29,12 +29,12 @@ class Field(NamedTuple):
 class Each(NamedTuple):
     """The body, once for every match of the condition."""
 
-    body: tuple["Piece", ...]
+    body: tuple[Piece, ...]
     condition: tuple[Pattern, ...]
     is_list: bool
 
 
-Piece: TypeAlias = str | Symbol | Field | Each
+type Piece = str | Symbol | Field | Each
 
 # TextWorld's parser skips blank space and `//` lines at the start, and tabs between pieces.
 _START = re.compile(r"(?:^(?://.*\n?|\s+))*", re.MULTILINE)
@@ -99,7 +99,7 @@ def _expression(text: str) -> tuple[Piece, ...]:
     limits.enforce(len(text), limits.EXPRESSION_CHARACTERS, "characters in an expression")
     try:
         value = _value(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         raise Unplayable(f"the expression {show(text)!r} is not supported") from None
     return ("None",) if value is None else value
 

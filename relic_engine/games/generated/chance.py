@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from random import Random
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Chance:
@@ -13,14 +10,14 @@ class Chance:
         # Of all Random's methods, Python promises a fixed sequence only for random().
         self._unit = Random(int.from_bytes(sha256(seed.encode()).digest())).random
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[int(self._unit() * len(options))]
 
     def percent(self, share: int) -> bool:
         return self._unit() * 100 < share
 
 
-def urn(weights: Mapping[T, int]) -> list[T]:
+def urn[T](weights: Mapping[T, int]) -> list[T]:
     """Repeats each option by its weight, so that a uniform pick is a weighted one."""
     tickets: list[T] = []
     for option, weight in weights.items():

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from relic_engine.policy.stages import LOCATE_TARGET
-
-Member = TypeVar("Member")
 
 
 class Recorded(Protocol):
@@ -25,7 +23,7 @@ def search_trace(commands: Sequence[str], stages: Sequence[str]) -> tuple[str, .
     return tuple(command for command, stage in steps if stage == LOCATE_TARGET.name)
 
 
-def quotient(episodes: Mapping[Member, Iterable[Recorded]]) -> list[tuple[Member, ...]]:
+def quotient[Member](episodes: Mapping[Member, Iterable[Recorded]]) -> list[tuple[Member, ...]]:
     """The classes of programs whose traces agree on every world.
 
     `episodes` gives each program's episodes, with the worlds in one order. Classes and their

@@ -1,7 +1,7 @@
 """The frame of every dialog."""
 
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -12,8 +12,6 @@ from textual.widgets import Button
 from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import line
 
-Result = TypeVar("Result")
-
 _FRAME_ROWS = 5
 
 
@@ -23,7 +21,7 @@ class Choice(NamedTuple):
     action: str
 
 
-class Dialog(ModalScreen[Result | None], Generic[Result]):
+class Dialog[Result](ModalScreen[Result | None]):
     """A titled box with a row of buttons, each of which shows its key. Escape closes it."""
 
     BINDINGS = [Binding("escape", "dismiss(None)", show=False)]

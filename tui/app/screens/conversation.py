@@ -1,7 +1,7 @@
 """What every action's conversation needs: work in a thread, then a dialog, then more work."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from textual.screen import Screen
 
@@ -13,8 +13,6 @@ from tui.app.views.ladder import LadderView
 from tui.app.work.background import Task, offload
 from tui.app.work.checks import Answers
 from tui.app.work.session import Session
-
-Result = TypeVar("Result")
 
 WAITING = "Waiting for an outside party"
 
@@ -29,9 +27,9 @@ class Host(Protocol):
     @property
     def writable(self) -> bool: ...
 
-    async def ask(self, dialog: Screen[Result]) -> Result: ...
+    async def ask[Result](self, dialog: Screen[Result]) -> Result: ...
 
-    async def perform(self, label: str, call: Callable[[Task], Result]) -> Result: ...
+    async def perform[Result](self, label: str, call: Callable[[Task], Result]) -> Result: ...
 
     async def go_to(self, study: str | None, tab: str, page: str | None = None) -> None: ...
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Generic, TypeVar
 
 from textual import work
 from textual.app import ComposeResult
@@ -23,8 +22,6 @@ from tui.app.views.wording import PRIORITY
 from tui.app.widgets.picture import Draw, Picture
 from tui.app.work.background import FAILURES, offload
 from tui.text import plain
-
-Result = TypeVar("Result")
 
 
 class Notice(Dialog[None]):
@@ -126,7 +123,7 @@ class Refused(Dialog[str]):
         return spaced(styled_text.listing(width, facts), lawful if self._changes else [], unsigned)
 
 
-class Ask(Dialog[Result], Generic[Result]):
+class Ask[Result](Dialog[Result]):
     """Asks for one line, and stays open, with what was typed, until `use` has accepted it."""
 
     def __init__(

@@ -27,7 +27,7 @@ def names_in(folder: str) -> list[str]:
     try:
         with os.scandir(expanded(folder or ".")) as entries:
             return sorted(entry.name + "/" * entry.is_dir() for entry in entries)
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         return []
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Generic, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -17,8 +16,6 @@ from tui.app.screens.files import BROWSE, PathInput
 from tui.app.views.form import NAME, Field, Key, Values
 from tui.app.widgets.picture import Picture
 from tui.text import plain
-
-Result = TypeVar("Result")
 
 
 class FieldInput(Input):
@@ -39,7 +36,7 @@ class Fields(VerticalScroll, can_focus=False):
     ]
 
 
-class Form(Dialog[Result], Generic[Result]):
+class Form[Result](Dialog[Result]):
     AUTO_FOCUS = "FieldInput"
 
     def __init__(

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from textual import work
 from textual.app import ComposeResult
@@ -27,8 +26,6 @@ from tui.app.widgets.timeline import TimelinePane
 from tui.app.work.background import FAILURES, Stopped, Task, offload
 from tui.app.work.checks import Answers
 from tui.app.work.session import Session
-
-Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.5
 _PROGRESS_SECONDS = 0.1
@@ -163,10 +160,10 @@ class Workspace(Screen[None]):
         self._answers = self._answers | answers
         self.query_one(ChecksPane).set_answers(self._answers, self.view.size)
 
-    async def ask(self, dialog: Screen[Result]) -> Result:
+    async def ask[Result](self, dialog: Screen[Result]) -> Result:
         return await self.app.push_screen_wait(dialog)
 
-    async def perform(self, label: str, call: Callable[[Task], Result]) -> Result:
+    async def perform[Result](self, label: str, call: Callable[[Task], Result]) -> Result:
         """Runs long work in a thread, showing its progress."""
         task = self.task_under_way = Task(label)
         try:

@@ -3,12 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ParamSpec, TypeVar
 
 from ledger.errors import LedgerError
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 FAILURES = (LedgerError, OSError)
 """What a user can cause, and is told about in a sentence."""
@@ -17,7 +13,7 @@ running: set[object] = set()
 """One token for each call that is under way."""
 
 
-async def offload(
+async def offload[**Arguments, Result](
     call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     running.add(token := object())
