@@ -3,12 +3,13 @@
     python benchmarks/validity.py [TRIALS] [WORD]
 
 Prints the tables of docs/statistics.md, or the cells whose names hold WORD. Each design
-goes through the checks of registration and the real gates.
+goes through the checks of registration and the real gates. Each mean of bounded scores is also
+tried at its hardest null, where a rare unit is lost outright, and in groups with `approximate`.
 """
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fractions import Fraction
 from zlib import crc32
@@ -64,6 +65,37 @@ class Design:
             columns["y"] = list(map(str, drawn[2].tolist()))
         return Scores(self.declaration, len(self.groups), arms, columns)
 
+    @property
+    def limits(self):
+        """Those of a score, where the figure is a mean that has some."""
+        if self.gate.get("of") == "mean" and "at_least" in self.gate:
+            return (0, 1) if self.metric == "truth" else self.gate.get("range")
+        return None
+
+    def with_lost_units(self):
+        """The candidate gains a little everywhere, and loses it all on one large unit on average.
+
+        There it scores the least possible, and the baseline the most.
+        """
+        sizes, (low, high) = np.array(self.sizes), map(float, self.limits)
+        largest = sizes == sizes.max()
+        share = sizes.max() / sizes.sum()
+        worst = low - high if len(self.rule.arms) == 2 else low
+        gain = (float(self.rule.at_least) - worst) * share / (1 - share)
+
+        def draw(chance, groups, effect):
+            lost = (largest & (chance.random(len(sizes)) * largest.sum() < 1))[groups]
+            drawn, ends = self.draw(chance, groups, gain), (low, high * self.repeats[1])
+            return [
+                np.where(lost, end, arm).astype(arm.dtype)
+                for end, arm in zip(ends, drawn, strict=True)
+            ]
+
+        return replace(self, draw=draw)
+
+    def approximate(self):
+        return replace(self, gate=self.gate | {"approximate": True})
+
     def standard_passes(self, drawn):
         side, limit = (
             (1, self.rule.at_least) if self.rule.at_most is None else (-1, self.rule.at_most)
@@ -97,14 +129,7 @@ class Design:
 
 
 def bound(of="mean", **keys):
-    return {
-        "kind": "bound",
-        "metric": "m",
-        "of": of,
-        "confidence": "0.95",
-        "approximate": True,
-        **keys,
-    }
+    return {"kind": "bound", "metric": "m", "of": of, "confidence": "0.95", **keys}
 
 
 def margin(of="mean", at_least=0, **keys):
@@ -121,6 +146,23 @@ def accuracies(new, old, related=0.0, repeats=(1, 1)):
             return chance.binomial(n, rates[groups])
 
         return tuple(map(arm, (new, old - effect), repeats, np.broadcast_to(related, 2)))
+
+    return draw
+
+
+def shared_difficulty(accuracy):
+    """Both arms find the same groups and items hard, as two models on one benchmark do."""
+
+    def draw(chance, groups, effect):
+        def noise(in_groups, in_items):
+            by_group = in_groups**0.5 * normal(chance, groups[-1] + 1)[groups]
+            return by_group + in_items**0.5 * normal(chance, len(groups))
+
+        shared = noise(0.3, 0.3)
+        return tuple(
+            (shared + noise(0.1, 0.3) < stats.norm.ppf(each)).astype(int)
+            for each in (accuracy, accuracy - effect)
+        )
 
     return draw
 
@@ -243,8 +285,9 @@ LAYOUTS = {
     "100 groups of 10": [10] * 100,
     "104 groups of 1 to 50": UNEVEN * 13,
     "10 groups of 50, 90 of 1": [50] * 10 + [1] * 90,
+    "400 groups of 1 to 8": [1, 2, 3, 5, 8] * 80,
 }
-FEW, SOME, MORE, MANY, EIGHT, RAGGED, FORTY, HUNDRED, MIXED, LOPSIDED = LAYOUTS
+FEW, SOME, MORE, MANY, EIGHT, RAGGED, FORTY, HUNDRED, MIXED, LOPSIDED, SMALL = LAYOUTS
 
 
 def designs():
@@ -269,6 +312,12 @@ def designs():
     )
     powered = grouped | {FORTY: 0.17, HUNDRED: 0.085, MIXED: 0.1}
     yield from each("Margin at 70%", powered, accuracies(0.7, 0.7, 0.2), margin())
+    for accuracy, powered in (
+        (0.5, {HUNDRED: 0.06, MIXED: 0.07, SMALL: 0.04}),
+        (0.9, {HUNDRED: 0.04, MIXED: 0.05, SMALL: 0.03}),
+    ):
+        what = f"Margin at {accuracy:.0%}, shared difficulty"
+        yield from each(what, powered, shared_difficulty(accuracy), margin())
     yield from each("Margin at 99%", {SOME: 0.08, MANY: 0.01}, accuracies(0.99, 0.99), margin())
     powered = {EIGHT: 0, HUNDRED: 0.03, MIXED: 0.04}
     yield from each("Margin at 99%", powered, accuracies(0.99, 0.99, 0.2), margin())
@@ -324,32 +373,36 @@ def designs():
         repeats=(5, 5),
     )
 
-    decimal = {"metric": "decimal"}
+    decimal, unbounded = {"metric": "decimal"}, margin(approximate=True)
     powered = {FEW: 0, SOME: 0.39, EIGHT: 0, FORTY: 0, HUNDRED: 0.2, MIXED: 0.26, LOPSIDED: 0}
-    yield from each("Normal, margin", powered, numbers(normal, related=0.5), margin(), **decimal)
-    yield from each("t(3), margin", {FEW: 0, SOME: 0.55}, numbers(heavy), margin(), **decimal)
+    yield from each("Normal, margin", powered, numbers(normal, related=0.5), unbounded, **decimal)
+    yield from each("t(3), margin", {FEW: 0, SOME: 0.55}, numbers(heavy), unbounded, **decimal)
     yield from each(
-        "Log-normal 1, margin", {FEW: 0, SOME: 0.42}, numbers(lognormal(1)), margin(), **decimal
+        "Log-normal 1, margin", {FEW: 0, SOME: 0.42}, numbers(lognormal(1)), unbounded, **decimal
     )
     draw = numbers(lognormal(0.5), lognormal(1))
-    yield from each("Log-normal 0.5 against 1, margin", single, draw, margin(), **decimal)
+    yield from each("Log-normal 0.5 against 1, margin", single, draw, unbounded, **decimal)
     for what, shape in (
         ("Log-normal 1", lognormal(1)),
         ("Log-normal 2", lognormal(2)),
         ("Pareto 2.5", pareto),
         ("95% zeros", rare_costs),
     ):
-        yield from each(f"{what}, upper bound", single, numbers(shape), bound(at_most=1), **decimal)
+        gate = bound(at_most=1, approximate=True)
+        yield from each(f"{what}, upper bound", single, numbers(shape), gate, **decimal)
 
     layouts = {FEW: 0, SOME: 0, MORE: 0}
     draw = numbers(rare_losses, normal)
-    yield from each("Normal, 3% far below, margin", layouts, draw, margin(), **decimal)
-    for what, keys in (("no range", {}), ("with a range", {"range": [0, 1]})):
+    yield from each("Normal, 3% far below, margin", layouts, draw, unbounded, **decimal)
+    for what, keys in (("no range", {"approximate": True}), ("with a range", {"range": [0, 1]})):
         gate = bound(at_least="0.891", **keys)
         yield from each(f"Near 0.9, 1% zeros, {what}", layouts, rare_zeros, gate, **decimal)
     draw, gate = numbers(lambda chance, size: chance.beta(2, 2, size)), margin(range=[0, "1.1"])
     layouts = {FEW: 0, SOME: 0.08, MORE: 0.04}
     yield from each("Beta(2, 2), margin with a range", layouts, draw, gate, **decimal)
+
+    draw = numbers(lambda chance, size: chance.beta(0.5, 2, size))
+    yield from each("Beta(0.5, 2), margin with a range", layouts, draw, gate, **decimal)
 
     layouts = {FEW: 0, SOME: 0, MORE: 0, FORTY: 0, MIXED: 0}
     yield from each("Median", layouts, latencies, bound("median", at_most=1), **decimal)
@@ -386,27 +439,37 @@ def designs():
         )
 
 
-def print_tables(errors, powers):
-    """Each maps a design's name to the gate's rate and the standard test's."""
+def print_table(title, found, places):
+    """`found` maps a design's name to the gate's rate and the standard test's."""
 
-    def cell(rates, places):
+    def cell(rates):
         if rates is None:
             return "refused"
         ours, standard = (None if rate is None else f"{100 * rate:.{places}f}" for rate in rates)
         return f"{ours} ({standard})" if standard else ours
 
-    for title, found, places in (("False admissions, %", errors, 1), ("Power, %", powers, 0)):
-        cells = {tuple(name.split(" | ")): cell(rates, places) for name, rates in found.items()}
-        layouts = [layout for layout in LAYOUTS if any(layout == key[1] for key in cells)]
-        print(f"\n| {title} | {' | '.join(layouts)} |\n|---|{'--:|' * len(layouts)}")
-        for what in dict.fromkeys(what for what, _ in cells):
-            print(f"| {what} | {' | '.join(cells.get((what, each), '') for each in layouts)} |")
+    cells = {tuple(name.split(" | ")): cell(rates) for name, rates in found.items()}
+    layouts = [layout for layout in LAYOUTS if any(layout == key[1] for key in cells)]
+    print(f"\n| {title}, % | {' | '.join(layouts)} |\n|---|{'--:|' * len(layouts)}")
+    for what in dict.fromkeys(what for what, _ in cells):
+        row = " | ".join(cells.get((what, each), "") for each in layouts)
+        print(f"| {what} | {row} |", flush=True)
 
 
 def main(trials="1000", word=""):
     chosen, count = [design for design in designs() if word in design.name], int(trials)
-    errors = {design.name: design.rates(count) for design in chosen}
-    print_tables(errors, {d.name: d.rates(count, d.effect) for d in chosen if d.effect})
+    powered = [design for design in chosen if design.effect]
+    bounded = [design for design in powered if design.limits]
+    approximate = [each.approximate() for each in bounded if max(each.sizes) > 1]
+    for title, tried in (
+        ("False admissions", chosen),
+        ("The same with lost units", map(Design.with_lost_units, bounded)),
+        ("False admissions with `approximate`", approximate),
+        ("The same with lost units", map(Design.with_lost_units, approximate)),
+    ):
+        print_table(title, {design.name: design.rates(count) for design in tried}, 1)
+    for title, tried in (("Power", powered), ("Power with `approximate`", approximate)):
+        print_table(title, {design.name: design.rates(count, design.effect) for design in tried}, 0)
 
 
 if __name__ == "__main__":

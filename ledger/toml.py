@@ -128,6 +128,8 @@ def _one_spelling(fields: Any) -> Any:
                 table[key] = {name.lower(): plain(cell) for name, cell in value.items()}
             elif key == "crashed" and isinstance(value, dict):
                 table[key] = {name: plain(score) for name, score in value.items()}
+        if isinstance(table, dict) and {"range", "confidence"} <= table.keys():
+            table.setdefault("tapered", True)
     if fields.get("cluster") == "group":
         del fields["cluster"]
     return fields

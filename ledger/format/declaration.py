@@ -91,8 +91,10 @@ class BoundGate(FigureGate, tag="bound", kw_only=True):
     """The column of the items that holds each one's true class."""
     range: tuple[Threshold, Threshold] | None = None
     """The least and the most that an item can score."""
+    tapered: bool = False
+    """With `range`, whether many units may outweigh the worst one. Reading TOML turns it on."""
     approximate: bool = False
-    """The author's word that a mean has no `range`, so that its bound can only be approximate."""
+    """The author's word that no rare unit is far worse than those that will be drawn."""
     positive: str | None = None
     """For AUC, the label of the positive class. Every other label is negative."""
     classes: Annotated[tuple[str, ...], msgspec.Meta(max_length=10_000)] = ()

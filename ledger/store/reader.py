@@ -176,7 +176,7 @@ class Reader:
     def lines(self) -> Iterator[bytes]:
         """The archive of the events read so far, checked again as it is read."""
         self.require_sound()
-        return (line for line, _ in self.read_again())
+        return (line for line, _ in self._read_again())
 
     def lines_after(self, seq: int) -> Iterator[bytes]:
         """The rest of a ledger's archive, for a reader who has that event and checks the rest."""
@@ -189,13 +189,13 @@ class Reader:
     def entries(self) -> Iterator[Entry[Body]]:
         """Each event with its evidence, checked again as it is read."""
         self.require_sound()
-        return (entry for _, entry in self.read_again() if entry)
+        return (entry for _, entry in self._read_again() if entry)
 
     def evidence_store(self) -> EvidenceStore:
         """For another pass over the same history, which then keeps no second copy of it."""
         return EvidenceStore(self.source)
 
-    def read_again(self) -> Iterator[tuple[bytes, Entry[Body] | None]]:
+    def _read_again(self) -> Iterator[tuple[bytes, Entry[Body] | None]]:
         final, again = self.chain.checkpoint, Chain(self.evidence_store())
         assert final is not None
         for line in self.source.lines():
@@ -221,13 +221,13 @@ class Reader:
             if self._snapshots and (saved := self._snapshots.load(self.evidence_store())):
                 self.history, self.pin = saved, Pin(self.home, saved.chain.ledger_id)
                 self._saved = self.chain.size, self.chain.evidence_total
-        if self.chain.size and self._snapshots:
-            assert isinstance(self.source, Database)
-            self.source.expect(
-                untouched=(untouched := self._untouched(self._snapshots, fingerprint))
-            )
+        if (
+            self.chain.size
+            and self._snapshots
+            and not self._untouched(self._snapshots, fingerprint)
+        ):
             with suppress(Fault):
-                if untouched or self.chain.begins(self.source.lines()):
+                if self.chain.begins(self.source.lines()):
                     return True
             self._start_over()
         return self.chain.size > 0

@@ -33,8 +33,7 @@ def _listing(kinds: Iterable[str], definition: str = "sql", where: str = "true")
 
 
 _RUN_BY_QUERIES = _listing(["tables", "views", "indexes", "triggers"])
-# No query of ours can reach these, and listing them is slow, so they are looked for only in a
-# file that has been changed from elsewhere.
+# No query of ours can reach these, and listing them is slow, so they are looked for only once.
 _OUT_OF_REACH = " UNION ALL ".join(
     [
         _listing(["sequences"]),

@@ -1,7 +1,9 @@
 """Where an event was made: the commit and the package versions, and nothing private."""
 
 import os
+import platform
 import re
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +19,7 @@ _FIELDS = {b"1": 8, b"u": 10, b"?": 1}
 
 def provenance(ledger: Path | None = None) -> dict[str, Any]:
     """Returns the git state and package versions. The ledger's own files are not changes."""
-    found: dict[str, Any] = {"python": sys.version.split()[0], "packages": _versions()}
+    found: dict[str, Any] = {"python": platform.python_version(), "packages": _versions()}
     if not (root := _git("rev-parse", "--show-toplevel").removesuffix(b"\n")):
         return found
     status = ["status", "--porcelain=v2", "-z", "--branch", "--untracked-files=all", "--no-renames"]
@@ -59,15 +61,13 @@ def _versions() -> dict[str, str]:
     versions = {}
     for folder in reversed(sys.path):
         with suppress(OSError):
-            for entry in os.listdir(folder or "."):  # noqa: PTH208
-                if entry.endswith("-info") and (found := _INSTALLED.fullmatch(entry)):
+            for entry in Path(folder).iterdir():
+                if found := _INSTALLED.fullmatch(entry.name):
                     versions[re.sub(r"[_.]+", "-", found[1]).lower()] = found[2]
     return versions
 
 
 def _git(*arguments: str) -> bytes:
-    import subprocess
-
     try:
         command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
         return subprocess.run(command, capture_output=True, check=True, timeout=20).stdout

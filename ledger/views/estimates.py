@@ -72,9 +72,10 @@ def mean_and_interval(
     """Numbers get no interval from very few units, or where they do not vary."""
     ours, *others = (scores.arms[arm].values(metric) for arm in arms)
     share = scores.declaration.metrics[metric] == "truth"
-    declared = _declared_range(scores, metric, [ours, *others])
-    limits = SHARE if share else declared
-    mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, bool(declared))
+    limits = SHARE if share else _declared_range(scores, metric, [ours, *others])
+    cautions = (rule_of(gate).caution(metric) for gate in scores.declaration.gates)
+    caution = next(filter(None, cautions), None) or "tapered"
+    mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, caution)
     if limits or scores.units >= _LEAST_UNITS_SHOWN:
         return mean.value, *_ends(mean)
     return mean.value, None, None

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import msgspec
+from typing import Any, NamedTuple
 
 
-class Sample(msgspec.Struct, gc=False):
+class Sample(NamedTuple):
     id: str
     repeat: int
     fields: dict[str, Any]
@@ -33,17 +31,10 @@ class Log:
     """Short names for scores, where they leave no doubt."""
     reducer: str = ""
     """How the harness combined an item's repeats, unless by their mean."""
-    sha256: str | None = None
-    """Of the file, if its reader took that as it read."""
 
     @property
     def repeats(self) -> int:
         return 1 + max(sample.repeat for sample in self.samples)
-
-    @property
-    def items(self) -> list[Sample]:
-        """One sample of each item."""
-        return list({sample.id: sample for sample in self.samples}.values())
 
     @property
     def score_names(self) -> list[str]:

@@ -10,7 +10,14 @@ from math import ceil, expm1, floor, inf, log
 
 from ledger.format.declaration import BoundGate, Declaration
 from ledger.rules.gates import figures
-from ledger.rules.gates.bounds import DECIMALS, FEW_UNITS, MANY_UNITS, effective_units, power_sums
+from ledger.rules.gates.bounds import (
+    DECIMALS,
+    FEW_UNITS,
+    MANY_UNITS,
+    Caution,
+    effective_units,
+    power_sums,
+)
 from ledger.rules.gates.figures import LEAST_IN_CLASS, Figure, NotComputable
 from ledger.rules.gates.rule import FigureRule, KnownRanges, Measured, Range
 from ledger.rules.gates.scores import Number, Scores
@@ -80,20 +87,20 @@ class BoundRule[B: BoundGate](FigureRule[B]):
         if not scores.size:
             raise NotComputable("no items")
         ours, *others = (self._values(scores, arm) for arm in arms or self.arms)
-        theirs = others[0] if others else None
+        theirs, groups, caution = others[0] if others else None, scores.groups, self._caution
         if gate.label:
             labels = self._labels(scores)
             return figures.ClassifierFigure(
-                _CLASSIFIERS[gate.of], ours, theirs, labels, scores.groups
+                _CLASSIFIERS[gate.of], ours, theirs, labels, groups, caution
             )
         if level := self._level:
-            own = figures.Quantile(ours, level, scores.groups)
+            own = figures.Quantile(ours, level, groups, caution)
             if theirs is None:
                 return own
-            return figures.QuantileMargin(own, figures.Quantile(theirs, level, scores.groups))
+            return figures.QuantileMargin(own, figures.Quantile(theirs, level, groups, caution))
         scale = scores.size if gate.of == "sum" else 1
         limits = self._limits(scores.declaration)
-        return figures.Mean(ours, theirs, scores.groups, limits, scale, bool(gate.range))
+        return figures.Mean(ours, theirs, groups, limits, scale, caution)
 
     def range(self, declaration: Declaration, size: int, known: KnownRanges) -> Range:
         low, high = self._range_on_item(declaration, known)
@@ -129,21 +136,23 @@ class BoundRule[B: BoundGate](FigureRule[B]):
             return None
         return Fraction(gate.range[0]), Fraction(gate.range[1])
 
+    def caution(self, metric: str) -> Caution | None:
+        return self._caution if self.confidence and self.gate.metric == metric else None
+
     def assumption(self, scores: Scores) -> str | None:
         gate, declaration = self.gate, scores.declaration
-        if not self.error_rate or gate.range or gate.label or self._level:
+        if not (self.error_rate and gate.approximate):
             return None
-        scores, truths = scores.where(gate.where), declaration.metrics[gate.metric] == "truth"
-        repeated = any(declaration.arms[arm].repeats > 1 for arm in self.arms)
-        if truths and (scores.units <= FEW_UNITS or not (repeated or scores.groups)):
+        scores = scores.where(gate.where)
+        unbounded = not (self._level or self._limits(declaration))
+        if not (unbounded or (scores.groups and scores.units > FEW_UNITS)):
             return None
         unit = "item" if scores.groups is None else declaration.group_column
         # So rare a unit is absent from the sample as often as the gate may be wrong.
         rarity = max(2, round(1 / -expm1(log(self.error_rate) / scores.units)))
         return (
-            f"has an approximate bound, as it declares no `range`. It assumes that no rare {unit}"
-            f" is far worse than those drawn: {counted(scores.units, unit)} can miss what happens"
-            f" to 1 in {rarity:,}."
+            f"asks for an approximate bound, which assumes that no rare {unit} is far worse than"
+            f" those drawn: {counted(scores.units, unit)} can miss what happens to 1 in {rarity:,}."
         )
 
     def names(self) -> Iterator[tuple[str, str]]:
@@ -178,6 +187,8 @@ class BoundRule[B: BoundGate](FigureRule[B]):
             )
         if gate.range and gate.of not in ("sum", "mean", "pass@k"):
             raise self.refusal("has `range`, which is for a sum, a mean or pass@k.")
+        if gate.tapered and not (gate.range and gate.confidence):
+            raise self.refusal("has `tapered`, which is for a gate with `range` and `confidence`.")
         low, high = map(Fraction, gate.range or (0, 1))
         if kind == "truth" and (low, high) != figures.SHARE:
             raise self.refusal("has a `range` on truth values, which can only be [0, 1].")
@@ -237,6 +248,13 @@ class BoundRule[B: BoundGate](FigureRule[B]):
         against = f" against {gate.label}" if gate.label else ""
         against += "" if gate.positive is None else f" = {gate.positive}"
         return f"{figure} of {gate.metric}{against}"
+
+    @property
+    def _caution(self) -> Caution:
+        gate = self.gate
+        if gate.range and not gate.tapered:
+            return "full"
+        return "approximate" if gate.approximate else "tapered"
 
     @property
     def _level(self) -> Fraction | None:

@@ -15,16 +15,21 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from heapq import nsmallest
-from itertools import compress, repeat
+from itertools import repeat
 from math import floor, fsum, inf, sqrt
 from operator import mul, neg, sub
 from statistics import NormalDist
+from typing import Literal
 
 DECIMALS = Context(prec=60, Emax=MAX_EMAX, Emin=MIN_EMIN)
 FEW_UNITS, MANY_UNITS = 50, 100
-"""Up to the first, the added unit is the worst possible. From the second, the sample places it."""
+"""Up to the first, the added unit is the worst possible. From the second, `Caution` places it."""
 LEAST_UNITS = 20
 """With fewer, and no known range, a gate fails. Registration asks for `MANY_UNITS`."""
+
+Caution = Literal["full", "tapered", "approximate"]
+"""Of the worst possible unit, many units get all, or as much as losing one unit could sway their
+mean, or as much as losing one item could."""
 
 _EXACT_TERMS = 200
 _SHARE_STEP = Fraction(1, 10**6)
@@ -87,8 +92,7 @@ class Sample:
     floor: float = -inf
     ceiling: float = inf
     """The least and the most that an item can score."""
-    doubts: tuple[float, float] = (0, 0)
-    """From 0 to 1: how little the sample shows of how far a unit can fall, and rise."""
+    caution: Caution = "tapered"
     most_units: int | None = None
     """A cap on the count of units, for a figure that rests on its rarest class."""
     sign: int = 0
@@ -108,7 +112,6 @@ class Sample:
             totals=array("d", map(neg, self.totals)),
             floor=-self.ceiling,
             ceiling=-self.floor,
-            doubts=(self.doubts[1], self.doubts[0]),
             sign=-self.sign,
         )
         # The sums are most of the work, and only change sign.
@@ -124,12 +127,13 @@ class Sample:
         m1, m2, m3 = self._size_sums
         rr, rm, rrr, rrm, rmm = self._residual_sums
         # The variance was estimated: Student's term for its noise, and Edgeworth's for a long
-        # tail. One outlier does not make a tail, so that term needs the asymmetry too.
-        tail = self._skewness * min(2.5, 50 * self._asymmetry)
+        # tail. With no floor, one outlier does not make a tail, so that needs the asymmetry too.
+        tail = self._skewness * (min(4, 25 * self._asymmetry) if self.floor == -inf else 1)
         allowance = z * (z * z + 5) / 4 * self._leverage + (z * z + 2) / 6 * tail
+        shortfall = self._added_shortfall(z)
         # With the worst possible unit added, the bound holds without either.
-        z += allowance * (1 - self._added_shortfall / self._worst if self._worst else 0)
-        added = -self._added_shortfall - shift * self._added_size
+        z += allowance * (1 - shortfall / self._worst if self._worst else 0)
+        added = -shortfall - shift * self._added_size
         first = added - shift * m1
         second = added * added + rr - shift * (2 * rm - shift * m2)
         third = added * added * added + rrr - shift * (3 * rrm - shift * (3 * rmm - shift * m3))
@@ -138,7 +142,7 @@ class Sample:
 
     def lower_bound(self, confidence: Fraction) -> Fraction | None:
         """None if the scores have no floor, and do not vary or have far too few units."""
-        shortfall = self._added_shortfall
+        shortfall = self._added_shortfall(normal_quantile(confidence))
         spread = sqrt(self._residual_sums[0] + shortfall * shortfall) / self._size_sums[0]
         start = Fraction(max(self.floor, self._mean - 100 * spread))
         if not spread or not self.exceeds(start, confidence):
@@ -208,48 +212,36 @@ class Sample:
         further = 2 * fsum(map(mul, below, below)) / self._residual_sums[0] - 1
         return max(0, min(1 - 2 * len(below) / self.units, 2 * further))
 
-    @cached_property
-    def _added_shortfall(self) -> float:
+    def _added_shortfall(self, z: float) -> float:
         """How far the added unit's total lies below what the mean would give it.
 
-        A sample misses the end of a long lower tail, so the unit lies beyond the lowest one seen.
-        The constants were set by simulation, to hold the error on log-normal and Pareto scores.
+        The constants were set by simulation, to hold the error on lost units and long tails.
         """
+        if self.floor == -inf:
+            return self._unseen_tail
+        if self.caution == "full" or not self.varies:
+            return self._worst
+        # Where one loss is about as large as the whole sample's spread, a t-test turns on whether
+        # such a loss happened to be drawn. Where it is far smaller, it hardly matters.
+        _, m2, m3 = self._size_sums
+        lost = m3 / m2 if self.caution == "tapered" else 1 / self._added_size
+        sway = (self._mean - self.floor) * lost / sqrt(self._residual_sums[0])
+        few = (MANY_UNITS - self.effective_units) / (MANY_UNITS - FEW_UNITS)
+        return self._worst * min(1, max(few, sway * (1 + z * z) / 7 + self._skewness / 2))
+
+    @cached_property
+    def _unseen_tail(self) -> float:
+        """A sample misses the end of a long lower tail, so this lies beyond the lowest seen."""
         residuals, asymmetry, size = self._residuals, self._asymmetry, self._added_size
         if self.sizes:
             # What a small group shows, a large one could do on a larger scale.
             residuals = [r * sqrt(size / m) for r, m in zip(residuals, self.sizes, strict=True)]
-        lowest, lacking = nsmallest(5, residuals), max(0, MANY_UNITS - self.effective_units)
+        lowest = nsmallest(5, residuals)
         seen = -lowest[0]
-        tail = min(seen * asymmetry * (0.5 + 7 * asymmetry), seen + 4 * (lowest[-1] + seen))
-        tail *= min(1, 2.5 * self._skewness + FEW_UNITS / self.effective_units)
-        if self.floor == -inf:
-            caution = lacking / (MANY_UNITS - LEAST_UNITS)
-            shortfall = tail + (2 + 4 * asymmetry) * caution * caution * max(seen, max(residuals))
-            return min(shortfall, self._mean * size) if self.sign > 0 else shortfall
-        if not self.varies:
-            return self._worst
-        # Where one unit at the floor would outweigh the whole sample's spread, a t-test turns on
-        # whether such a unit happened to be drawn. From twice the spread, one is added in full.
-        m1, m2, _ = self._size_sums
-        weight = (self._mean - self.floor) * m2 / m1 / sqrt(self._residual_sums[0])
-        caution = max(lacking / (MANY_UNITS - FEW_UNITS), self.doubts[0], weight - 1)
-        return min(self._worst, tail + caution * self._worst)
-
-
-def doubt(falls: Sequence[float], sizes: Sequence[int] | None) -> float:
-    """Returns a weight that is high when few units failed, so the lower tail is unknown.
-
-    It is 1 if none fell. It stays high where few large groups fell, and items fall together.
-    """
-    count = len(falls) - falls.count(0)
-    if sizes is None or not count:
-        return 2 / (2 + count * (count + 1))
-    together = fsum(map(mul, falls, falls)) / fsum(map(mul, falls, sizes)) - fsum(falls) / sum(
-        sizes
-    )
-    large = sum(compress(sizes, falls)) / max(sizes)
-    return max(2 / (2 + count * (count + 1)), 4 * together / (4 + large))
+        tail = min(7 * asymmetry * asymmetry * seen, seen + 3 * (lowest[-1] + seen))
+        few = max(0, MANY_UNITS - self.effective_units) / (MANY_UNITS - LEAST_UNITS)
+        tail += (2 + 4 * asymmetry) * few * few * max(seen, max(residuals))
+        return min(tail, self._mean * size) if self.sign > 0 else tail
 
 
 def power_sums(sizes: Collection[int]) -> tuple[int, int, int]:

@@ -18,7 +18,7 @@ from operator import gt, mul, sub
 from typing import Any, Protocol
 
 from ledger.format.declaration import Reason
-from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, Counts, Sample, doubt
+from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, Caution, Counts, Sample
 from ledger.rules.gates.scores import EXACT, Number, by_group, exact_sum
 
 Groups = Sequence[Hashable] | None
@@ -80,8 +80,7 @@ class Mean(_Bounded):
     """The least and the most that an arm can score on an item, if that is known."""
     scale: int = 1
     """The number of items, to make it a sum."""
-    assume_nothing: bool = False
-    """Whether the added unit is the worst that the limits allow, however many units there are."""
+    caution: Caution = "tapered"
 
     @cached_property
     def value(self) -> Fraction:
@@ -110,17 +109,8 @@ class Mean(_Bounded):
             sign = 0 if theirs is not None else 1 if min(scores) >= 0 else -(max(scores) <= 0)
             return replace(sample, sign=sign)
         low, high = map(float, self.limits)
-        if self.assume_nothing:
-            doubts = 1.0, 1.0
-        elif theirs is None:
-            doubts = _doubts(sample, low, high)
-        else:
-            # The difference also falls where the other arm rises.
-            arms = (_sample(_floats(arm), self.groups) for arm in (ours, theirs))
-            own, other = (_doubts(arm, low, high) for arm in arms)
-            doubts = max(own[0], other[1]), max(own[1], other[0])
         least, most = (low, high) if theirs is None else (low - high, high - low)
-        return replace(sample, floor=least, ceiling=most, doubts=doubts)
+        return replace(sample, floor=least, ceiling=most, caution=self.caution)
 
 
 @dataclass(frozen=True)
@@ -141,6 +131,7 @@ class ClassifierFigure(_Bounded):
     theirs: Sequence[Number] | None
     labels: Sequence[int]
     groups: Groups
+    caution: Caution = "tapered"
 
     @cached_property
     def _linearised(self) -> Linearised:
@@ -175,7 +166,7 @@ class ClassifierFigure(_Bounded):
             _sample([value + size * influence for influence in found.influences], self.groups),
             floor=value - size * found.worst,
             ceiling=value + size * found.best,
-            doubts=_doubts(_sample([float(i >= 0) for i in found.influences], self.groups), 0, 1),
+            caution=self.caution,
             most_units=2 * rarest_class(self.labels, self.groups),
         )
 
@@ -233,6 +224,7 @@ class Quantile:
     values: Sequence[Any]
     level: Fraction
     groups: Groups
+    caution: Caution = "tapered"
 
     @cached_property
     def ranked(self) -> list[Any]:
@@ -270,8 +262,7 @@ class Quantile:
             for own in self._ranked_groups
         ]
         sizes = list(map(len, self._ranked_groups))
-        sample = Sample(totals, sizes, 0, 1)
-        return replace(sample, doubts=_doubts(sample, 0, 1)).exceeds(share, confidence)
+        return Sample(totals, sizes, 0, 1, self.caution).exceeds(share, confidence)
 
     @cached_property
     def _ranked_groups(self) -> list[list[Any]]:
@@ -371,13 +362,3 @@ def _sample(scores: list[float], groups: Groups) -> Sample:
         return Sample(scores, None)
     members = by_group(scores, groups)
     return Sample(list(map(fsum, members)), list(map(len, members)))
-
-
-def _doubts(arm: Sample, low: float, high: float) -> tuple[float, float]:
-    if arm.sizes is None:
-        falls, rises = (list(map(sub, arm.totals, repeat(end))) for end in (high, low))
-    else:
-        units, span = list(zip(arm.totals, arm.sizes, strict=True)), high - low
-        falls = [(high * size - total) / span for total, size in units]
-        rises = [(total - low * size) / span for total, size in units]
-    return doubt(falls, arm.sizes), doubt(rises, arm.sizes)

@@ -9,6 +9,7 @@ import msgspec
 
 from ledger.errors import BadInput
 from ledger.format.declaration import BaseGate, Declaration, FigureGate, Reason
+from ledger.rules.gates.bounds import Caution
 from ledger.rules.gates.figures import Figure
 from ledger.rules.gates.scores import Scores
 
@@ -97,6 +98,10 @@ class Rule[G: BaseGate]:
 
     def declared_range(self, metric: str) -> tuple[Fraction, Fraction] | None:
         """The least and most that it says an item can score on this metric."""
+        return None
+
+    def caution(self, metric: str) -> Caution | None:
+        """That of its confidence bound, if it has one on this metric."""
         return None
 
     def assumption(self, scores: Scores) -> str | None:

@@ -158,8 +158,9 @@ def test_auc_takes_one_class_against_the_rest(book):
     [
         (BETTER, None, ""),
         (BETTER, 10, ""),
-        (BETTER, 2, "60 groups can miss what happens to 1 in 21."),
-        (BETTER | {"range": [0, 1]}, 2, ""),
+        (BETTER, 2, ""),
+        (BETTER | {"approximate": True}, 2, "60 groups can miss what happens to 1 in 21."),
+        (BETTER | {"approximate": True}, None, ""),
         ({**APPROXIMATE, "kind": "bound", "over": None}, None, "120 items can miss"),
         (SIGNS, None, ""),
         (SIGNS, 10, "no better on average"),

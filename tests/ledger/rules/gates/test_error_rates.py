@@ -44,7 +44,29 @@ def test_each_figure_keeps_its_error(name):
     assert DESIGNS[name].rates(TRIALS)[0] <= TOO_OFTEN
 
 
-@pytest.mark.parametrize("name", ["Normal, margin | 100 items", "Margin at 70% | 100 groups of 10"])
-def test_power_is_within_five_points_of_the_t_tests(name):
-    ours, standard = DESIGNS[name].rates(TRIALS, DESIGNS[name].effect)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Margin at 99%, 5 against 5 repeats | 100 items",
+        "Margin at 99% | 100 groups of 10",
+        "Margin at 90%, shared difficulty | 104 groups of 1 to 50",
+    ],
+)
+def test_the_error_holds_where_a_rare_unit_is_lost(name):
+    ours, standard = DESIGNS[name].with_lost_units().rates(TRIALS)
+    assert ours <= TOO_OFTEN < standard
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        DESIGNS["Normal, margin | 100 items"],
+        DESIGNS["Margin at 70% | 100 groups of 10"],
+        DESIGNS["Beta(2, 2), margin with a range | 100 items"],
+        DESIGNS["Margin at 99% | 104 groups of 1 to 50"].approximate(),
+    ],
+    ids=lambda design: design.name,
+)
+def test_power_is_within_five_points_of_the_t_tests(design):
+    ours, standard = design.rates(TRIALS, design.effect)
     assert ours > standard - 0.05 > 0.6

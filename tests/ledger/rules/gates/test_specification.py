@@ -15,31 +15,23 @@ from ledger.rules.gates import Columns, Scores, figures, rule_of
 Z = 1.644854
 
 
-def doubt(falls, m):
-    k = np.count_nonzero(falls)
-    together = falls @ falls / (falls @ m) - falls.sum() / m.sum() if k and m.max() > 1 else 0
-    return max(2 / (2 + k * (k + 1)), 4 * together / (4 + m[falls != 0].sum() / m.max()))
-
-
-def specified_low(totals, m, limited, over=None):
+def specified_low(totals, m, limited, over=None, approximate=False):
     """With the limits 0 and 1, or none."""
-    doubts = [doubt(m - totals, m)] if limited else []
-    if over is not None:
-        doubts, totals = [*doubts, doubt(over, m)] if limited else [], totals - over
+    totals = totals if over is None else totals - over
     mean, most = totals.sum() / m.sum(), m.max()
     least = (0 if over is None else -1) if limited else -inf
     r, h = totals - mean * m, (m**3).sum() / (m.sum() * (m @ m))
     u, gamma = min(len(m), 4 / h), max(0, -(r**3).sum() / (r @ r) ** 1.5)
-    b = max(0, min(1 - 2 * (r < 0).mean(), 4 * (r[r < 0] ** 2).sum() / (r @ r) - 2))
-    v = np.sort(r * np.sqrt(most / m))
-    t = min(-v[0] * b * (0.5 + 7 * b), -v[0] + 4 * (v[4] - v[0])) * min(1, 2.5 * gamma + 50 / u)
     lacking, worst = max(0, 100 - u), (mean - least) * most
     if limited:
-        weight = (mean - least) * (m @ m) / m.sum() / np.sqrt(r @ r)
-        d = min(worst, t + worst * max(lacking / 50, *doubts, weight - 1))
+        w = (mean - least) * (1 / most if approximate else (m**3).sum() / (m @ m)) / np.sqrt(r @ r)
+        d, k = worst * min(1, max(lacking / 50, w * (1 + Z**2) / 7 + gamma / 2)), 1
     else:
-        d = t + (2 + 4 * b) * (lacking / 80) ** 2 * abs(v).max()
-    z = Z + (1 - d / worst) * (h * Z * (Z**2 + 5) / 4 + gamma * min(2.5, 50 * b) * (Z**2 + 2) / 6)
+        b = max(0, min(1 - 2 * (r < 0).mean(), 4 * (r[r < 0] ** 2).sum() / (r @ r) - 2))
+        v = np.sort(r * np.sqrt(most / m))
+        d = min(-7 * v[0] * b**2, -v[0] + 3 * (v[4] - v[0]))
+        d, k = d + (2 + 4 * b) * (lacking / 80) ** 2 * abs(v).max(), min(4, 25 * b)
+    z = Z + (1 - d / worst) * (h * Z * (Z**2 + 5) / 4 + k * gamma * (Z**2 + 2) / 6)
 
     def exceeded(theta):
         a = np.append(totals - theta * m, (mean - theta) * most - d)
@@ -69,16 +61,18 @@ def test_the_manual_gives_the_same_bound(units, limited):
     assert found.bound(1, Fraction(19, 20)) == expected
 
 
+@pytest.mark.parametrize("caution", ["tapered", "approximate"])
 @pytest.mark.parametrize(("units", "accuracy"), [(30, 0.7), (150, 0.7), (150, 0.996)])
-def test_the_manual_gives_the_same_paired_bound(units, accuracy):
+def test_the_manual_gives_the_same_paired_bound(units, accuracy, caution):
     chance = np.random.default_rng(units)
     sizes = chance.integers(1, 12, units)
     groups = np.repeat(np.arange(units), sizes)
     arms = (chance.random((2, len(groups))) < accuracy).astype(int)
-    found = figures.Mean(*arms.tolist(), groups.tolist(), figures.SHARE)
+    found = figures.Mean(*arms.tolist(), groups.tolist(), figures.SHARE, 1, caution)
     new, old = (np.bincount(groups, arm) for arm in arms)
-    assert found.bound(1, Fraction(19, 20)) == specified_low(new, sizes, True, old)
-    assert found.bound(-1, Fraction(19, 20)) == -specified_low(old, sizes, True, new)
+    for side, ours, theirs in ((1, new, old), (-1, old, new)):
+        low = specified_low(ours, sizes, True, theirs, caution == "approximate")
+        assert found.bound(side, Fraction(19, 20)) == side * low
 
 
 ODD = st.sampled_from(["0", "1", "-1", "0.5", "1e-120", "3e-120", "1e-390", "1e89", "-1e399"])
