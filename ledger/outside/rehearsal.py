@@ -1,17 +1,21 @@
 """The power of an outside study: its admission gates, on simulated or resampled results."""
 
+from array import array
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
+from itertools import compress
 from math import comb, sqrt
 from random import Random
-from typing import Protocol
+from typing import Any, Protocol
+
+from msgspec import structs
 
 from ledger.errors import BadInput
-from ledger.format.declaration import ADMISSION, Declaration, Gate
-from ledger.rules.gates import Columns, Scores, failed_gates, rule_of
+from ledger.format.declaration import ADMISSION, BoundGate, Declaration, Gate
+from ledger.rules.gates import Columns, Rule, Scores, failed_gates, rule_of
 from ledger.rules.gates.scores import Number, Resampler
 from ledger.views.breakdown import Estimate, percent, wilson
 from ledger.wording import counted
@@ -20,9 +24,12 @@ WANTED_POWER = 0.8
 DRAWS, MAX_DRAWS = 1000, 100_000
 MAX_ITEMS_TRIED = 25_600
 
-_LEAST_DRAWS = 100
+_LEAST_DRAWS = 40
+_NOTABLE_GAIN = 0.05
 _RESULTS_FOR_A_SIZE = 1_000_000
 """Larger sizes get fewer draws, so that each takes about a second."""
+_DECISIVE = 3**2 * WANTED_POWER * (1 - WANTED_POWER)
+"""Three standard deviations of one draw, squared."""
 
 
 @dataclass(frozen=True)
@@ -75,20 +82,23 @@ def power(
         check_draws(draws)
     rules = [rule for rule in map(rule_of, declaration.gates_of(ADMISSION)) if rule.arms]
 
-    def tried(model: Model, items: int) -> Size:
+    def tried(model: Model, items: int, rules: list[Rule[Any]] = rules) -> Size:
         gates = [rule.scaled(Fraction(items, size)) for rule in rules]
         affordable = min(DRAWS, max(_LEAST_DRAWS, _RESULTS_FOR_A_SIZE // items))
         count = (draws or affordable) if items == size else min(draws or DRAWS, affordable)
         chance, admitted, failures = Random(items), 0, Counter[str]()
         if items < size and (refused := _refused(gates, model.draw(items, Random(0)))):
             return Size(items, wilson(0, count), dict.fromkeys(refused, 1.0))
-        for done in range(count):
+        for done in range(1, count + 1):
             failed = failed_gates(gates, model.draw(items, chance))
             admitted += not failed
             failures.update(failed)
-            progress(done + 1, count)
-        failing = {name: times / count for name, times in failures.most_common()}
-        return Size(items, wilson(admitted / count, count), failing)
+            progress(done, count)
+            # Of another size, the search asks only which side of the wanted power it lies on.
+            if items != size and (admitted - WANTED_POWER * done) ** 2 > _DECISIVE * done:
+                break
+        failing = {name: times / done for name, times in failures.most_common()}
+        return Size(items, wilson(admitted / done, done), failing)
 
     sizes = _search(lambda items: tried(model, items), size)
     declared = next(each for each in sizes if each.items == size)
@@ -108,8 +118,20 @@ def power(
     if declared.failing:
         shares = (f"{name} ({percent(share)})" for name, share in declared.failing.items())
         sentences.append(f"Gates that fail: {', '.join(shares)}.")
+    bolder = [rule_of(_approximate(rule.gate)) for rule in rules]
+    if declared.admitted.mean < WANTED_POWER and model.draw(size, Random(0)).groups:
+        other = tried(model, size, bolder).admitted
+        if other.mean > declared.admitted.mean + _NOTABLE_GAIN:
+            sentences.append(
+                f"With approximate = true the power is {other.words(True)}. That assumes that no"
+                " rare group fails as a whole, and the verdict would say so."
+            )
     needed = enough.items if enough else None
     return Power(declaration.name, size, declared.admitted, no_edge, needed, sizes, sentences)
+
+
+def _approximate(gate: Gate) -> Gate:
+    return structs.replace(gate, approximate=True) if isinstance(gate, BoundGate) else gate
 
 
 def _refused(gates: list[Gate], drawn: Scores) -> list[str]:
@@ -215,12 +237,11 @@ class Assumed:
             counts[start] = _flips(chance, width / (1 - start) if width else 0, left).count(1)
             left -= counts[start]
         if drawn.columns:
-            rows = list(range(size))
-            chance.shuffle(rows)
+            rows = sorted(range(size), key=array("I", chance.randbytes(4 * size)).__getitem__)
             shared: dict[object, int] = {}
-            for at, group in enumerate(drawn.groups or ()):
-                if chance.random() < sqrt(self.group_correlation):
-                    rows[at] = shared.setdefault(group, rows[at])
+            copying = _flips(chance, sqrt(self.group_correlation), size)
+            for at, group in compress(enumerate(drawn.groups or ()), copying):
+                rows[at] = shared.setdefault(group, rows[at])
         arms = {}
         for arm in declaration.partitions[ADMISSION].arms:
             accuracy = round(self.accuracy + self.difference * (arm == self._candidate), 12)
@@ -255,10 +276,10 @@ def _means(repeats: int, right: float) -> tuple[Sequence[Number], list[float]]:
 
 
 class Pilot:
-    """Resamples a pilot's units. For no edge, a coin swaps the two arms within each unit."""
+    """Resamples a pilot's units."""
 
-    def __init__(self, scores: Scores, swapped: Sequence[str] = ()) -> None:
-        self._scores, self._swapped, self._resampler = scores, swapped, Resampler(scores)
+    def __init__(self, scores: Scores) -> None:
+        self._scores, self.draw = scores, Resampler(scores).draw
         units = counted(scores.units, "group" if scores.groups else "item")
         self.words = (
             f"The draws resample a pilot of {units}. They take its difference as the true one,"
@@ -266,21 +287,22 @@ class Pilot:
         )
 
     def without_edge(self) -> Pilot | None:
-        arms = _contest(self._scores.declaration)
-        return Pilot(self._scores, arms) if len(arms) == 2 else None
-
-    def draw(self, size: int, chance: Random) -> Scores:
-        drawn = self._resampler.draw(size, chance)
-        if not self._swapped:
-            return drawn
-        units = drawn.groups or range(size)
-        coins = {unit: chance.getrandbits(1) for unit in dict.fromkeys(units)}
-        columns: Mapping[str, dict[str, list[Number]]] = {arm: {} for arm in self._swapped}
-        for metric in drawn.declaration.metrics:
-            pairs = list(zip(*(drawn.arms[arm].values(metric) for arm in columns), strict=True))
-            for side, own in enumerate(columns.values()):
-                own[metric] = [pair[side ^ coins[u]] for pair, u in zip(pairs, units, strict=True)]
-        return replace(drawn, arms={**drawn.arms, **{a: Columns(c) for a, c in columns.items()}})
+        """Each unit twice: as it was, and with the two arms swapped."""
+        scores, declaration = self._scores, self._scores.declaration
+        if len(contest := _contest(declaration)) < 2:
+            return None
+        rival = dict(zip(contest, reversed(contest), strict=True))
+        arms = {}
+        for arm, own in scores.arms.items():
+            other = scores.arms[rival.get(arm, arm)]
+            arms[arm] = Columns(
+                {m: [*own.values(m), *other.values(m)] for m in declaration.metrics}
+            )
+        columns = {name: [*cells, *cells] for name, cells in scores.columns.items()}
+        columns[declaration.group_column] = [
+            f"{copy} {group}" for copy in range(2) for group in scores.groups or ()
+        ]
+        return Pilot(Scores(declaration, 2 * scores.size, arms, columns))
 
 
 def check_draws(draws: int) -> None:

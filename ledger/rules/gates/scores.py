@@ -111,13 +111,19 @@ class Resampler:
         self, size: int, chance: Random, arms: Mapping[str, ArmScores] | None = None
     ) -> Scores:
         """`size` items, with the scores of `arms` if those are to replace the sample's own."""
-        scores, groups = self._scores, list[str]()
+        scores, column = self._scores, self._scores.declaration.group_column
+        groups = list[str]()
         rows = [] if self._units else chance.choices(self._rows, k=size)
         while self._units and len(rows) < size:
-            unit = chance.choice(self._units)[: size - len(rows)]
-            groups += [str(len(rows))] * len(unit)
-            rows += unit
-        columns = {name: [cells[row] for row in rows] for name, cells in scores.columns.items()}
-        columns[scores.declaration.group_column] = groups
+            wanted = 1 + (size - len(rows)) * len(self._units) // scores.size
+            for unit in chance.choices(self._units, k=wanted):
+                groups += [str(len(rows))] * len(unit)
+                rows += unit
+        del rows[size:], groups[size:]
+        columns = {
+            name: list(map(cells.__getitem__, rows))
+            for name, cells in scores.columns.items()
+            if name != column
+        }
         picked = {name: _Rows(arm, rows) for name, arm in (arms or scores.arms).items()}
-        return Scores(scores.declaration, size, picked, columns, scores.facts)
+        return Scores(scores.declaration, size, picked, columns | {column: groups}, scores.facts)

@@ -54,6 +54,22 @@ def test_groups_cost_power_and_a_pilot_may_not_use_held_out_items(book):
         book.rehearse("mine", pilot=pilot("i"))
 
 
+def test_a_pilot_in_groups_has_no_edge_once_its_arms_are_swapped(book):
+    rows = [row | {"group": int(row["item"][1:]) % 20} for row in pilot()]
+    found = book.rehearse(BLANK.replace("size = 100", "size = 300"), 200, pilot=rows)
+    assert found.no_edge.mean < 0.08 < 0.9 < found.admitted.mean
+
+
+def test_it_says_what_an_approximate_bound_would_gain(book):
+    sizes = [1, 2, 3, 5, 8, 13, 25, 50] * 13
+    groups = [group for group, size in enumerate(sizes) for _ in range(size)]
+    items = [{"id": f"i{n}", "text": f"item {n}", "group": each} for n, each in enumerate(groups)]
+    declared = BLANK.replace("size = 100", 'size = "all"')
+    found = book.rehearse(declared, 20, items=items, accuracy=0.94, difference=0.05)
+    assert found.admitted.mean < 0.5
+    assert found.sentences[-1].startswith("With approximate = true the power is")
+
+
 @pytest.mark.parametrize(
     ("given", "words"),
     [
