@@ -12,7 +12,7 @@ from ledger.format.evidence import Table
 CATALOGUE = "catalogue"
 _RECENT_BYTES = 4 << 20
 _LARGE_BATCHES = 10
-_DECODER = msgspec.json.Decoder(dict[str, Table])
+_DECODER = msgspec.json.Decoder(dict[str, dict[str, msgspec.Raw]])
 
 
 class Batch(NamedTuple):
@@ -75,7 +75,7 @@ class EvidenceStore:
         table: Table = {}
         size = 0
         for line in self.lines(batches):
-            self.append_rows(table, evidence.only_columns(_parsed(line), wanted), batches)
+            self.append_rows(table, _parsed(line, wanted), batches)
             # Batches that were each accepted before can be cited in a new combination.
             if (size := size + len(line)) > evidence.MAX_EVENT_EVIDENCE_BYTES:
                 raise BadInput(evidence.TOO_MUCH)
@@ -159,5 +159,6 @@ class Parts:
         yield from self._unsigned
 
 
-def _parsed(line: bytes) -> Table:
-    return _DECODER.decode(line)["evidence"]
+def _parsed(line: bytes, wanted: Callable[[str], bool] = lambda name: True) -> Table:
+    columns = _DECODER.decode(line)["evidence"]
+    return {name: msgspec.json.decode(cells) for name, cells in columns.items() if wanted(name)}

@@ -34,6 +34,10 @@ _PADDED = re.compile(r"0[0-9]")
 _EXACT = Context(prec=MAX_DECIMAL_CHARACTERS)
 
 
+class ShortestFloats(list[str]):
+    """Cells that a program wrote from finite floats, each in its shortest form."""
+
+
 def cell_text(value: Any) -> str:
     """Returns a Python or NumPy value as the text that a file would hold."""
     if isinstance(value, str):
@@ -83,11 +87,14 @@ def decimal_text(cell: str) -> str | None:
 
 def decimal_texts(cells: Sequence[str]) -> list[str | None]:
     """`decimal_text` of each, much faster where they are floats in their shortest form."""
-    pointed = [cell.replace(",", ".") for cell in cells]
-    try:
-        shortest = orjson.dumps(list(map(float, pointed))).decode()[1:-1].split(",")
-    except ValueError:
-        return list(map(decimal_text, cells))
+    pointed = shortest = cells
+    if not isinstance(cells, ShortestFloats):
+        if "," in "".join(cells):
+            pointed = [cell.replace(",", ".") for cell in cells]
+        try:
+            shortest = orjson.dumps(list(map(float, pointed))).decode()[1:-1].split(",")
+        except ValueError:
+            return list(map(decimal_text, cells))
     return [
         short if cell.rstrip("0") == short and "e" not in short else decimal_text(cell)
         for cell, short in zip(pointed, shortest, strict=True)

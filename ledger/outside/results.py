@@ -266,17 +266,18 @@ class _Intake:
             MAX_DECIMAL_CHARACTERS + 4 if k == "decimal" else 20 for k in self.metrics.values()
         )
         per_event = MAX_EVENT_EVIDENCE_BYTES // (100 + sum(widths))
-        order = array("q", sorted(range(len(part.cells)), key=part.cells.__getitem__))
+        order = _sorted_indexes(part.cells, len(self.sheets[part.arm].filled))
         repeats, items = self.sheets[part.arm].repeats, self.draw.items
         body = bodies.Results(self.partition, part.arm, origin=part.origin, study=self.study.name)
         for first in range(0, len(order), per_event):
             some = order[first : first + per_event]
             table = {name: [*map(column.__getitem__, some)] for name, column in part.values.items()}
-            table["item"] = [part.cells[index] // repeats for index in some]
+            cells = list(map(part.cells.__getitem__, some))
+            table["item"] = cells if repeats == 1 else [cell // repeats for cell in cells]
             if len(some) <= BATCH_ROWS or not self.study.takes_positions:
                 table["item"] = list(map(items.__getitem__, table["item"]))
             if repeats > 1:
-                table["repeat"] = [part.cells[index] % repeats for index in some]
+                table["repeat"] = [cell % repeats for cell in cells]
             draft = citing(body, results=table)
             # The writer reads the batches back, so a large table need not stay in memory.
             yield draft if len(some) <= BATCH_ROWS else replace(draft, tables={})
@@ -328,6 +329,17 @@ class _Intake:
             for known in [*alike][:1]
         )
         raise BadInput(f"{place}: {self.study.name!r} has no item {name[:200]!r}.{advice}")
+
+
+def _sorted_indexes(cells: array[int], limit: int) -> array[int]:
+    """The indexes of distinct numbers below `limit`, from that of the least to the greatest."""
+    if 16 * len(cells) < limit:
+        return array("q", sorted(range(len(cells)), key=cells.__getitem__))
+    # Where they fill much of their range, putting each in its place is far quicker than sorting.
+    places = array("q", [-1]) * limit
+    for index, cell in enumerate(cells):
+        places[cell] = index
+    return places if len(cells) == limit else array("q", filter((-1).__lt__, places))
 
 
 def _loosely(name: str) -> str:

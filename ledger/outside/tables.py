@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ledger.errors import BadInput
+from ledger.outside.cells import ShortestFloats
 from ledger.outside.formats import MAX_TABLE_BYTES, Chunk, Request, delimited, frames, json_rows
 from ledger.outside.formats import fold as fold
 from ledger.rules.declarations import hint
@@ -208,7 +209,7 @@ def _by_name(label: str, chunk: Chunk) -> dict[str, list[str]]:
         if (folded := fold(name)) in columns:
             raise BadInput(f"{label} has two columns called {name.strip()!r}.")
         if not _NO_NAME.fullmatch(folded):
-            columns[folded] = list(map(str.strip, cells))
+            columns[folded] = cells if type(cells) is ShortestFloats else [*map(str.strip, cells)]
         # A column with no name before all others is pandas' index.
         elif columns and not folded and "".join(cells).strip():
             index = next(index for index, cell in enumerate(cells) if cell.strip())

@@ -5,6 +5,7 @@ cached property, which is read from the evidence when needed and dropped when me
 """
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -81,6 +82,22 @@ class Draw(Cached):
     @cached_property
     def positions(self) -> dict[str, int]:
         return dict(zip(self.items, range(len(self.items)), strict=True))
+
+
+class _Positions(Mapping[str, int]):
+    """A draw's `positions`, made only on a lookup. Large results name items by place instead."""
+
+    def __init__(self, draw: Draw) -> None:
+        self._draw, self._items = draw, draw.items
+
+    def __getitem__(self, item: str) -> int:
+        return self._draw.positions[item]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
 
 
 @dataclass
@@ -210,9 +227,10 @@ class Study(Cached):
         if partition not in HELD_OUT or self.freeze is None:
             return
         sheets[partition], declaration = {}, self.declaration
+        positions = _Positions(self.draws[partition])
         for arm in declaration.partitions[partition].arms:
             if self.freeze.body.arms[arm] is not None:
-                positions, repeats = self.draws[partition].positions, declaration.arms[arm].repeats
+                repeats = declaration.arms[arm].repeats
                 sheet = sheets[partition][arm] = Sheet(positions, repeats, declaration.metrics)
                 sheet.attempts = self.attempts.setdefault((partition, arm), Counter())
                 for table in self.results.get((partition, arm), ()):
@@ -254,8 +272,8 @@ class Study(Cached):
     def positions_by_name(self, partition: str) -> dict[str, int | None]:
         """Each item's place in that draw, if it has one. Kept, as results come in many batches."""
         if partition not in self._by_name:
-            catalogue = self.labels
-            places = map(self.draws[partition].positions.get, catalogue["id"])
+            catalogue, items = self.labels, self.draws[partition].items
+            places = map(dict(zip(items, range(len(items)), strict=True)).get, catalogue["id"])
             names = catalogue.get("name", catalogue["id"])
             self._by_name[partition] = dict(zip(names, places, strict=True))
         return self._by_name[partition]

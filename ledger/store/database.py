@@ -225,7 +225,9 @@ class Database:
 
     def _rows(self, table: str, key: str, after: int, last: int) -> Iterator[_Row]:
         """Rows in the order of their keys, a page at a time. It may stop at a misnumbered one."""
-        rows = _FIRST_PAGE_ROWS * (16 if table == "evidence" else 256)
+        # DuckDB loads a line to measure it, and a large file's batches may each be megabytes.
+        large = table == "evidence" and self.path.stat().st_size > 2 * _PAGE_BYTES
+        rows = _FIRST_PAGE_ROWS * (1 if large else 256 if table == "events" else 16)
         while after < last:
             blamed = after + 1 if table == "events" else 1
             page = f"FROM ledger.main.{table} WHERE {key} > {{}} AND {key} <= {{}}"

@@ -55,7 +55,7 @@ def recorded_view(study: Study, gate: Gate) -> GateView:
     view = gate_view(gate, entry.body if entry else None)
     if view.paired is None:
         return view
-    grouped = any(study.catalogue.get(declaration.group_column, ()))
+    grouped = any(study.labels.get(declaration.group_column, ()))
     if rule.tests_signs:
         unit = f", by {declaration.group_column}" * (grouped and study.format > 1)
         return replace(view, comparison=view.comparison + unit)

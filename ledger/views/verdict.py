@@ -357,7 +357,7 @@ def _distinct(study: Study, draw: Draw) -> tuple[tuple[str, int], ...]:
     names = [name for name in catalogue if name not in _NOT_GROUPINGS and name[0] not in "#("]
     # A column of digests identifies content, and is nothing that a reader would count.
     names = [name for name in names if name == unit or not _DIGEST.fullmatch(catalogue[name][0])]
-    drawn = bytes(map(draw.positions.__contains__, catalogue["id"] if names else ()))
+    drawn = bytes(map(draw.positions.__contains__, catalogue["id"])) if names else b""
     counts = Counter({name: len(set(compress(catalogue[name], drawn))) for name in names})
     return tuple(
         (n.replace("_", " "), count) for n, count in counts.most_common() if count > 1 or n == unit

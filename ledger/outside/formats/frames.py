@@ -1,19 +1,21 @@
 """Tables whose cells have types: Parquet, Arrow, polars, spreadsheets, and Python's own values."""
 
 import glob
+import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from ledger.errors import BadInput
-from ledger.outside.cells import cell_text
+from ledger.outside.cells import ShortestFloats, cell_text
 from ledger.outside.formats import CHUNK_ROWS, MAX_TABLE_BYTES, Chunk, Request, optional_module
 from ledger.outside.formats.delimited import HEADER_WITHIN_ROWS, Records, chunks, find_header
 
+_PAGES = 8
 _ZONED = "timestamp with time zone"
 _TIMESTAMPS = {"timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", _ZONED}
 _NOT_CAST = {"list", "array", "struct", "map", "blob", *_TIMESTAMPS}
@@ -49,32 +51,46 @@ def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk
             connection.execute("SET TimeZone = 'UTC'")
             relation = relation_in(connection)
             names, types = relation.columns, [kind.id for kind in relation.types]
-            request.check_size(relation.count("*").fetchall()[0][0], len(names))
-            selected = (
-                _selected(place, kind) if request.wants(name) else "''"
+            request.check_size(size := relation.count("*").fetchall()[0][0], len(names))
+            relation.create_view("given")
+            # Fetching values one by one is slow, so each column comes as one value, in a few pages.
+            selected = ", ".join(
+                _selected(place, kind) if request.wants(name) else "NULL"
                 for place, (name, kind) in enumerate(zip(names, types, strict=True), 1)
             )
-            relation.create_view("given")
-            connection.execute(f"SELECT {', '.join(selected)} FROM given")
-            first = 1
-            while rows := connection.fetchmany(CHUNK_ROWS):
-                columns = map(_texts, zip(*rows, strict=True), types)
-                yield Chunk(list(zip(names, columns, strict=True)), range(first, first + len(rows)))
-                first += len(rows)
+            for start in range(0, size, rows := max(20 * CHUNK_ROWS, -(-size // _PAGES))):
+                page = f"SELECT {selected}, count(*) FROM (FROM given LIMIT {rows} OFFSET {start})"
+                [(*found, count)] = connection.execute(page).fetchall()
+                columns = list(map(_texts, found, types, repeat(count)))
+                numbers = range(start + 1, start + count + 1)
+                for at in range(0, count, CHUNK_ROWS):
+                    some = (type(cells)(cells[at : at + CHUNK_ROWS]) for cells in columns)
+                    yield Chunk([*zip(names, some, strict=True)], numbers[at : at + CHUNK_ROWS])
+                del found, columns
     except duckdb.Error as error:
         raise BadInput(f"{request.label} cannot be read: {str(error).splitlines()[0]}") from None
 
 
 def _selected(place: int, kind: str) -> str:
     if kind in _TIMESTAMPS:
-        return f"#{place}::TIMESTAMP"  # With its zone, DuckDB would need pytz.
-    return f"#{place}" if kind in _NOT_CAST else f"coalesce(#{place}::VARCHAR, '')"
+        return f"list(#{place}::TIMESTAMP)"  # With its zone, DuckDB would need pytz.
+    if kind in _NOT_CAST:
+        return f"list(#{place})"
+    cell = f"#{place}" if kind == "double" else f"coalesce(#{place}::VARCHAR, '')"
+    return f"to_json(list({cell}))"
 
 
-def _texts(cells: tuple[Any, ...], kind: str) -> Any:
+def _texts(column: Any, kind: str, rows: int) -> list[str]:
+    if column is None:
+        return [""] * rows
     if kind == _ZONED:
-        return [f"{cell}+00:00" if cell else "" for cell in cells]
-    plain = kind not in _NOT_CAST and (text := "".join(cells)).isascii() and "\r" not in text
+        return [f"{cell}+00:00" if cell else "" for cell in column]
+    if kind in _NOT_CAST:
+        return list(map(cell_text, column))
+    if kind == "double" and "n" not in column.lower():  # No null, NaN or Infinity.
+        return ShortestFloats(column[1:-1].split(","))
+    cells: list[Any] = json.loads(column)
+    plain = kind != "double" and column.isascii() and "\\r" not in column
     return cells if plain else list(map(cell_text, cells))
 
 
@@ -89,7 +105,9 @@ def read_workbook(path: Path, request: Request) -> Iterator[Chunk]:
         with path.open("rb") as file:
             book = calamine.CalamineWorkbook.from_filelike(file)
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in book.sheet_names
         }
     except (calamine.CalamineError, zipfile.BadZipFile) as error:

@@ -2,18 +2,22 @@ import csv
 import datetime
 import io
 import json
+import random
+import struct
 import subprocess
 import sys
 from fractions import Fraction
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from ledger import BadInput, Ledger, Refused
 from ledger.format.bodies import Seen
 from ledger.format.events import citing
 from ledger.outside.results import Batch, result_drafts
-from ledger.outside.tables import read_rows
+from ledger.outside.tables import read_batches, read_rows
+from ledger.outside.values import typed_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 KEYS = ("id", "item")
@@ -114,6 +118,34 @@ def test_every_format_gives_the_same_items_and_results(bench):
     study = opened().study("s")
     tables = [result_drafts(study, [Batch(each)])[0][0].tables for each in [rows, *savings(rows)]]
     assert tables == [tables[0]] * 7
+
+
+def test_parquet_floats_are_signed_as_their_csv_is_across_pages(bench):
+    chance = random.Random(0)
+    floats = [0.0, -0.0, 1.0, 100.0, 1e-5, 1e-7, 1e16, 1e22, 0.1 + 0.2, 1.2345678901234567e19]
+    floats += (chance.random() * 10 ** chance.randint(-8, 22) for _ in range(11_000))
+    floats += struct.unpack("1000f", struct.pack("1000f", *floats[-1000:]))
+    Path("r.csv").write_text("item,x\n" + "".join(f"i{n},{x}\n" for n, x in enumerate(floats)))
+    duckdb.read_csv("r.csv").write_parquet("r.parquet")
+    as_csv, as_parquet = (
+        [
+            row
+            for rows in read_batches(file, KEYS, len(floats))
+            for row in zip(rows.column("item"), typed_values(rows, "x", "decimal"), strict=True)
+        ]
+        for file in ("r.csv", "r.parquet")
+    )
+    assert as_parquet == as_csv and len(as_csv) == len(floats)
+
+
+@pytest.mark.parametrize(
+    ("value", "words"), [("'inf'", "'inf'"), ("'nan'", "'nan'"), ("NULL", "empty")]
+)
+def test_a_parquet_float_that_is_no_number_is_named(bench, value, words):
+    rows = f"SELECT 'q' || n AS item, if(n = 2, {value}::DOUBLE, 0.5) AS score FROM range(4) t(n)"
+    duckdb.sql(rows).write_parquet("r.parquet")
+    with pytest.raises(BadInput, match=f"row 3: .*{words}"):
+        opened().record("s", "r.parquet")
 
 
 def test_spaces_after_a_closing_quote_are_ignored_and_those_inside_are_kept(bench):
