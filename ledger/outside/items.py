@@ -11,7 +11,7 @@ from pathlib import Path
 from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.evidence import FINGERPRINT_PREFIX, MAX_EVENT_EVIDENCE_BYTES, Table
-from ledger.outside.cells import content_text
+from ledger.outside.cells import THOUSANDS, content_text, decimal_text
 from ledger.outside.logs import COPY, content_columns, items_table, read_logs
 from ledger.outside.tables import InputTable, Source, fold, read_rows
 from ledger.rules.registration import MAX_ITEMS
@@ -38,6 +38,8 @@ class Items:
     """What the registration says of how the items were read."""
     content: Table
     """The content columns, in the catalogue's order; empty where the items are only ids."""
+    as_hashed: Table | None
+    """The same with 1,200 as the 1.2 that ids take it for, if `content` has it as 1200."""
 
 
 def read_items(
@@ -102,8 +104,14 @@ def read_items(
         parts |= {"harness": logs[0].harness} | {k: str(n) for k, n in counts.items() if n}
     if content:
         parts["columns"] = json.dumps(content, ensure_ascii=False)
-    ordered = {n: list(map(c.__getitem__, order)) for n, c in cells_of.items() if n != rows.key}
-    return Items(catalogue, path, list(_warnings(rows, content, folder)), parts, ordered)
+    hashed = {n: list(map(c.__getitem__, order)) for n, c in cells_of.items() if n != rows.key}
+    whole = {
+        name: list(map(texts.__getitem__, order))
+        for name in hashed
+        if (texts := _with_thousands(rows, name, cells_of[name]))
+    }
+    warnings = list(_warnings(rows, content, folder))
+    return Items(catalogue, path, warnings, parts, hashed | whole, hashed if whole else None)
 
 
 def content_id(names: Iterable[str], cells: Iterable[str]) -> str:
@@ -146,6 +154,19 @@ def _content(rows: InputTable, name: str, folder: Path, files: Files) -> list[st
                 " paths, from the table's folder. Rename it if it holds something else."
             ) from None
     return list(map(texts.__getitem__, cells))
+
+
+def _with_thousands(rows: InputTable, name: str, texts: list[str]) -> list[str] | None:
+    """The column with 1,200 as 1200, if it has such cells and none in which that mark is decimal.
+
+    In a file with semicolons it is the point that sets off thousands.
+    """
+    mark, cells = "." if rows.separator == ";" else ",", rows.columns[name]
+    marked = {cell for cell in cells if mark in cell and decimal_text(cell)}
+    if not marked or _names_files(name) or not all(map(THOUSANDS.fullmatch, marked)):
+        return None
+    whole = {cell: content_text(cell.replace(mark, "")) for cell in marked}
+    return list(map(whole.get, cells, texts))
 
 
 def _names_files(column: str) -> bool:

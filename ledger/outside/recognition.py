@@ -36,8 +36,15 @@ def recognised(items: Items, state: State, source: str, ledger: Path, home: Home
     own = catalogue["id"]
     spare = MAX_EVENT_EVIDENCE_BYTES - sum(len("".join(c)) + 3 * len(c) for c in catalogue.values())
     content = Content(columns, spare)
-    earlier = _earlier(own, content, state, source, home)
-    ids = _known_ids(own, content, Guesses(columns), earlier, partial(_from_file, ledger, home))
+
+    def known(ids: list[str], read: Content, cells: Table) -> list[str]:
+        earlier = _earlier(own, read, state, source, home)
+        return _known_ids(ids, read, Guesses(cells), earlier, partial(_from_file, ledger, home))
+
+    ids = known(own, content, columns)
+    if items.as_hashed:
+        otherwise = known(ids, Content(items.as_hashed, spare), items.as_hashed)
+        ids = [b if a == o else a for o, a, b in zip(own, ids, otherwise, strict=True)]
     table = {**catalogue, **content.stored.as_columns()}
     if ids == own:
         return table

@@ -98,7 +98,7 @@ def _plain_text(text: str) -> str:
     text = _SPACE_BEFORE_MARK.sub("", " ".join(text.split())).removeprefix("sha256:")
     if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):
         return decimal_text(f"-{negative[1] or negative[2]}") or text
-    # A lone point or comma before three digits has already been read as the decimal mark.
+    # A lone point or comma before three digits was settled when the items were read.
     if (grouped := _GROUPED.fullmatch(text)) and not decimal_text(text):
         return decimal_text(text.replace(grouped[1], "")) or text
     return text

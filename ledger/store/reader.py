@@ -218,7 +218,8 @@ class Reader:
         """Goes on from the last reading or the snapshot, if the file still holds all of that."""
         if fresh:
             self._start_over()
-            if self._snapshots and (saved := self._snapshots.load(self.evidence_store())):
+            store, lines = self.evidence_store(), self.source.lines
+            if self._snapshots and (saved := self._snapshots.load(store, lines)):
                 self.history, self.pin = saved, Pin(self.home, saved.chain.ledger_id)
                 self._saved = self.chain.size, self.chain.evidence_total
         if (

@@ -1,27 +1,29 @@
 """What this machine has audited of a ledger, saved in the home so that commands need not redo it.
 
-A snapshot is safe to lose: the next command audits the ledger again. `verify` never reads one.
+A snapshot is safe to lose or damage: a command audits the ledger again. `verify` never reads one.
 """
 
 import mmap
 import os
 import pickle
-import shutil
 import sys
 import time
 import weakref
 import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ledger.errors import LedgerError
+from ledger.errors import Fault
 from ledger.format.citations import EvidenceStore
+from ledger.format.events import Head
 from ledger.rules.deferred import Deferred
-from ledger.rules.history import History
+from ledger.rules.history import History, always_vouched
 from ledger.rules.studies import Studies
 from ledger.store.files import replacing
 from ledger.store.home import Home
@@ -51,7 +53,8 @@ class Snapshots:
         with suppress(OSError):
             (self._made_folder() / "stamp").write_bytes(repr(fingerprint).encode())
 
-    def load(self, store: EvidenceStore) -> History | None:
+    def load(self, store: EvidenceStore, lines: Callable[[], Iterable[bytes]]) -> History | None:
+        """`lines` gives the ledger, from which a part that proves damaged is worked out again."""
         try:
             data = memoryview((self.folder / "state").read_bytes())
             if data[:36] != _header(data[36:]):
@@ -62,6 +65,7 @@ class Snapshots:
             return None
         assert isinstance(history, History)
         shared["studies"] = history.state.studies
+        shared["mended"] = cache(partial(self._mend, store, lines, history.chain.head))
         return history
 
     def save(self, history: History) -> None:
@@ -77,6 +81,21 @@ class Snapshots:
                 if part.name not in pickler.files and _age(part) > _UNUSED_SECONDS:
                     part.unlink()
 
+    def _mend(
+        self, store: EvidenceStore, lines: Callable[[], Iterable[bytes]], head: Head
+    ) -> list[Deferred[Any]]:
+        """Audits the ledger up to `head`, saves that, and returns its parts in saved order."""
+        history = History(EvidenceStore(store.source))
+        history.read(lines(), always_vouched, until=head.seq)
+        if history.fault or not history.chain.extends(head):
+            raise Fault("intact", head.seq, "the file changed while it was open")
+        with suppress(OSError):
+            for part in self.folder.glob("*.part-*"):
+                part.unlink()
+        self.save(history)
+        (lister := _Lister()).dumps(history)
+        return lister.parts
+
     def _made_folder(self) -> Path:
         """Raises where there is no home, since reading a ledger must not create one."""
         for folder in (self.folder.parent, self.folder):
@@ -87,24 +106,24 @@ class Snapshots:
 class _Part:
     """A deferred value as saved: compressed bytes, or the name of a file that holds it."""
 
-    def __init__(self, saved: bytes | str, shared: dict[str, Any]) -> None:
-        self.saved, self._shared = saved, shared
+    def __init__(self, saved: bytes | str, shared: dict[str, Any], place: int = -1) -> None:
+        """`place` counts the parts before it, in a snapshot that was loaded."""
+        self.saved, self._shared, self._place = saved, shared, place
         if isinstance(saved, str):
             # Opened now, so that it does no harm if the snapshot is deleted meanwhile.
             self._file = (shared["folder"] / saved).open("rb")
             weakref.finalize(self, self._file.close)
 
     def __call__(self) -> Any:
-        data = zlib.decompress(self.saved) if isinstance(self.saved, bytes) else self.read()
+        data = zlib.decompress(self.saved) if isinstance(self.saved, bytes) else self._read()
         return _Unpickler(data, self._shared).load()
 
-    def read(self) -> bytes:
+    def _read(self) -> bytes:
         # A mapping has no position, which forked processes would share.
         with suppress(ValueError), mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as m:
             if _file_name(data := m[:]) == self.saved:
                 return data
-        shutil.rmtree(folder := self._shared["folder"], ignore_errors=True)
-        raise LedgerError(f"The snapshot in {folder} was damaged, and is deleted. Try again.")
+        return _Pickler({}).dumps(self._shared["mended"]()[self._place].get())
 
 
 class _Pickler(pickle.Pickler):
@@ -129,15 +148,28 @@ class _Pickler(pickle.Pickler):
 
     def _saved(self, value: Deferred[Any]) -> bytes | str:
         folder = self._shared["folder"]
-        if not isinstance(part := value.saved, _Part):
+        part = value.saved
+        if not isinstance(part, _Part) or (
+            isinstance(part.saved, str) and not (folder / part.saved).exists()
+        ):
             data = _Pickler(self._shared).dumps(value.get())
             saved = zlib.compress(data, 1) if len(data) <= _COMPRESSED_BYTES else _put(folder, data)
             part = value.saved = _Part(saved, self._shared)
         if isinstance(part.saved, str):
             self.files.add(part.saved)
-            if not (folder / part.saved).exists():
-                _put(folder, part.read())
         return part.saved
+
+
+class _Lister(_Pickler):
+    """Finds the deferred values in the order in which a snapshot holds them."""
+
+    def __init__(self) -> None:
+        super().__init__({}, whole=True)
+        self.parts: list[Deferred[Any]] = []
+
+    def _saved(self, value: Deferred[Any]) -> bytes:
+        self.parts.append(value)
+        return b""
 
 
 class _Unpickler(pickle.Unpickler):
@@ -145,14 +177,15 @@ class _Unpickler(pickle.Unpickler):
 
     def __init__(self, data: bytes | memoryview, shared: dict[str, Any]) -> None:
         super().__init__(BytesIO(data))
-        self._shared = shared
+        self._shared, self._places = shared, count()
 
     def find_class(self, module: str, name: str) -> Any:
         shared = self._shared
         if (module, name) == (__name__, "_shared"):
             return shared.__getitem__
         if (module, name) == (__name__, "_deferred"):
-            return lambda saved: Deferred(saved=_Part(saved, shared))
+            places = self._places
+            return lambda saved: Deferred(saved=_Part(saved, shared, next(places)))
         if f"{module}.{name}" in _PLAIN_DATA:
             return super().find_class(module, name)
         if module.startswith(("ledger.format.", "ledger.rules.")):

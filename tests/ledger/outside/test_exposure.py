@@ -138,6 +138,24 @@ def test_a_spent_test_set_stays_spent(bench, rows, changes):
 
 
 @pytest.mark.parametrize(
+    ("before", "after", "still_fresh"),
+    [
+        ("{}200", "{},200", 0),
+        ("{},200", "{}200", 0),
+        ("{}.2", "{},200", 0),
+        ("{}200", "{},300", 9),
+        ("{}200", "{},2", 9),
+    ],
+)
+def test_a_comma_before_three_digits_may_set_off_thousands(bench, before, after, still_fresh):
+    def prices(form):
+        return [{"price": form.format(n), "rooms": n % 3} for n in range(1, 10)]
+
+    book = spent(prices(before))
+    assert fresh(book, prices(after)) == fresh(book, ADDED(prices(after))) == still_fresh
+
+
+@pytest.mark.parametrize(
     ("clean", "respelled", "other"),
     [
         ("1234.5", ["1,234.50", "1.234,5", "1\u202f234,5", "1'234.5"], ["1.2345", "1,23.45"]),

@@ -9,7 +9,7 @@ import small_study
 from forging import edit, first, loosen, resign
 from released import as_format_1
 
-from ledger.errors import Fault, LedgerError
+from ledger.errors import Fault
 from ledger.format import evidence
 from ledger.rules import history
 from ledger.store import database, snapshots
@@ -86,12 +86,30 @@ def test_large_parts_outlive_their_files_and_are_never_read_damaged(path, home, 
     for part in home.glob("snapshots/*/*.part-*"):
         with part.open("r+b") as file:
             file.write(b"?")
-    with pytest.raises(LedgerError, match="was damaged, and is deleted"):
-        late.state.study("small")
-    Reader(path)
+    assert verdicts(late) == verdicts(Reader(path, thorough=True))
     kept = Reader(path)
     shutil.rmtree(home / "snapshots")
     assert verdicts(kept) == verdicts(early)
+
+
+def test_a_command_mends_damaged_parts_with_one_audit(two, path, home, judged, monkeypatch):
+    monkeypatch.setattr(snapshots, "_COMPRESSED_BYTES", 0)
+    shutil.rmtree(home / "snapshots")
+    size = Reader(path).state.size
+    operations.note(Writer(path), "second", "Beyond the snapshot.")
+    for part in home.glob("snapshots/*/*.part-*"):
+        part.write_bytes(bytes(part.stat().st_size))
+    judged.clear()
+    writer = Writer(path)
+    operations.note(writer, "small", "This loads a damaged part.")
+    assert len(writer.state.exposure) > 0
+    assert judged.count(size) == 1
+    judged.clear()
+    later = Reader(path)
+    found = verdicts(writer), verdicts(later), dict(later.state.exposure)
+    assert size not in judged
+    audited = Reader(path, thorough=True)
+    assert found == (verdicts(audited), verdicts(audited), dict(audited.state.exposure))
 
 
 def test_a_snapshot_cannot_run_code(two, path, home, tmp_path):
