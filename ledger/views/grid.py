@@ -1,14 +1,16 @@
 """The results of one held-out partition as a grid of arms by items."""
 
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain, compress, count
+from operator import ne
 from typing import Any, NamedTuple
 
 from ledger.rules.results import Sheet
 from ledger.rules.state import Study
 from ledger.views.verdict import Verdict
 
-ITEMS_SHOWN = 1000
 REPEATS_SHOWN = 5
 
 Position = tuple[int, int]
@@ -29,9 +31,9 @@ class GridRow:
     repeat: int
     label: str
     values: dict[str, list[Any]]
-    """By metric, one for each item shown. None marks a missing result."""
+    """By metric, one for each item. None marks a missing result."""
     errors: list[Any]
-    """For each item shown, "error" or "timeout" if that ended its episode."""
+    """For each item, "error" or "timeout" if that ended its episode."""
     totals: dict[str, str]
 
 
@@ -39,9 +41,8 @@ class GridRow:
 class GridView:
     study: str
     partition: str
-    drawn: int
     items: list[str]
-    names: list[str]
+    name_of: Callable[[str], str]
     metrics: dict[str, str]
     rows: tuple[GridRow, ...]
     has_episodes: bool
@@ -56,41 +57,41 @@ class GridView:
         That is `metric` if it is one, and otherwise the first.
         """
         truths = [name for name in (metric, *self.metrics) if self.metrics[name] == "truth"]
-        for at in _following(after[0] * len(self.items) + after[1], self._size):
-            index, column = divmod(at, len(self.items))
-            row = self.rows[index]
-            if row.errors[column] or (truths and row.values[truths[0]][column] is False):
-                return index, column
-        return None
+
+        def failed(row: GridRow) -> list[object]:
+            if not truths:
+                return row.errors
+            cells = zip(row.errors, row.values[truths[0]], strict=True)
+            return [error or value is False for error, value in cells]
+
+        size = len(self.items)
+        at = _after(after[0] * size + after[1], chain.from_iterable(map(failed, self.rows)))
+        return None if at is None else divmod(at, size)
 
     def next_difference(self, after: Position, metric: str) -> Position | None:
         """The next item on which another arm's result differs from that of this row."""
         ours = self.rows[after[0]]
         others = [row for row in self.rows if row.arm != ours.arm and row.repeat <= ours.repeat]
         theirs = {row.arm: row.values[metric] for row in others}.values()
-        for column in _following(after[1], len(self.items)):
-            value = ours.values[metric][column]
-            if value is not None and any(each[column] not in (None, value) for each in theirs):
-                return after[0], column
-        return None
-
-    @property
-    def _size(self) -> int:
-        return len(self.rows) * len(self.items)
+        values, differs = ours.values[metric], [False] * len(self.items)
+        for each in theirs:
+            for column in compress(count(), map(ne, values, each)):
+                differs[column] |= None not in (values[column], each[column])
+        at = _after(after[1], differs)
+        return None if at is None else (after[0], at)
 
 
 def grid_view(
     study: Study, verdict: Verdict, partition: str, name_of: Callable[[str], str], episodes: bool
 ) -> GridView:
-    drawn = study.draws[partition].items
-    items = drawn[:ITEMS_SHOWN]
+    items = study.draws[partition].items
     [arms] = (view.arms for view in verdict.partitions if view.name == partition)
     totals = {arm.name: arm.totals if arm.repeats == 1 else {} for arm in arms}
 
     def column(sheet: Sheet, name: str, repeat: int) -> list[Any]:
         if name not in sheet.columns:
             return [None] * len(items)
-        return list(sheet.columns[name][repeat : len(items) * sheet.repeats : sheet.repeats])
+        return sheet.columns[name][repeat :: sheet.repeats]
 
     rows = tuple(
         GridRow(
@@ -104,12 +105,10 @@ def grid_view(
         for arm, sheet in study.sheets[partition].items()
         for repeat in range(min(sheet.repeats, REPEATS_SHOWN))
     )
-    names = list(map(name_of, items))
-    return GridView(
-        study.name, partition, len(drawn), items, names, verdict.metrics, rows, episodes
-    )
+    return GridView(study.name, partition, items, name_of, verdict.metrics, rows, episodes)
 
 
-def _following(start: int, count: int) -> Iterator[int]:
-    """Every position once, from the one after `start` round to `start`."""
-    return ((start + step) % count for step in range(1, count + 1))
+def _after(start: int, flags: Iterable[object]) -> int | None:
+    """The first flagged position after `start`, or else the first of all."""
+    found = list(compress(count(), flags))
+    return found[bisect_right(found, start) % len(found)] if found else None

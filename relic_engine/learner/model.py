@@ -1,6 +1,8 @@
 """A model: what was learned, with one canonical spelling that is checked when it is read."""
 
 import io
+import json
+from contextlib import suppress
 from pathlib import Path
 
 from ledger.errors import BadInput
@@ -11,6 +13,7 @@ from relic_engine.learner.state import MAX_SLOTS, Clause
 from relic_engine.learner.text import SLOT
 
 MAX_MODEL_BYTES = 1_000_000
+_MAX_FILE_BYTES = 16 * MAX_MODEL_BYTES
 
 
 class Model(Knowledge):
@@ -37,11 +40,15 @@ class Model(Knowledge):
 
     @staticmethod
     def load(path: str | Path) -> Model:
+        """Unlike a signed model, a file may have been indented, or saved with a byte-order mark."""
         try:
             with io.BufferedReader(io.FileIO(path)) as file:
-                return Model.from_bytes(file.read(MAX_MODEL_BYTES + 1))
+                data = file.read(_MAX_FILE_BYTES)
         except OSError as error:
             raise BadInput(f"Cannot read the model {path}: {error.strerror}.") from None
+        with suppress(ValueError, RecursionError, BadInput):  # `from_bytes` names the cause.
+            data = canonical.encode(json.loads(data))
+        return Model.from_bytes(data)
 
 
 _DECODER = canonical.decoder(Model)

@@ -212,7 +212,10 @@ def _pursue(belief: Belief, goal: Goal | None, types: Things) -> Iterator[Comman
 def _checked_templates(templates: Iterable[str]) -> list[str]:
     if isinstance(templates, str):
         raise BadInput("The templates are a list of commands, not one string.")
-    names = sorted({" ".join(template.split()) for template in templates})
+    given = list(templates)
+    if odd := [each for each in given if not isinstance(each, str)]:
+        raise BadInput(f"{odd[0]!r:.200} is not a template: write each command as a string.")
+    names = sorted({" ".join(template.split()) for template in given})
     if not 0 < len(names) <= MAX_TEMPLATES:
         raise BadInput(f"The learner needs between 1 and {MAX_TEMPLATES} templates.")
     for name in names:

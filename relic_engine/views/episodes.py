@@ -57,7 +57,7 @@ def game_view(study: Study, cell: Cell, context: RunContext) -> GameView:
     ]
     if episodes[0] is None:
         raise BadInput(f"No episode of {cell.arm!r} on this game is on record.")
-    title = f"{cell.study} {cell.partition}: {item_name(study, cell.item)}"
+    title = f"{cell.study} {cell.partition}: {item_name(study.catalogue, cell.item)}"
     found = tuple(filter(None, episodes))
     commands = {
         each.arm: _command_lists(study, each, game)

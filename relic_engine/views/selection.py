@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from ledger.format.declaration import HELD_OUT, Declaration
-from ledger.format.evidence import rows_of
+from ledger.format.evidence import Table, rows_of
 from ledger.rules.state import Study
 from ledger.views.verdict import metric_order
 from relic_engine.policy.stages import chain
@@ -73,8 +73,7 @@ class RankingView:
     groups: tuple[GroupView, ...]
 
 
-def item_name(study: Study, item: str) -> str:
-    catalogue = study.registered.tables["catalogue"]
+def item_name(catalogue: Table, item: str) -> str:
     row = bisect_left(catalogue["id"], item)
     if "task_type" in catalogue and "task" in catalogue:
         task = catalogue["task"][row].removeprefix(catalogue["task_type"][row] + "-")
@@ -163,7 +162,7 @@ def _pool(study: Study, partition: str) -> PoolView:
         items = sorted(items, key=scores.__getitem__, reverse=True)
     worlds = tuple(
         WorldView(
-            item_name(study, item),
+            item_name(study.catalogue, item),
             scores.get(item),
             tuple(name for name, chosen in samples.items() if item in chosen),
         )

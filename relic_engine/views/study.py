@@ -120,7 +120,7 @@ def study_view(study: Study, kind: Kind, reader: Reader) -> StudyView:
     step = _or_else(None, lambda: kind.next_step(study))
     phases = _or_else(list(_ANY_STUDYS_PHASES), lambda: kind.phases(declaration))
     begun = _begun_phases(study, kind)
-    name_of = partial(selection.item_name, study)
+    name_of = partial(selection.item_name, study.catalogue if study.sheets else {})
     learned, obstruction = _learning(study) if "train" in phases else (None, [])
     recorded = Recorded(
         verdict=found,

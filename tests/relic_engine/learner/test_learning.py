@@ -155,6 +155,16 @@ def test_a_saved_model_loads_equal(model, tmp_path):
         Model.load(tmp_path / "absent.json")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_model_that_an_editor_saved_loads_equal(model, tmp_path, encoding):
+    text, path = json.dumps(json.loads(model.to_bytes()), indent=2), tmp_path / "model.json"
+    path.write_text(text, encoding)
+    assert Model.load(path).to_bytes() == model.to_bytes()
+    path.write_text(text[:-9], encoding)
+    with pytest.raises(BadInput, match="not a learner's model"):
+        Model.load(path)
+
+
 def first_literal(data):
     return data["rules"]["stow {} at {}"]["clauses"][0][0]
 
@@ -186,6 +196,8 @@ def test_a_damaged_model_is_refused_with_its_cause(model, edit, cause):
         ([Harbour(0)], [], 10, "between 1 and 64"),
         ([Harbour(0)], "sail {}", 10, "not one string"),
         ([Harbour(0)], ["sail {port}"], 10, "is not a template"),
+        ([Harbour(0)], ["sail {}", 3], 10, "3 is not a template"),
+        ([Harbour(0)], [["sail {}"]], 10, "is not a template"),
         ([Harbour(0)], TEMPLATES, -1, "budget"),
     ],
 )

@@ -16,7 +16,6 @@ from ledger.store.reader import Reader
 from ledger.store.writer import Writer
 from ledger.studies import operations
 from ledger.trust.evaluator import client, remotes
-from ledger.views.grid import ITEMS_SHOWN
 from ledger.views.verdict import verdict
 from relic_engine import Ledger
 from relic_engine.games.generated import package
@@ -125,7 +124,7 @@ async def test_markup_and_escapes_in_names_and_notes_stay_text(terminal, tmp_pat
 
 @pytest.mark.slow
 async def test_a_large_study_from_outside_is_paged_and_judged_here(terminal, relic):
-    count = 3 * ITEMS_SHOWN
+    count = 3000
     declared = small_study.DECLARATION.format(name="big", margin=2)
     Path("big.toml").write_text(declared.replace("size = 4", f"size = {count}"))
     Path("items.csv").write_text("id,text\n" + "".join(f"q{n},{n}\n" for n in range(3 * count)))

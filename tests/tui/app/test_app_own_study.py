@@ -1,5 +1,6 @@
 """A study of one's own, from a file to its decision by keys alone, on a small terminal."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -170,6 +171,61 @@ async def test_logs_serve_as_items_and_results_and_an_open_scorer_is_chosen(term
         assert "exact_match,flexible" in ui.words and "exact_match,strict" in ui.words
         await ui.press("enter", "enter")
         assert "candidate 90.0% (" in ui.text_of("#above")
+
+
+async def test_the_grid_finds_failures_and_differences_among_all_the_items(terminal):
+    book, count = Ledger(), 2500
+    book.register(comparison_text({"name": "mine"}), [{"id": n, "q": n} for n in range(count)])
+    book.freeze("mine", candidate="new", baseline="old.bin")
+    drawn = book.open("mine")
+    for arm, wrong in (("candidate", {1200}), ("baseline", {1200, 2499})):
+        book.record(
+            "mine", {"item": drawn, "correct": [n not in wrong for n in range(count)]}, arm=arm
+        )
+    async with terminal("relic.duckdb", size=(120, 50)) as ui:
+        await ui.press("2", "up", "up", "right")
+        for key, arm, at in [
+            ("f", "candidate", 1200),
+            ("d", "candidate", 2499),
+            ("f", "baseline", 1200),
+            ("f", "baseline", 2499),
+            ("f", "candidate", 1200),
+        ]:
+            await ui.press(key)
+            assert f"{arm} on {drawn[at]} " in ui.text_of("Grid")
+
+
+async def test_inspect_logs_serve_as_items_and_results(terminal):
+    inspect = pytest.importorskip("inspect_ai")
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import ModelOutput
+    from inspect_ai.scorer import match
+    from inspect_ai.solver import solver
+
+    @solver
+    def answers(right):
+        async def solve(state, generate):
+            state.output = ModelOutput.from_content("mock", "yes" * (state.sample_id <= right))
+            return state
+
+        return solve
+
+    for name, right in (("ours", 9), ("theirs", 1)):
+        samples = [Sample(f"Is {n} a number?", target="yes") for n in range(10)]
+        task = inspect.Task(samples, solver=answers(right), scorer=match())
+        await asyncio.to_thread(inspect.eval, task, f"mockllm/{name}", log_dir=name, display="none")
+    async with terminal() as ui:
+        await ui.press("down", "enter")
+        await ui.type("theirs")
+        await ui.press("enter", "enter")
+        Ledger().freeze("my-study", candidate="new", baseline="old.bin")
+        await ui.until("open the admission items")
+        await ui.press("space", "enter", "space")
+        for log in ("ours", "theirs"):
+            await ui.press("down")
+            await ui.type(log)
+        await ui.press("enter", "enter")
+        assert "candidate 90.0% (" in ui.text_of("#above") and "ADMITTED" in ui.words
 
 
 def test_a_comparison_in_which_lower_is_better_has_an_upper_threshold():

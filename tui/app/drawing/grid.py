@@ -10,6 +10,8 @@ from tui.app.drawing import styled_text
 from tui.app.drawing.styled_text import BAD, FAINT, GOOD, MAIN, SOFT, STRONG, Lines, fit, line
 
 HEADER_ROWS = 2
+_BLOCK = 1000
+"""How many items share one width of cell, so that drawing does not grow with the study."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,10 @@ def layout(view: GridView, metric: str, column: int, width: int) -> Layout:
     label = styled_text.widest((row.label for row in view.rows), width // 3) + 1
     total = styled_text.widest((_total(view, row.totals, metric) for row in view.rows), 20) + 1
     room = max(3, width - label - max(total, 6))
-    cell = (
-        styled_text.widest(
-            (_mark(value)[0] for row in view.rows for value in row.values[metric]), 9
-        )
-        + 2
-    )
-    cell = max(cell, len(str(len(view.items))) + 1, 5 if room >= 5 * len(view.items) else 3)
+    block = _block(view, column)
+    values = {value for row in view.rows for value in row.values[metric][block]}
+    cell = styled_text.widest((_mark(value)[0] for value in values), 9) + 2
+    cell = max(cell, len(str(block.stop)) + 1, 5 if room >= 5 * len(view.items) else 3)
     per_page = max(1, room // cell)
     first = column - column % per_page
     return Layout(label, cell, range(first, min(first + per_page, len(view.items))))
@@ -44,7 +43,7 @@ def grid(view: GridView, metric: str, cursor: tuple[int, int], width: int, focus
     title = line((metric, STRONG), (f" by arm and {'game' if view.has_episodes else 'item'}", SOFT))
     if view.metrics[metric] == "truth":
         title = line(title, "   ", ("✓ yes", GOOD), "  ", ("✗ no", BAD))
-    if any(None in row.values[metric] for row in view.rows):
+    if any(None in row.values[metric][_block(view, cursor[1])] for row in view.rows):
         title = line(title, ("  · no result", SOFT))
     numbers = ((str(at + 1).center(shape.cell), SOFT) for at in shape.columns)
     drawn = [fit(title, width), line(" " * shape.label, *numbers, (" total", SOFT))]
@@ -55,16 +54,19 @@ def grid(view: GridView, metric: str, cursor: tuple[int, int], width: int, focus
         )
         total = f" {_total(view, row.totals, metric):>5}"
         drawn.append(line(fit(row.label, shape.label), *cells, (total, STRONG)))
-    if len(shape.columns) < view.drawn:
-        shown = f"Items {shape.columns[0] + 1} to {shape.columns[-1] + 1} of {view.drawn:,}."
-        if len(view.items) < view.drawn:
-            shown += f" The grid holds the first {len(view.items):,}; totals count all."
+    if len(shape.columns) < (drawn_items := len(view.items)):
+        shown = f"Items {shape.columns[0] + 1:,} to {shape.columns[-1] + 1:,} of {drawn_items:,}."
         drawn += styled_text.wrapped(width, (shown, SOFT))
     return [*drawn, *(_detail(view, cursor, width) if focused else _invitation(view, width))]
 
 
+def _block(view: GridView, column: int) -> slice:
+    first = column - column % _BLOCK
+    return slice(first, min(first + _BLOCK, len(view.items)))
+
+
 def _invitation(view: GridView, width: int) -> Lines:
-    if all(each is None for row in view.rows for each in next(iter(row.values.values()))):
+    if all(next(iter(row.values.values())).count(None) == len(view.items) for row in view.rows):
         return []
     purpose = "watch an episode" if view.has_episodes else "read a result"
     return styled_text.wrapped(
@@ -82,7 +84,7 @@ def _detail(view: GridView, cursor: tuple[int, int], width: int) -> Lines:
     results += [f"ended by: {row.errors[column]}"] if row.errors[column] else []
     return [
         *styled_text.wrapped(
-            width, (row.label, f"bold {MAIN}"), " on ", (view.names[column], MAIN)
+            width, (row.label, f"bold {MAIN}"), " on ", (view.name_of(view.items[column]), MAIN)
         ),
         *styled_text.wrapped(width, (", ".join(results) or "no result yet", SOFT)),
     ]
@@ -95,7 +97,7 @@ def word(value: object) -> str:
 def _total(view: GridView, totals: dict[str, str], metric: str) -> str:
     if metric not in totals:
         return ""
-    return f"{totals[metric]}/{view.drawn}" if view.metrics[metric] == "truth" else totals[metric]
+    return totals[metric] + f"/{len(view.items)}" * (view.metrics[metric] == "truth")
 
 
 def _mark(value: Any) -> tuple[str, str]:

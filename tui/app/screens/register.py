@@ -1,6 +1,7 @@
 """The last chance to edit a declaration. Every keystroke is a dry run of registering."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from tui.app.drawing import styled_text
 from tui.app.drawing.differences import differences
 from tui.app.drawing.styled_text import BAD, GOOD, NOTICE, SOFT, Lines, line, wrapped
 from tui.app.screens.base import Choice
-from tui.app.screens.dialogs import Ask, Confirm
+from tui.app.screens.dialogs import Ask, Choose, Confirm
 from tui.app.screens.forms import FieldInput, Form
 from tui.app.views.form import Values
 from tui.app.views.wording import terms_in
@@ -100,8 +101,14 @@ class RegisterForm(Form[Agreed]):
             if not (assumed := given or {}):
                 return
         task = self._rehearsal = Task("Rehearsing")
+        rehearse = partial(offload, registering.rehearse, self._session, checked, assumed, task)
         try:
-            said = await offload(registering.rehearse, self._session, checked, assumed, task)
+            try:
+                said = await rehearse(False)
+            except registering.Costly as cost:
+                question = Choose("Rehearse", str(cost), ["Play them"])
+                agreed = await self.app.push_screen_wait(question) is not None
+                said = await rehearse(True) if agreed else []
         except Stopped:
             said = []
         except FAILURES as error:

@@ -98,10 +98,22 @@ def check(session: Session, template: Template, values: form.Values) -> Checked 
     return Checked(preview, registration_signing(preview), found, given)
 
 
-def rehearse(session: Session, checked: Checked, assumed: Assumptions, task: Task) -> list[str]:
+class Costly(Exception):
+    """A rehearsal would call agents so often that it needs consent. It says how often."""
+
+
+def rehearse(
+    session: Session, checked: Checked, assumed: Assumptions, task: Task, agreed: bool
+) -> list[str]:
     """On practice worlds or on made-up results, so that it exposes nothing."""
+
+    def consent(warning: str) -> bool:
+        if not agreed:
+            raise Costly(warning)
+        return True
+
     declaration, draws = checked.preview.body.declaration, None if assumed else REHEARSAL_DRAWS
-    options: Any = {**assumed, "items": checked.items} if assumed else {}
+    options: Any = {**assumed, "items": checked.items} if assumed else {"consent": consent}
     found = session.book.rehearse(declaration, draws, progress=task.report, **options)
     return found.studies[0].sentences
 
