@@ -9,8 +9,6 @@ from ledger import api
 from ledger.errors import BadInput
 from ledger.format.declaration import Declaration
 from ledger.outside.kind import OutsideKind
-from ledger.outside.pilots import Assumptions
-from ledger.outside.rehearsal import Power
 from ledger.outside.tables import Source
 from ledger.outside.workflow import Binding
 from ledger.rules.check import check_unfrozen
@@ -23,14 +21,15 @@ from relic_engine.studies.sequestered import SEQUESTERED_ARMS
 
 if TYPE_CHECKING:
     # The engine is imported by the calls that play, so that the others start quickly.
+    from ledger.outside.pilots import Assumptions
+    from ledger.outside.rehearsal import Power
     from relic_engine.playing.context import Progress, RunContext
     from relic_engine.rehearsal.forecast import Rehearsed
     from relic_engine.rehearsal.workflow import Consent
     from relic_engine.studies.replay import Replayed
 
-
-class RehearsalOptions(PlayOptions, Assumptions):
-    pass
+    class RehearsalOptions(PlayOptions, Assumptions):
+        pass
 
 
 class Ledger(api.Ledger):

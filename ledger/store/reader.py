@@ -176,7 +176,7 @@ class Reader:
     def lines(self) -> Iterator[bytes]:
         """The archive of the events read so far, checked again as it is read."""
         self.require_sound()
-        return (line for line, _ in self._read_again())
+        return (line for line, _ in self.read_again())
 
     def lines_after(self, seq: int) -> Iterator[bytes]:
         """The rest of a ledger's archive, for a reader who has that event and checks the rest."""
@@ -189,13 +189,13 @@ class Reader:
     def entries(self) -> Iterator[Entry[Body]]:
         """Each event with its evidence, checked again as it is read."""
         self.require_sound()
-        return (entry for _, entry in self._read_again() if entry)
+        return (entry for _, entry in self.read_again() if entry)
 
     def evidence_store(self) -> EvidenceStore:
         """For another pass over the same history, which then keeps no second copy of it."""
         return EvidenceStore(self.source)
 
-    def _read_again(self) -> Iterator[tuple[bytes, Entry[Body] | None]]:
+    def read_again(self) -> Iterator[tuple[bytes, Entry[Body] | None]]:
         final, again = self.chain.checkpoint, Chain(self.evidence_store())
         assert final is not None
         for line in self.source.lines():

@@ -24,7 +24,6 @@ from ledger.wording import counted
 from relic_engine.agents.episode import Played, replayed
 from relic_engine.agents.fair_play import ErrorWatch, comparisons, passed_by_errors, playing_order
 from relic_engine.agents.interface import EpisodeInfo
-from relic_engine.agents.player import Player, PlayerSpec
 from relic_engine.agents.transcripts import signed_value, totals
 from relic_engine.games.gamefile import GameFile
 from relic_engine.playing.arms import AgentArm, AttemptedArm, FrozenArm
@@ -103,6 +102,8 @@ class Attempts:
     """A study's attempted arms, each loaded once."""
 
     def __init__(self, study: Study, arms: dict[str, AttemptedArm], context: RunContext) -> None:
+        from relic_engine.agents.player import Player, PlayerSpec  # It imports asyncio.
+
         self._arms, self._context = arms, context
         self._conditions = conditions_of(study, context)
         self._pause_after = plan_of(study.declaration).settings.pause_after_errors
@@ -211,7 +212,7 @@ class Attempts:
         world = self._context.world(study, attempt.item)
         seed = int(canonical.digest_of([attempt.item, attempt.repeat]), 16) % 2**31
         info = EpisodeInfo(attempt.item, attempt.repeat, seed, world["task"], world["task_type"])
-        return Player.play, self._players[attempt.arm], file, info
+        return self._players[attempt.arm].play, file, info
 
 
 def play_privileged(conditions: Conditions, file: GameFile, arm: AttemptedArm) -> Played:

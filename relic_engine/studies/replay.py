@@ -10,7 +10,6 @@ import msgspec
 
 from ledger.format import bodies, canonical, checkpoint, events
 from ledger.format.bodies import Body
-from ledger.format.chain import Chain
 from ledger.format.events import Draft, Entry, Event, citing
 from ledger.format.evidence import length, rows_of
 from ledger.rules.history import History, always_vouched
@@ -123,13 +122,14 @@ class _Replay:
 
     def lines(self, record: Reader, progress: Callable[[int, int], None]) -> Iterator[bytes]:
         """The derived archive. Its chain is read as it grows, so the checkpoint must fit it."""
-        recorded, chain, held = Chain(), self._history.chain, []
-        for line in record.lines():
+        chain, held = self._history.chain, []
+        record.require_sound()
+        for line, entry in record.read_again():
             held.append(line)
             if line.startswith(checkpoint.PREFIX):
                 chain.read(line, always_vouched)
                 yield line
-            elif entry := recorded.read(line, always_vouched):
+            elif entry:
                 for derived in self._event_lines(entry, held):
                     again = chain.read(derived, always_vouched)
                     yield derived

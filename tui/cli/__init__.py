@@ -145,7 +145,7 @@ def main() -> None:
     _prepare_streams()
     # Events, episodes and games hold few cycles, and looking for some at Python's usual pace, and
     # once more at exit, adds a quarter to `status` and two fifths to `replay`.
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(400_000, 5, 20)
     status = run()
     gc.freeze()
     sys.exit(status)

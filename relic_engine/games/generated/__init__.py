@@ -1,7 +1,7 @@
 """Worlds made from the installed alfworld package, so that a study needs no download."""
 
 from collections.abc import Collection, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from ledger.errors import BadInput
 from relic_engine.games.gamefile import GameFile, rules_digest, split_sentence, text_digest
@@ -59,6 +59,8 @@ class GeneratedCatalogue(Catalogue):
                 name = f"{self.source}_r{self.revision}_{task_type}_{split}_{index}"
                 yield split, draw_scene(name, usable, self._package)
 
+    # A study comes back to a game in several steps. The catalogue lives as long as the process.
+    @lru_cache(128)  # noqa: B019
     def _load(self, world: World) -> GameFile:
         scene = self._scenes[world.id]
         return GameFile(
