@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from ledger.errors import Refused
 from ledger.format.declaration import Declaration
-from ledger.outside import pilots, workflow
+from ledger.outside import workflow
 from ledger.outside.correction import correct
 from ledger.outside.kind import OutsideKind
-from ledger.outside.pilots import Assumptions
-from ledger.outside.rehearsal import Power
 from ledger.outside.results import Batch
 from ledger.outside.tables import Source, with_columns
 from ledger.outside.workflow import Binding
@@ -21,6 +19,10 @@ from ledger.studies.kind import Kind
 from ledger.studies.service import Declared, PathLike, Service
 from ledger.views.pending import pending_verdict
 from ledger.views.verdict import Verdict
+
+if TYPE_CHECKING:
+    from ledger.outside.pilots import Assumptions
+    from ledger.outside.rehearsal import Power
 
 
 class Ledger(Service):
@@ -145,6 +147,8 @@ class Ledger(Service):
         `study` is a registered study or a declaration. Give a `pilot`'s results, or an assumed
         `accuracy` of the baseline with the `difference` and `correlation`. Nothing is signed.
         """
+        from ledger.outside import pilots
+
         state, catalogue = self.state().upgraded(), None
         if isinstance(study, str) and study in state.studies:
             declared, catalogue = state.study(study).declaration, state.study(study).catalogue

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, NoReturn
 
@@ -87,6 +88,11 @@ def digest(data: bytes) -> str:
 
 def digest_of(value: object) -> str:
     return digest(encode(value))
+
+
+def digests_of_texts(values: Iterable[object]) -> list[str]:
+    """`digest_of` each value, where they hold only text and so no NaN to look for."""
+    return [hashlib.sha256(data).hexdigest() for data in map(_dump, values)]
 
 
 def _dump(value: object) -> bytes:

@@ -4,8 +4,7 @@ from functools import lru_cache
 from typing import Annotated
 
 import msgspec
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from nacl.bindings import crypto_sign_open
+from nacl.bindings import crypto_sign, crypto_sign_open, crypto_sign_seed_keypair
 from nacl.exceptions import BadSignatureError
 
 from ledger.errors import BadInput
@@ -20,11 +19,11 @@ _CURVE_D = -121665 * pow(121666, -1, _PRIME)
 
 class Signer:
     def __init__(self, seed: bytes) -> None:
-        self._private = Ed25519PrivateKey.from_private_bytes(seed)
-        self.key = self._private.public_key().public_bytes_raw().hex()
+        public, self._private = crypto_sign_seed_keypair(seed)
+        self.key = public.hex()
 
     def sign(self, message: bytes) -> str:
-        return self._private.sign(message).hex()
+        return crypto_sign(message, self._private)[:64].hex()
 
 
 @lru_cache(maxsize=256)
@@ -38,7 +37,6 @@ def public_key(key: str) -> bytes:
 
 
 def holds(key: str, signature: str, message: bytes) -> bool:
-    # An audit is mostly this call, which libsodium answers in 60% of OpenSSL's time.
     signed, public = bytes.fromhex(signature), public_key(key)
     if (len(signed), len(public)) != (64, 32):
         return False

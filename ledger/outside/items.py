@@ -6,11 +6,12 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 from ledger.errors import BadInput
 from ledger.format import canonical
-from ledger.format.evidence import FINGERPRINT_PREFIX, MAX_EVENT_EVIDENCE_BYTES, Table
+from ledger.format.evidence import FINGERPRINT_PREFIX, MAX_EVENT_EVIDENCE_BYTES, OWN_ID, Table
 from ledger.outside.cells import THOUSANDS, content_text, decimal_text
 from ledger.outside.logs import COPY, content_columns, items_table, read_logs
 from ledger.outside.tables import InputTable, Source, fold, read_rows
@@ -114,18 +115,28 @@ def read_items(
     return Items(catalogue, path, warnings, parts, hashed | whole, hashed if whole else None)
 
 
+def own_ids(catalogue: Table) -> list[str]:
+    """Returns each item's content hash. A recognised item's id can differ from it."""
+    if OWN_ID not in catalogue:
+        return catalogue["id"]
+    return [own or item for own, item in zip(catalogue[OWN_ID], catalogue["id"], strict=True)]
+
+
 def content_id(names: Iterable[str], cells: Iterable[str]) -> str:
     """Returns the hash of an item's content. `names` must be sorted."""
     return canonical.digest_of([pair for pair in zip(names, cells, strict=True) if pair[1]])
 
 
-def _ids(names: list[str], columns: list[list[str]]) -> list[str]:
-    return [content_id(names, cells) for cells in zip(*columns, strict=True)]
+def content_ids(columns: Table) -> list[str]:
+    """`content_id` of each row."""
+    if any("" in cells for cells in columns.values()):
+        return [content_id(columns, cells) for cells in zip(*columns.values(), strict=True)]
+    pairs = (zip(repeat(name), cells) for name, cells in columns.items())
+    return canonical.digests_of_texts(zip(*pairs, strict=True))
 
 
 def _digests(rows: InputTable, columns: Table) -> list[str]:
-    names = list(columns)
-    ids = _ids(names, list(columns.values()))
+    names, ids = list(columns), content_ids(columns)
     if (empty := canonical.digest_of([])) in ids:
         raise BadInput(f"{rows.at(ids.index(empty))} has an id and nothing else.")
     if repeated := _first_repeat(ids):

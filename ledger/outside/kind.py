@@ -12,7 +12,6 @@ from ledger.format.declaration import Declaration
 from ledger.format.events import Draft
 from ledger.format.evidence import CORRECTED_SPLIT, OWN_ID
 from ledger.outside.items import DOUBTS, read_items
-from ledger.outside.recognition import index_catalogue, recognised
 from ledger.outside.tables import Renamed, Source, fold
 from ledger.outside.workflow import require_unchanged
 from ledger.rules.amendments import ITEMS
@@ -53,6 +52,8 @@ class OutsideRegistration(Registration):
         yield from self._altered_items(state)
 
     def remember(self, writer: Writer, study: Study) -> None:
+        from ledger.outside.recognition import index_catalogue
+
         if self.place:
             writer.home.save_setting(setting_name(study, "items"), dict(self.place))
         index_catalogue(writer.home, study.summary().catalogue, self.catalogue)
@@ -97,6 +98,8 @@ class OutsideKind(Kind):
         parent: str | None,
         seed: int | None,
     ) -> Registration:
+        from ledger.outside.recognition import recognised
+
         _require_finishable(declaration)
         earlier = state.studies.get(parent or declaration.follows or "")
         if items is not None:

@@ -8,10 +8,9 @@ from pathlib import PurePath
 from ledger.errors import BadInput, Violation
 from ledger.format.bodies import Origin
 from ledger.outside.cells import cell_text, content_text
-from ledger.outside.items import content_id
+from ledger.outside.items import content_ids, own_ids
 from ledger.outside.logs import COPY, column_name, field_cells
 from ledger.outside.logs.log import Log, Sample
-from ledger.outside.recognition import own_ids
 from ledger.outside.tables import InputTable, fold
 from ledger.rules.declarations import hint
 from ledger.rules.state import Study
@@ -65,6 +64,7 @@ def scores_table(
         chosen=tuple(sorted(m for m in metrics if len(scores) > 1 and m not in named)),
         reducer=log.reducer[:200],
         compared=compared,
+        sha256=log.sha256,
     )
     places = [sample.id for sample in log.samples]
     return InputTable(str(log.path), table, "item", places, unit="sample"), origin
@@ -112,7 +112,7 @@ def _registered_columns(study: Study) -> list[str]:
 
 def _item_names(study: Study, log: Log, renamed: Mapping[str, str]) -> tuple[dict[str, str], bool]:
     """The registered name of each sample, and whether its content could be compared."""
-    samples = list({sample.id: sample for sample in log.samples}.values())
+    samples = log.items
     fields = {column_name(name): name for name in set().union(*(s.fields for s in samples))}
     fields |= {fold(ours): theirs for ours, theirs in renamed.items() if theirs in fields.values()}
     columns = _registered_columns(study)
@@ -149,28 +149,19 @@ def _by_content(
         return {}
     names = dict(zip(own_ids(study.catalogue), study.catalogue["name"], strict=True))
     found: dict[str, str] = {}
-    copies: dict[str, list[int]] = {}
-    for index, item in enumerate(_content_ids(content)):
-        if item in names:
-            copies.setdefault(item, []).append(index)
-    has_copies = "copies" in study.registered.body.parts
-    for item, indexes in copies.items():
-        unclaimed = []
-        for index in indexes:
-            own = [f"{log.task}/{samples[index].id}", samples[index].id]
-            if has_copies and names[item] not in own:
-                row = {name: [cells[index]] * 2 for name, cells in content.items()}
-                copy = next(filter(names.get, _content_ids(row | {COPY: own})), None)
-                if copy:
-                    found[samples[index].id] = names[copy]
-                    continue
-            unclaimed.append(index)
-        if unclaimed:
-            found[samples[unclaimed[0]].id] = names[item]
+    has_copies, unclaimed = "copies" in study.registered.body.parts, names.copy()
+    for index, (sample, item) in enumerate(zip(samples, _content_ids(content), strict=True)):
+        if has_copies and item in names:
+            own = [f"{log.task}/{sample.id}", sample.id]
+            row = {name: [cells[index]] * 2 for name, cells in content.items()}
+            copies = () if names[item] in own else _content_ids(row | {COPY: own})
+            if copy := next(filter(None, map(names.get, copies)), None):
+                found[sample.id] = copy
+                continue
+        if item in unclaimed:
+            found[sample.id] = unclaimed.pop(item)
     return found
 
 
 def _content_ids(columns: Mapping[str, list[str]]) -> list[str]:
-    names = sorted(columns)
-    rows = zip(*(map(content_text, columns[name]) for name in names), strict=True)
-    return [content_id(names, cells) for cells in rows]
+    return content_ids({name: list(map(content_text, columns[name])) for name in sorted(columns)})

@@ -10,7 +10,7 @@ from ledger.errors import BadInput
 from ledger.format.evidence import MAX_EVENT_EVIDENCE_BYTES, OWN_ID, Table
 from ledger.outside.exact_ids import Guesses
 from ledger.outside.fingerprints import Content
-from ledger.outside.items import Items, read_items
+from ledger.outside.items import Items, own_ids, read_items
 from ledger.rules.state import State, Study
 from ledger.store import seen
 from ledger.store.home import Home
@@ -19,13 +19,6 @@ from ledger.studies.freezing import setting_name
 from ledger.studies.matching import Fingerprints, matching_rows
 
 _INDEXED_FROM_ITEMS = 5000
-
-
-def own_ids(catalogue: Table) -> list[str]:
-    """Returns each item's content hash. A recognised item's id can differ from it."""
-    if OWN_ID not in catalogue:
-        return catalogue["id"]
-    return [own or item for own, item in zip(catalogue[OWN_ID], catalogue["id"], strict=True)]
 
 
 def recognised(items: Items, state: State, source: str, ledger: Path, home: Home) -> Table:

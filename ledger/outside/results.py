@@ -159,8 +159,9 @@ class _Intake:
         if first and not drawn:
             self._refuse_undrawn(first, batch.arm)
         new = [part for part in parts.values() if part.cells]
-        if new and isinstance(batch.source, str | os.PathLike) and Path(batch.source).is_file():
-            with Path(batch.source).open("rb") as file:
+        path = Path(batch.source) if isinstance(batch.source, str | os.PathLike) else None
+        if new and not origin.sha256 and path and path.is_file():
+            with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             origin = msgspec.structs.replace(origin, sha256=digest)
         if new and first and origin.harness:

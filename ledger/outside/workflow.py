@@ -8,8 +8,7 @@ from typing import Any
 from ledger.errors import BadInput, Violation
 from ledger.format import bodies, canonical
 from ledger.format.events import Draft
-from ledger.outside.items import read_items
-from ledger.outside.recognition import own_ids
+from ledger.outside.items import own_ids, read_items
 from ledger.outside.results import Batch, result_drafts
 from ledger.rules import steps
 from ledger.rules.amendments import ITEMS, twin_arms

@@ -76,6 +76,7 @@ class Attachment:
         self._compressing = True
         self._idle: Sandbox | None = None
         self._checked: object = None
+        """The file's fingerprint when its catalogue last passed, or None if all of it is due."""
 
     def fingerprint(self) -> object:
         marks = []
@@ -84,6 +85,10 @@ class Attachment:
                 found = path.stat()
                 marks.append((found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
         return marks
+
+    def expect(self, *, untouched: bool) -> None:
+        """Says whether only this machine's writers have changed the file since it was checked."""
+        self._checked = (self._checked or ()) if untouched else None
 
     @contextmanager
     def reading(self, seq: int) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -51,6 +51,7 @@ class Database:
         self._file = Attachment(path)
         self.lock = self._file.lock
         self.fingerprint = self._file.fingerprint
+        self.expect = self._file.expect
         self._read: object = None
         self._uncommitted: dict[int, bytes] | None = None
         self._appended: tuple[int, int] | None = None

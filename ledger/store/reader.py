@@ -222,13 +222,13 @@ class Reader:
             if self._snapshots and (saved := self._snapshots.load(store, lines)):
                 self.history, self.pin = saved, Pin(self.home, saved.chain.ledger_id)
                 self._saved = self.chain.size, self.chain.evidence_total
-        if (
-            self.chain.size
-            and self._snapshots
-            and not self._untouched(self._snapshots, fingerprint)
-        ):
+        if self.chain.size and self._snapshots:
+            assert isinstance(self.source, Database)
+            self.source.expect(
+                untouched=(untouched := self._untouched(self._snapshots, fingerprint))
+            )
             with suppress(Fault):
-                if self.chain.begins(self.source.lines()):
+                if untouched or self.chain.begins(self.source.lines()):
                     return True
             self._start_over()
         return self.chain.size > 0

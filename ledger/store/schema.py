@@ -33,7 +33,8 @@ def _listing(kinds: Iterable[str], definition: str = "sql", where: str = "true")
 
 
 _RUN_BY_QUERIES = _listing(["tables", "views", "indexes", "triggers"])
-# No query of ours can reach these, and listing them is slow, so they are looked for only once.
+# No query of ours can reach these, and listing them is slow, so they are looked for only in a
+# file that has been changed from elsewhere.
 _OUT_OF_REACH = " UNION ALL ".join(
     [
         _listing(["sequences"]),

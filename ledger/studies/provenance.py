@@ -1,9 +1,7 @@
 """Where an event was made: the commit and the package versions, and nothing private."""
 
 import os
-import platform
 import re
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +17,7 @@ _FIELDS = {b"1": 8, b"u": 10, b"?": 1}
 
 def provenance(ledger: Path | None = None) -> dict[str, Any]:
     """Returns the git state and package versions. The ledger's own files are not changes."""
-    found: dict[str, Any] = {"python": platform.python_version(), "packages": _versions()}
+    found: dict[str, Any] = {"python": sys.version.split()[0], "packages": _versions()}
     if not (root := _git("rev-parse", "--show-toplevel").removesuffix(b"\n")):
         return found
     status = ["status", "--porcelain=v2", "-z", "--branch", "--untracked-files=all", "--no-renames"]
@@ -68,6 +66,8 @@ def _versions() -> dict[str, str]:
 
 
 def _git(*arguments: str) -> bytes:
+    import subprocess
+
     try:
         command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
         return subprocess.run(command, capture_output=True, check=True, timeout=20).stdout

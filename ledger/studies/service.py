@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -41,11 +41,12 @@ from ledger.studies.what_if import what_if_text
 from ledger.toml import convert, declaration_of, parse_declaration, read_declaration
 from ledger.trust import authority, owed
 from ledger.trust.evaluator import client
-from ledger.trust.verifier import Trust
-from ledger.views.audit import Audit, audit
 from ledger.views.caveats import seen_words
 from ledger.views.verdict import Verdict, verdict
 from ledger.wording import DEFAULT_LEDGER
+
+if TYPE_CHECKING:
+    from ledger.views.audit import Audit
 
 PathLike = str | os.PathLike[str]
 Declared = PathLike | Mapping[str, Any] | Declaration
@@ -349,6 +350,9 @@ class Service(ABC):
         self, *, trust: str | Iterable[str] = (), checkpoint: PathLike | None = None
     ) -> Audit:
         """The full audit. A ledger that fails it raises nothing: look at `passed`."""
+        from ledger.trust.verifier import Trust
+        from ledger.views.audit import audit
+
         keys = [trust] if isinstance(trust, str) else list(trust)
         outside = Trust.given(self.home, keys, [Path(checkpoint)] if checkpoint else [])
         return audit(self.path, self.home, trust=outside)

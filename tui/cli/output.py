@@ -1,23 +1,22 @@
 """Results go to stdout, and progress to stderr. All text passes through `plain`."""
 
 import os
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING
+from itertools import zip_longest
 
 import click
 import msgspec
 
 from tui.text import plain, prose, tone
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
 _COLOURS = {"good": "green", "bad": "red", "wary": "yellow"}
 _JSON_SINK = "relic-ledger.json"
-_UNWRAPPED = 10_000
+_GAP = "  "
 _PROGRESS_SECONDS = 2
 _CONTINUATION = "    "
 
@@ -56,10 +55,12 @@ def say(text: object = "", *, bold: bool = False, indent: int = 0, wrap: bool = 
     """
     line, margin = prose(text) if wrap else plain(text), " " * indent
     if wrap and line and sys.stdout.isatty():
-        line = click.wrap_text(line, _console().width - 1, margin, margin + _CONTINUATION)
+        line = click.wrap_text(
+            line, shutil.get_terminal_size().columns - 1, margin, margin + _CONTINUATION
+        )
     elif line:
         line = margin + line
-    click.echo(click.style(line, bold=True) if bold and _console().color_system else line)
+    click.echo(_styled(line, "bold") if bold else line)
 
 
 def tell(text: object) -> None:
@@ -74,22 +75,29 @@ def table(
     numbers_from: int | None = None,
     indent: int = 2,
 ) -> None:
-    from rich.padding import Padding
-    from rich.table import Table
-    from rich.text import Text
+    """Prints aligned columns. In a terminal the widest are narrowed, and their cells wrapped."""
+    from rich.cells import cell_len
 
-    grid = Table(box=None, show_header=any(headers), pad_edge=False, header_style="bold")
-    for position, header in enumerate(headers):
-        numeric = numbers_from is not None and position >= numbers_from
-        grid.add_column(
-            Text(plain(header)), justify="right" if numeric else "left", overflow="fold"
-        )
-    for row in rows:
-        grid.add_row(*(Text(prose(cell), _COLOURS.get(tone(cell), "")) for cell in row))
-    console = _console()
-    with console.capture() as drawn:
-        console.print(Padding(grid, (0, 0, 0, indent), expand=False))
-    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+    lines = [[(plain(header), "bold") for header in headers]] if any(headers) else []
+    lines += ([(prose(cell), tone(cell)) for cell in row] for row in rows)
+    widths = [max(cell_len(text) for text, _ in column) for column in zip(*lines, strict=True)]
+    if sys.stdout.isatty():
+        room = shutil.get_terminal_size().columns - indent - len(_GAP) * (len(widths) - 1)
+        for _ in range(sum(widths) - room):
+            widths[widths.index(max(widths))] = max(2, max(widths) - 1)
+
+    def padded(column: int, text: str, style: str) -> str:
+        padding = " " * (widths[column] - cell_len(text))
+        numeric = numbers_from is not None and column >= numbers_from
+        return padding + _styled(text, style) if numeric else _styled(text, style) + padding
+
+    printed = []
+    for line in lines:
+        wrapped = (_wrapped(text, width) for (text, _), width in zip(line, widths, strict=True))
+        for texts in zip_longest(*wrapped, fillvalue=""):
+            cells = (padded(column, text, line[column][1]) for column, text in enumerate(texts))
+            printed.append((" " * indent + _GAP.join(cells)).rstrip())
+    click.echo("\n".join(printed))
 
 
 @contextmanager
@@ -133,7 +141,19 @@ def _progress_lines(label: str) -> Callable[..., None]:
     return update
 
 
-def _console() -> Console:
-    from rich.console import Console
+def _wrapped(text: str, width: int) -> list[str]:
+    from rich.cells import cell_len, chop_cells
 
-    return Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    if cell_len(text) <= width:
+        return [text]
+    lines = textwrap.wrap(text, width, break_on_hyphens=False)
+    return [part for line in lines for part in chop_cells(line, width)]
+
+
+def _styled(text: str, style: str) -> str:
+    """`style` is "bold" or a tone. Click removes the escapes on their way to a pipe."""
+    if not text or os.environ.get("TERM") == "dumb":
+        return text
+    if style in _COLOURS and not os.environ.get("NO_COLOR"):
+        return click.style(text, fg=_COLOURS[style])
+    return click.style(text, bold=True) if style == "bold" else text

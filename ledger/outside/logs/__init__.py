@@ -74,7 +74,7 @@ def items_table(
         raise BadInput(f"{label} is a log, which says itself what an item's {min(taken)!r} is.")
     parts = []
     for log in logs:
-        samples = list({sample.id: sample for sample in log.samples}.values())
+        samples = log.items
         fields = {field for sample in samples for field in sample.fields}
         if absent := [theirs for theirs in renamed.values() if theirs not in fields]:
             raise BadInput(no_column(str(log.path), absent[0], sorted(fields)))

@@ -1,6 +1,7 @@
 """The files that lm-evaluation-harness writes with --log_samples."""
 
 import glob
+import hashlib
 import json
 import re
 import time
@@ -42,11 +43,13 @@ def sample_files(path: Path, start: bytes) -> list[Path]:
 def read(path: Path, start: bytes) -> Log:
     samples: dict[str, Sample] = {}
     metrics: dict[str, str] = {}
+    digest = hashlib.sha256()
     with path.open("rb", buffering=1 << 20) as file:
         for number, line in enumerate(file, 1):
+            digest.update(line)
             try:
                 if not line.isspace():
-                    metrics |= _add(samples, _decode(line))
+                    _add(samples, metrics, _decode(line))
             except (ValueError, LookupError, TypeError, RecursionError) as error:
                 raise BadInput(
                     f"{path}, line {number} is not a sample of lm-evaluation-harness: {error}"
@@ -63,24 +66,24 @@ def read(path: Path, start: bytes) -> Log:
         list(samples.values()),
         sorted(fields - _NOT_CONTENT),
         unambiguous(metrics),
+        sha256=digest.hexdigest(),
     )
 
 
-def _add(samples: dict[str, Sample], row: dict[str, Any]) -> dict[str, str]:
-    """Adds one filter's scores to their sample. Returns the metric of each, by its full name."""
+def _add(samples: dict[str, Sample], metrics: dict[str, str], row: dict[str, Any]) -> None:
+    """Adds one filter's scores to their sample, and the metric of each by its full name."""
     name = str(row["doc_id"])
-    sample = samples.setdefault(name, Sample(name, 0, dict(row["doc"]), {}))
-    metrics = row.get("metrics") or [
+    scores = samples.setdefault(name, Sample(name, 0, dict(row["doc"]), {})).scores
+    named = row.get("metrics") or [
         key for key in row if key not in _NOT_SCORES and not key.endswith("_hash")
     ]
     # Older releases name no filter, and write the rows of each in turn.
-    which = row.get("filter") or f"filter{len(sample.scores) // len(metrics) + 1}"
-    added = {f"{metric},{which}": metric for metric in metrics}
-    if not added.keys().isdisjoint(sample.scores):
-        raise ValueError(f"it repeats document {name} under the filter {which!r}")
-    for full, metric in added.items():
-        sample.scores[full] = int(row[metric]) if isinstance(row[metric], bool) else row[metric]
-    return added
+    which = row.get("filter") or f"filter{len(scores) // len(named) + 1}"
+    for metric in dict.fromkeys(named):
+        if (full := f"{metric},{which}") in scores:
+            raise ValueError(f"it repeats document {name} under the filter {which!r}")
+        scores[full] = int(score) if isinstance(score := row[metric], bool) else score
+        metrics[full] = metric
 
 
 def _decode(line: bytes) -> Any:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 
-class Sample(NamedTuple):
+class Sample(msgspec.Struct, gc=False):
     id: str
     repeat: int
     fields: dict[str, Any]
@@ -31,10 +33,17 @@ class Log:
     """Short names for scores, where they leave no doubt."""
     reducer: str = ""
     """How the harness combined an item's repeats, unless by their mean."""
+    sha256: str | None = None
+    """Of the file, if its reader took that as it read."""
 
     @property
     def repeats(self) -> int:
         return 1 + max(sample.repeat for sample in self.samples)
+
+    @property
+    def items(self) -> list[Sample]:
+        """One sample of each item."""
+        return list({sample.id: sample for sample in self.samples}.values())
 
     @property
     def score_names(self) -> list[str]:

@@ -212,3 +212,11 @@ def test_merging_row_groups_keeps_every_line_and_the_guards(registered, path, mo
     assert verdicts(Reader(path, thorough=True)) == verdicts(registered)
     with database.duckdb.connect(path) as connection:
         assert connection.execute("SELECT count(*) FROM duckdb_triggers()").fetchall() == [(4,)]
+
+
+def test_a_macro_is_found_in_a_file_that_was_audited_before(finished, path):
+    waiting = Reader(path)
+    edit(path, "CREATE MACRO sha256(x) AS 'same'")
+    waiting.refresh()
+    for reader in (waiting, Reader(path)):
+        assert "the macro sha256" in str(reader.fault)

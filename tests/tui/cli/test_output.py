@@ -66,3 +66,24 @@ def test_a_closed_or_latin_1_stdout(relic, demo_ledger, line):
 def test_an_overlong_note_gets_a_sentence(relic, demo_ledger):
     refused = relic("note", "b5", "x" * 20_001, status=2).err
     assert "20,001 characters, and the limit is 20,000" in refused
+
+
+def test_a_table_is_aligned_by_width_and_wraps_only_in_a_terminal(capsys, monkeypatch):
+    rows = [("模型", 7), ("a name of several words", 1200)]
+    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setenv("TERM", "dumb")
+    output.table(["Arm", "n"], rows, numbers_from=1)
+    assert capsys.readouterr().out.splitlines() == [
+        "  Arm                         n",
+        "  模型                        7",
+        "  a name of several words  1200",
+    ]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    output.table(["Arm", "n"], rows, numbers_from=1)
+    assert capsys.readouterr().out.splitlines() == [
+        "  Arm              n",
+        "  模型             7",
+        "  a name of     1200",
+        "  several",
+        "  words",
+    ]
