@@ -26,7 +26,8 @@ from ledger.wording import command_line
 
 _FILES_REMEMBERED = 200
 
-Binding = str | os.PathLike[str] | bytes | Mapping[str, Any]
+_Place = str | os.PathLike[str]
+Binding = _Place | bytes | Mapping[str, Any]
 """A file or folder, bytes, or settings that are only asserted."""
 
 
@@ -77,8 +78,11 @@ def record(writer: Writer, name: str, batches: Sequence[Batch]) -> list[str]:
     drafts, warnings = result_drafts(study, batches)
     if drafts:
         compared = require_unchanged(writer.path, writer.home, study, warnings.append)
-        _refuse_swapped(FrozenFiles(writer.path, writer.home, study), batches)
-        sources = _require_own_files(writer.home, study, batches, drafts)
+        files = [(b[1], b[0]) for b in batches if b[1] and isinstance(b[0], str | os.PathLike)]
+        sources = {}
+        if files:
+            _refuse_swapped(FrozenFiles(writer.path, writer.home, study), files)
+            sources = _require_own_files(writer.home, study, dict(files), drafts)
         writer.append([_comparing(draft, compared) for draft in drafts])
         if sources:
             writer.home.save_setting(setting_name(study, "results"), sources)
@@ -136,31 +140,29 @@ def _require_items(study: Study, kept: Mapping[str, Any], files: Files) -> None:
         raise Violation(1, reason, since, advice)
 
 
-def _refuse_swapped(files: FrozenFiles, batches: Sequence[Batch]) -> None:
+def _refuse_swapped(frozen: FrozenFiles, files: Iterable[tuple[str, _Place]]) -> None:
     """Refuses one arm's results from the file or folder that was frozen as another arm."""
-    freeze = files.study.freeze
+    freeze = frozen.study.freeze
     assert freeze is not None
-    for source, arm, *_ in batches:
-        if arm and isinstance(source, str | os.PathLike):
-            owners = [part for part in files.parts_at(Path(source)) if part in freeze.body.arms]
-            if owners and arm not in owners:
-                reason = f"{source} was frozen as {owners[0]!r} and not as {arm!r}"
-                raise Violation(4, reason, freeze.seq, "Give each arm its own results.")
+    for arm, source in files:
+        owners = [part for part in frozen.parts_at(Path(source)) if part in freeze.body.arms]
+        if owners and arm not in owners:
+            reason = f"{source} was frozen as {owners[0]!r} and not as {arm!r}"
+            raise Violation(4, reason, freeze.seq, "Give each arm its own results.")
 
 
 def _require_own_files(
-    home: Home, study: Study, batches: Sequence[Batch], drafts: Sequence[Draft]
+    home: Home, study: Study, paths: Mapping[str, _Place], drafts: Sequence[Draft]
 ) -> dict[str, str]:
     """Refuses one file that gives two arms the same results. Returns the arm of each file so far.
 
     Two tables with equal bytes may be an honest tie, which the verdict shows. So may the logs of
     two models.
     """
-    paths = {b[1]: Path(b[0]) for b in batches if b[1] and isinstance(b[0], str | os.PathLike)}
-    arms: dict[str, str] = home.setting(setting_name(study, "results")) if paths else {}
+    arms: dict[str, str] = home.setting(setting_name(study, "results"))
     for body in (draft.body for draft in drafts if isinstance(draft.body, bodies.Results)):
         if body.arm in paths and body.origin and body.origin.sha256:
-            found = paths[body.arm].stat()
+            found = Path(paths[body.arm]).stat()
             stamp = f"{found.st_ino} {found.st_ctime_ns}"
             file = body.origin.model if body.origin.harness else stamp
             key = canonical.digest_of([file, body.origin.sha256, body.evidence])

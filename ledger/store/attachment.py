@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -74,6 +74,7 @@ class Attachment:
         self._held: Sandbox | None = None
         self.cut_short = False
         self._compressing = True
+        self._prepared: dict[str, str] = {}
         self._idle: Sandbox | None = None
         self._checked: object = None
         """The file's fingerprint when its catalogue last passed, or None if all of it is due."""
@@ -120,6 +121,18 @@ class Attachment:
             yield self._held.inserting
         self.cut_short = False
 
+    def run_prepared(self, statement: str, values: Iterable[int | str]) -> None:
+        """Inside `changing`. Planning is a third of a small write, so it is done once a turn.
+
+        DuckDB keeps a plan only for SQL's EXECUTE, which takes literals of the exact types.
+        """
+        assert self._held is not None
+        if (name := self._prepared.get(statement)) is None:
+            name = self._prepared[statement] = f"plan{len(self._prepared)}"
+            self._held.inserting.execute(f"PREPARE {name} AS {statement}")
+        literals = (f"{each}::BIGINT" if isinstance(each, int) else quoted(each) for each in values)
+        self._held.inserting.execute(f"EXECUTE {name}({', '.join(literals)})")
+
     def skip_compression(self) -> None:
         """Compressing bulk takes longer than all else in its write, and slows each reading."""
         assert self._held is not None
@@ -153,11 +166,13 @@ class Attachment:
                     whole = self._checked is None
                     schema.check_catalogue(sandbox.connection, self.path, whole=whole)
                     self._checked = fingerprint
-                self._held, self.cut_short = sandbox, False
+                self._held, self.cut_short, self._prepared = sandbox, False, {}
                 yield sandbox
                 # What was committed is safe in the write-ahead log, even on a full disk.
                 with suppress(duckdb.Error):
                     if not self.cut_short:
+                        for name in self._prepared.values():
+                            sandbox.inserting.execute(f"DEALLOCATE {name}")
                         sandbox.connection.execute("DETACH ledger")
                         self._idle = sandbox
             finally:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,10 +30,10 @@ _PAGE_BYTES = 8 << 20
 _BOUNDED_LINE = f"CASE WHEN strlen(line) <= {MAX_LINE_BYTES} THEN encode(line) END"
 _TOO_LONG = f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
 _CHECKPOINTS = f"SELECT {_BOUNDED_LINE} FROM ledger.main.checkpoint LIMIT 2"
-_SET_CHECKPOINT = "UPDATE ledger.main.checkpoint SET line = ?"
+_SET_CHECKPOINT = "UPDATE ledger.main.checkpoint SET line = ?::VARCHAR"
 _FEW_LINES = 8
 _BULK_BYTES = 256 << 10
-_MERGED_ROWS = 128
+_MERGED_ROWS = (2048, 256, 32)
 _MERGED_BYTES = 4 << 20
 
 _Placed = tuple[str, tuple[Any, ...]]
@@ -54,9 +55,8 @@ class Database:
         self.expect = self._file.expect
         self._read: object = None
         self._uncommitted: dict[int, bytes] | None = None
-        self._appended: tuple[int, int] | None = None
-        """How many events and batches there were before this turn's first commit."""
-        self._parsed: dict[str, duckdb.Statement] = {}
+        self._appended: list[tuple[int, int]] = []
+        """How many events and batches there were before this turn's commits, and after them."""
 
     def changed(self) -> bool:
         """Whether another process may have written since `mark_read`."""
@@ -136,7 +136,7 @@ class Database:
         self._read = None
         with self._file.writing() as connection:
             note = connection.execute(_CHECKPOINTS).fetchall()
-            self._appended = None
+            self._appended = []
             yield note[0][0] if note else None
             if self._appended and self.path.stat().st_size > MERGED_BY_DUCKDB_BYTES:
                 # The events are committed, and are as good unmerged.
@@ -144,18 +144,20 @@ class Database:
                     self._merge(*self._appended)
         self.mark_read()
 
-    def append(self, lines: Sequence[bytes], events: int, batches: int) -> None:
+    def append(self, lines: Sequence[bytes], size: int, batches: int) -> None:
         """Commits lines that follow that many events and batches; the last is the checkpoint."""
-        self._appended = self._appended or (events, batches)
         with self._file.changing() as connection:
-            if sum(map(len, lines)) > _BULK_BYTES:
+            if bulk := sum(map(len, lines)) > _BULK_BYTES:
                 self._file.skip_compression()
-            if len(lines) <= _FEW_LINES:
-                self._insert_few(connection, _placed(lines, events, batches))
+            if len(lines) <= _FEW_LINES and not bulk:
+                self._insert_few(_placed(lines, size, batches))
             else:
                 connection.begin()
-                _insert(connection, lines, events, batches)
+                _insert(connection, lines, size, batches)
                 connection.commit()
+        added = sum(line.startswith(events.PREFIX) for line in lines)
+        before = self._appended[0] if self._appended else (size, batches)
+        self._appended = [before, (size + added, batches + len(lines) - 1 - added)]
 
     def clear_after(self, batches: int) -> None:
         with self._file.changing() as connection:
@@ -187,33 +189,35 @@ class Database:
             finally:
                 Attachment(scratch).wal.unlink(missing_ok=True)
 
-    def _merge(self, events: int, batches: int) -> None:
-        """Each write adds a row group that slows later ones, so short rows are put together."""
+    def _merge(self, old: tuple[int, int], new: tuple[int, int]) -> None:
+        """Each turn adds a row group that slows later ones, so short rows are put together.
+
+        It takes the largest block of rows that this turn completed, unless the turn was far longer.
+        """
         if self._file.cut_short:
             return
-        with self._file.reading(1) as connection:
-            counts = _counts(connection)
         for table, key, before, after in zip(
-            ("events", "evidence"), ("seq", "number"), (events, batches), counts, strict=True
+            ("events", "evidence"), ("seq", "number"), old, new, strict=True
         ):
-            last = after - after % _MERGED_ROWS
-            if before < last and after - before < _MERGED_ROWS // 2:
-                where = f"{key} > {last - _MERGED_ROWS} AND {key} <= {last}"
-                with self._file.changing():
+            for rows in _MERGED_ROWS:
+                start = before - before % rows
+                if start < before and start + rows <= after < before + 2 * rows:
+                    where = f"{key} > {start} AND {key} <= {start + rows}"
                     size = f"SELECT sum(strlen(line)) FROM ledger.main.{table} WHERE {where}"
-                    if connection.execute(size).fetchall()[0][0] <= _MERGED_BYTES:
-                        schema.rewrite(connection, table, where)
+                    with self._file.changing() as connection:
+                        if connection.execute(size).fetchall()[0][0] <= _MERGED_BYTES:
+                            schema.rewrite(connection, table, where)
+                            break
 
-    def _insert_few(self, connection: duckdb.DuckDBPyConnection, rows: Iterable[_Placed]) -> None:
+    def _insert_few(self, rows: Iterable[_Placed]) -> None:
         """A statement costs more than a signature and the disk together, so these get just one."""
         into: dict[str, list[tuple[Any, ...]]] = {"checkpoint": [], "evidence": [], "events": []}
         for table, row in rows:
             into[table].append(row)
         text = _one_statement(len(into["events"]), len(into["evidence"]))
-        if text not in self._parsed:
-            [self._parsed[text]] = connection.extract_statements(text)
-        values = chain(*into["checkpoint"], *into["evidence"], *into["events"])
-        connection.execute(self._parsed[text], list(values))
+        self._file.run_prepared(
+            text, chain(*into["checkpoint"], *into["evidence"], *into["events"])
+        )
 
     def _event_lines(self, after: int, last: int) -> Iterator[bytes]:
         for row in self._rows("events", "seq", after, last):
@@ -332,9 +336,11 @@ def _insert(
     connection.execute(_SET_CHECKPOINT, note)
 
 
+@cache
 def _one_statement(size: int, batches: int) -> str:
-    cited = f", cited AS (INSERT INTO ledger.main.evidence VALUES {'(?, ?, ?),' * batches})"
-    return (
-        f"WITH newest AS ({_SET_CHECKPOINT}){cited if batches else ''}"
-        f" INSERT INTO ledger.main.events VALUES {'(?, ?),' * size}"
-    )
+    def insert(table: str, cells: str, rows: int) -> str:
+        return f"INSERT INTO ledger.main.{table} {' UNION ALL '.join([f'SELECT {cells}'] * rows)}"
+
+    row = "?::BIGINT, ?::VARCHAR"
+    cited = f", cited AS ({insert('evidence', f'?::BIGINT, {row}', batches)})" if batches else ""
+    return f"WITH newest AS ({_SET_CHECKPOINT}){cited} {insert('events', row, size)}"

@@ -5,7 +5,7 @@ import secrets
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +92,7 @@ class Home:
         )
 
     def setting(self, name: str) -> dict[str, Any]:
-        path = self.folder.joinpath("settings", f"{name}.json")
+        path = _setting_path(self.folder, name)
         try:
             data = path.read_bytes()
         except FileNotFoundError, NotADirectoryError:
@@ -105,3 +105,9 @@ class Home:
     def save_setting(self, name: str, value: dict[str, Any]) -> None:
         with replacing(self.subfolder("settings") / f"{name}.json", private=True) as made:
             made.write_bytes(orjson.dumps(value, option=orjson.OPT_INDENT_2))
+
+
+@lru_cache
+def _setting_path(folder: Path, name: str) -> Path:
+    """Each recorded row reads settings, and building a path costs more than reading its file."""
+    return folder / "settings" / f"{name}.json"

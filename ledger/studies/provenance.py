@@ -59,8 +59,8 @@ def _versions() -> dict[str, str]:
     versions = {}
     for folder in reversed(sys.path):
         with suppress(OSError):
-            for entry in Path(folder).iterdir():
-                if found := _INSTALLED.fullmatch(entry.name):
+            for entry in os.listdir(folder or "."):  # noqa: PTH208
+                if entry.endswith("-info") and (found := _INSTALLED.fullmatch(entry)):
                     versions[re.sub(r"[_.]+", "-", found[1]).lower()] = found[2]
     return versions
 

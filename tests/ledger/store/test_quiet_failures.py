@@ -75,6 +75,21 @@ def test_children_forked_inside_a_burst_write_durably(path, monkeypatch):
     assert (study.partitions[0].arms[0].results, study.notes) == (6, 1)
 
 
+@pytest.mark.parametrize("method", [None, "spawn"])
+def test_a_default_pool_inside_a_burst_writes_durably(path, method):
+    book = Ledger(path)
+    first, *rest = ([{"item": item, "right": True}] for item in opened(book))
+    with book.burst():
+        book.record("loop", first)
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            recording = pool.starmap_async(book.record, [("loop", rows) for rows in rest])
+            book.note("loop", "The parent goes on meanwhile.")
+            found = recording.get(60)
+    assert "admitted" in {each.decision for each in found}
+    [study] = Ledger(path).verify().studies
+    assert (study.partitions[0].arms[0].results, study.notes) == (6, 1)
+
+
 def test_a_forked_child_can_free_the_databases_of_its_parent(path):
     books = [Ledger(path)]
     opened(books[0])

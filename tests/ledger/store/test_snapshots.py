@@ -201,7 +201,7 @@ def test_tables_that_were_dropped_for_memory_come_back_the_same(two, path, monke
 
 def test_merging_row_groups_keeps_every_line_and_the_guards(registered, path, monkeypatch):
     monkeypatch.setattr(database, "MERGED_BY_DUCKDB_BYTES", 0)
-    monkeypatch.setattr(database, "_MERGED_ROWS", 4)
+    monkeypatch.setattr(database, "_MERGED_ROWS", (8, 4))
     rewritten, rewrite = [], database.schema.rewrite
     monkeypatch.setattr(
         database.schema, "rewrite", lambda *a: (rewrite(*a), rewritten.append(a[1]))
@@ -212,6 +212,20 @@ def test_merging_row_groups_keeps_every_line_and_the_guards(registered, path, mo
     assert verdicts(Reader(path, thorough=True)) == verdicts(registered)
     with database.duckdb.connect(path) as connection:
         assert connection.execute("SELECT count(*) FROM duckdb_triggers()").fetchall() == [(4,)]
+
+
+def test_lone_writes_and_bursts_leave_few_row_groups(registered, path, monkeypatch):
+    monkeypatch.setattr(database, "MERGED_BY_DUCKDB_BYTES", 0)
+    monkeypatch.setattr(database, "_MERGED_ROWS", (64, 4))
+    while registered.state.size < 64:
+        operations.note(registered, "small", "alone")
+        with registered.burst():
+            for _ in range(9):
+                operations.note(registered, "small", "in a burst")
+    with database.duckdb.connect(path) as connection:
+        groups = "SELECT count(DISTINCT row_group_id) FROM pragma_storage_info('events')"
+        assert connection.execute(groups).fetchall()[0][0] <= 3
+    assert Reader(path, thorough=True).fault is None
 
 
 def test_a_macro_is_found_in_a_file_that_was_audited_before(finished, path):

@@ -169,6 +169,17 @@ def test_a_strangers_file_runs_nothing_and_reads_no_local_file(registered, path,
         assert "hunter2" not in outcome.out + outcome.err
 
 
+def test_text_that_looks_like_sql_is_stored_as_it_is(registered, path):
+    texts = ["it's", "''", "\\'", "'); DROP TABLE events; --", "$$ ? $1 /*", "'\xa0\u2003\ufeff'\0"]
+    with registered.burst():
+        for text in texts:
+            operations.note(registered, "small", f"<{text}>")
+    reader = Reader(path, thorough=True)
+    reader.require_sound()
+    notes = reader.events(reader.state.size - len(texts) + 1, reader.state.size)
+    assert [note.body.text for note in notes] == [f"<{text}>" for text in texts]
+
+
 def test_the_sandbox_reaches_no_file_extension_or_setting(path, tmp_path):
     (tmp_path / "secret.txt").write_text("hunter2")
     connection = Sandbox(path).connection
