@@ -31,6 +31,8 @@ _BOUNDED_LINE = f"CASE WHEN strlen(line) <= {MAX_LINE_BYTES} THEN encode(line) E
 _TOO_LONG = f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
 _CHECKPOINTS = f"SELECT {_BOUNDED_LINE} FROM ledger.main.checkpoint LIMIT 2"
 _SET_CHECKPOINT = "UPDATE ledger.main.checkpoint SET line = ?::VARCHAR"
+_AHEAD_ROWS, _AHEAD_AFTER_PAGES = 64, 16
+_SMALL_BYTES = 128 << 10
 _FEW_LINES = 8
 _BULK_BYTES = 256 << 10
 _MERGED_ROWS = (2048, 256, 32)
@@ -55,6 +57,8 @@ class Database:
         self.expect = self._file.expect
         self._read: object = None
         self._uncommitted: dict[int, bytes] | None = None
+        self._ahead: dict[int, bytes] = {}
+        self._small_pages = 0
         self._appended: list[tuple[int, int]] = []
         """How many events and batches there were before this turn's commits, and after them."""
 
@@ -63,7 +67,7 @@ class Database:
         return self._read != self._file.fingerprint()
 
     def mark_read(self) -> None:
-        self._read = self._file.fingerprint()
+        self._read, self._ahead = self._file.fingerprint(), {}
 
     def lines(self, events: int = 0, batches: int = 0) -> Iterator[bytes]:
         """The lines in archive order, from after that many events and batches."""
@@ -96,14 +100,9 @@ class Database:
     def fetch(self, numbers: Sequence[int]) -> Iterator[bytes]:
         done, rows = 0, _FIRST_PAGE_ROWS
         while page := numbers[done : done + rows]:
-            found = dict(self._uncommitted or {})
+            found = self._ahead | (self._uncommitted or {})
             if stored := [number for number in page if number not in found]:
-                with self._file.reading(1) as connection:
-                    found |= connection.execute(
-                        f"SELECT number, {_BOUNDED_LINE} FROM ledger.main.evidence WHERE number"
-                        f" BETWEEN {min(stored)} AND {max(stored)} AND number IN {tuple(stored)}"
-                        f" LIMIT {len(stored)}"
-                    ).fetchall()
+                found |= self._fetch_page(stored)
             lines = [found.get(number) or b"" for number in page]
             yield from lines
             done, rows = done + rows, _next_rows(rows, sum(map(len, lines)))
@@ -188,6 +187,23 @@ class Database:
                     _fill(sandbox.connection, scratch, lines)
             finally:
                 Attachment(scratch).wal.unlink(missing_ok=True)
+
+    def _fetch_page(self, numbers: list[int]) -> dict[int, bytes]:
+        """After many small pages it reads ahead, for a caller that goes through the studies."""
+        last = max(numbers)
+        ahead = range(last + 1, last + 1 + _AHEAD_ROWS * (self._small_pages >= _AHEAD_AFTER_PAGES))
+        wanted = *numbers, *ahead
+        with self._file.reading(1) as connection:
+            found = dict(
+                connection.execute(
+                    f"SELECT number, {_BOUNDED_LINE} FROM ledger.main.evidence WHERE number BETWEEN"
+                    f" {min(wanted)} AND {max(wanted)} AND number IN {wanted} LIMIT {len(wanted)}"
+                ).fetchall()
+            )
+        small = sum(len(line or b"") for line in found.values()) <= len(wanted) * _SMALL_BYTES
+        self._small_pages = self._small_pages + 1 if small else 0
+        self._ahead = found if ahead and small else {}
+        return found
 
     def _merge(self, old: tuple[int, int], new: tuple[int, int]) -> None:
         """Each turn adds a row group that slows later ones, so short rows are put together.

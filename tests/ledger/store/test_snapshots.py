@@ -62,6 +62,15 @@ def test_a_verdict_reads_no_other_studys_evidence(two, path, monkeypatch):
     assert sorted(fetched) == [1, *range(two.chain.batches - 2, two.chain.batches + 1)]
 
 
+def test_going_through_the_studies_reads_ahead(two, path, monkeypatch):
+    monkeypatch.setattr(database, "_AHEAD_AFTER_PAGES", 1)
+    pages, fetch = [], Database._fetch_page
+    monkeypatch.setattr(Database, "_fetch_page", lambda d, n: (pages.append(n), fetch(d, n))[1])
+    found = verdicts(Reader(path))
+    assert len(pages) <= 3 < two.chain.batches
+    assert found == verdicts(two)
+
+
 @pytest.mark.parametrize("loss", ["deleted", "cut", "flipped", "other code"])
 def test_a_snapshot_is_safe_to_lose(two, path, home, judged, monkeypatch, loss):
     [saved] = home.glob("snapshots/*/state")
