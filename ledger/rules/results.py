@@ -3,41 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from decimal import Context, Decimal, Inexact, localcontext
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from ledger.errors import BadInput
 from ledger.format.declaration import MetricType
 from ledger.format.evidence import Table
+from ledger.rules.gates.scores import DecimalTexts, Number, exact_sum
 
 MAX_RESULTS = 10_000_000
 """Per partition, over all its arms and repeats."""
 MAX_DECIMAL_CHARACTERS = 400
 
 _DECIMAL = re.compile(r"0|-?(?:[1-9][0-9]*(?:\.[0-9]*[1-9])?|0\.[0-9]*[1-9])")
-_EXACT = Context(prec=3 * MAX_DECIMAL_CHARACTERS, traps=[Inexact])
 _TYPES = {"truth": bool, "whole": int, "decimal": str}
 _PARSED = 100_000
 """The longest column of decimals that stays parsed, at 112 bytes a cell."""
-
-Number = int | Decimal | Fraction
-
-
-class _Decimals(Sequence[Decimal]):
-    """A column of decimals as text, parsed again on each use."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = texts
-
-    def __len__(self) -> int:
-        return len(self._texts)
-
-    def __iter__(self) -> Iterator[Decimal]:
-        return map(Decimal, self._texts)
-
-    def __getitem__(self, at: Any) -> Any:
-        return [*map(Decimal, self._texts[at])] if type(at) is slice else Decimal(self._texts[at])
 
 
 class Sheet:
@@ -102,17 +84,17 @@ class Sheet:
         if metric not in self._values:
             values: Sequence[Any] = self.columns[metric]
             if self.metrics[metric] == "decimal":
-                values = _Decimals(values) if len(values) > _PARSED else [*map(Decimal, values)]
+                values = DecimalTexts(values) if len(values) > _PARSED else [*map(Decimal, values)]
             if self.repeats > 1:
                 values = [
-                    _exact_sum(values[start : start + self.repeats]) / self.repeats
+                    exact_sum(values[start : start + self.repeats]) / self.repeats
                     for start in range(0, len(values), self.repeats)
                 ]
             self._values[metric] = values
         return self._values[metric]
 
     def total(self, metric: str) -> Fraction:
-        return _exact_sum(self.values(metric))
+        return exact_sum(self.values(metric))
 
 
 def check_columns(table: Table, sheet: Sheet, *, by_position: bool = False) -> None:
@@ -147,8 +129,3 @@ def check_columns(table: Table, sheet: Sheet, *, by_position: bool = False) -> N
 def _decimals(column: list[str]) -> bool:
     short = max(map(len, column)) <= MAX_DECIMAL_CHARACTERS
     return short and all(map(_DECIMAL.fullmatch, column))
-
-
-def _exact_sum(values: Sequence[Any]) -> Fraction:
-    with localcontext(_EXACT):
-        return Fraction(sum(values))

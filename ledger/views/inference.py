@@ -28,7 +28,7 @@ def _related_items(study: Study, partition: str) -> Iterator[str]:
             " which other items had been seen before, so they were not fully held out."
         )
     alike = {item for _, items in study.lookalikes("group") for item in items}
-    if count := len(alike & draw.positions.keys()):
+    if alike and (count := len(alike & draw.positions.keys())):
         yield (
             f"{count:,} of the {len(draw.items):,} {partition} items have a group name that an"
             " earlier study drew from another table. If those are the same groups, they were not"

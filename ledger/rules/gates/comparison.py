@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
-from operator import gt, lt
+from itertools import compress, count
+from operator import eq, gt, lt
 from typing import Any, ClassVar
 
 from ledger.format.declaration import ComparisonGate, Declaration
 from ledger.rules.gates.rule import FigureRule, Measured, Paired
-from ledger.rules.gates.scores import Scores, by_group, exact_sum
+from ledger.rules.gates.scores import DecimalTexts, Scores, by_group, exact_sum
 from ledger.wording import counted
 
 
@@ -68,8 +69,19 @@ class ComparisonRule[C: ComparisonGate](FigureRule[C]):
             return next(columns) if len(utility) == 1 else list(zip(*columns, strict=True))
 
         left, right = keys(*self.arms), keys(*reversed(self.arms))
-        wins, losses = sum(map(gt, left, right)), sum(map(lt, left, right))
+        wins, losses = _wins_and_losses(left, right)
         return Paired(wins, losses, len(left) - wins - losses)
+
+
+def _wins_and_losses(left: Sequence[Any], right: Sequence[Any]) -> tuple[int, int]:
+    if type(left) is DecimalTexts and type(right) is DecimalTexts:
+        # Rounding keeps the order, so only unequal texts with equal floats need their exact values.
+        wins, losses = _wins_and_losses(left.floats, right.floats)
+        tied = compress(count(), map(eq, left.floats, right.floats))
+        close = [at for at in tied if left.texts[at] != right.texts[at]]
+        more = _wins_and_losses([left[at] for at in close], [right[at] for at in close])
+        return wins + more[0], losses + more[1]
+    return sum(map(gt, left, right)), sum(map(lt, left, right))
 
 
 def utility_key(utility: Sequence[str], value: Callable[[str], Any]) -> tuple[Any, ...]:

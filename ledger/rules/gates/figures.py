@@ -19,7 +19,7 @@ from typing import Any, Protocol
 
 from ledger.format.declaration import Reason
 from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, Caution, Counts, Sample
-from ledger.rules.gates.scores import EXACT, Number, by_group, exact_sum
+from ledger.rules.gates.scores import EXACT, DecimalTexts, Number, by_group, exact_sum
 
 Groups = Sequence[Hashable] | None
 LEAST_IN_CLASS = 10
@@ -349,7 +349,7 @@ def _differences(ours: Sequence[Any], theirs: Sequence[Any]) -> list[float]:
 
 def _floats(values: Iterable[Number]) -> list[float]:
     try:
-        floats = list(map(float, values))
+        floats = list(values.floats if type(values) is DecimalTexts else map(float, values))
     except OverflowError:
         floats = [inf]
     if not -_LARGEST <= min(floats) <= max(floats) <= _LARGEST:

@@ -1,7 +1,8 @@
 """What a gate is computed from: plain columns, with one entry for each item."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context, Decimal, Inexact, localcontext
 from fractions import Fraction
@@ -15,6 +16,30 @@ from ledger.format.evidence import Table
 
 Number = int | Decimal | Fraction
 EXACT = Context(prec=1200, traps=[Inexact])
+
+
+class DecimalTexts(Sequence[Decimal]):
+    """A long column of decimals as text, which keeps only its total and floats parsed."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __iter__(self) -> Iterator[Decimal]:
+        return map(Decimal, self.texts)
+
+    def __getitem__(self, at: Any) -> Any:
+        return [*map(Decimal, self.texts[at])] if type(at) is slice else Decimal(self.texts[at])
+
+    @cached_property
+    def total(self) -> Fraction:
+        return exact_sum(iter(self))
+
+    @cached_property
+    def floats(self) -> Sequence[float]:
+        return array("d", map(float, self.texts))
 
 
 class ArmScores(Protocol):
@@ -88,7 +113,9 @@ def columns_of(catalogue: Table, names: Sequence[str], items: Sequence[str]) -> 
     return {name: list(map(catalogue[name].__getitem__, rows)) for name in names}
 
 
-def exact_sum(values: Sequence[Any]) -> Fraction:
+def exact_sum(values: Iterable[Any]) -> Fraction:
+    if type(values) is DecimalTexts:
+        return values.total
     with localcontext(EXACT):
         return Fraction(sum(values))
 

@@ -11,6 +11,8 @@ from sklearn import metrics
 
 from ledger.rules.gates import figures
 from ledger.rules.gates.bounds import Counts, normal_quantile
+from ledger.rules.gates.comparison import _wins_and_losses
+from ledger.rules.gates.scores import DecimalTexts, exact_sum
 
 SURE = Fraction(19, 20)
 
@@ -91,3 +93,10 @@ def test_no_confidence_has_a_normal_quantile_that_rounding_could_split():
     levels = np.arange(50_001, 100_000) / 100_000
     assert np.abs(stats.norm.ppf(levels) * 1e6 % 1 - 0.5).min() > 1e-6
     assert normal_quantile(SURE) == 1.644854
+
+
+def test_a_long_column_of_decimals_is_compared_and_summed_exactly():
+    ours = DecimalTexts(["0.1", "0.10000000000000000001", "0.1", "2", "-3", "1" + "0" * 350])
+    theirs = DecimalTexts(["0.1", "0.1", "0.10000000000000000001", "1", "3", "1" + "0" * 349])
+    assert _wins_and_losses(ours, theirs) == _wins_and_losses([*ours], [*theirs]) == (3, 2)
+    assert exact_sum(ours) == sum(map(Fraction, ours.texts))
