@@ -3,6 +3,15 @@ from .kind import NoItems
 from .log_scores import OpenScore
 from .rehearsal import Power
 from .results import Batch
-from .tables import with_columns
+from .tables import Renamed, with_columns
 
-__all__ = ["QUESTIONS", "Batch", "NoItems", "OpenScore", "Power", "comparison_text", "with_columns"]
+__all__ = [
+    "QUESTIONS",
+    "Batch",
+    "NoItems",
+    "OpenScore",
+    "Power",
+    "Renamed",
+    "comparison_text",
+    "with_columns",
+]

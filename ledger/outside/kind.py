@@ -1,7 +1,7 @@
 """The kind of study whose results come from outside: the user runs the experiment."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -103,10 +103,15 @@ class OutsideKind(Kind):
         _require_finishable(declaration)
         earlier = state.studies.get(parent or declaration.follows or "")
         if items is not None:
-            files = Files(self.ledger, self.home)
             given = items if isinstance(items, Renamed) else Renamed(items, {})
-            found = read_items(given.source, files, given.columns, declaration.item_columns())
-            catalogue = recognised(found, state, SOURCE, self.ledger, self.home)
+            keep = declaration.item_columns()
+            if (key := (self.ledger, state.size, *keep)) not in given.catalogued:
+                files = Files(self.ledger, self.home)
+                found = read_items(given.source, files, given.columns, keep)
+                catalogue = recognised(found, state, SOURCE, self.ledger, self.home)
+                given.catalogued.clear()
+                given.catalogued[key] = files, replace(found, content={}, as_hashed=None), catalogue
+            files, found, catalogue = given.catalogued[key]
             doubts = found.warnings
             parts, place = found.parts, dict[str, Any]()
             if found.path:

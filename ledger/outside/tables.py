@@ -43,6 +43,8 @@ class Renamed:
 
     source: Source
     columns: Mapping[str, str]
+    catalogued: dict[object, Any] = field(default_factory=dict, compare=False)
+    """What was last made of it as items, so that previews which share this object read it once."""
 
 
 def with_columns(

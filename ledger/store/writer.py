@@ -21,6 +21,7 @@ from ledger.store.home import Home
 from ledger.store.locks import POLL_SECONDS, write_lock
 from ledger.store.reader import Reader
 from ledger.store.seen import remember_exposed
+from ledger.store.snapshots import Snapshots
 from ledger.wording import counted
 
 _BUSY_SECONDS = 0.8
@@ -62,7 +63,11 @@ class Writer(Reader):
             with write_lock(path):
                 if not path.exists():
                     first = Draft(Created()).carrying(format=FORMAT, nonce=secrets.token_hex(32))
-                    Database(path).create(sign_into(History(), [first], home.author()))
+                    database, history, snapshots = Database(path), History(), Snapshots(home, path)
+                    database.create(sign_into(history, [first], home.author()))
+                    # Or opening it would search it for foreign macros, which is slow.
+                    snapshots.save(history)
+                    snapshots.stamp(database.fingerprint())
         return cls(path, home)
 
     def append(self, step: Step) -> None:

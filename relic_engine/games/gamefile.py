@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -85,6 +86,7 @@ def check_size(size: int, label: str) -> None:
         raise BadInput(f"{label} is larger than the limit of {MAX_GAME_BYTES:,} bytes for a game.")
 
 
+@lru_cache(128)
 def digests(game: GameFile) -> Digests:
     """Which world this is, and under which rules and wording it is played."""
     grammar, sentence = split_sentence(game.grammar)

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections import deque
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,6 +91,8 @@ class _Zip:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._opened: dict[int, zipfile.ZipFile] = {}
+        # A study comes back to a game in several steps, and unpacking costs as much as playing.
+        self._unpacked = lru_cache(128)(self._unpack)
 
     def games(self) -> list[StoredGame]:
         members = self._archive().infolist()
@@ -127,6 +129,11 @@ class _Zip:
         return self._opened[process]
 
     def _read(self, member: zipfile.ZipInfo, label: str) -> GameFile:
+        """Unpacks the game again if the zip has been written to since."""
+        found = os.fstat(self._archive().fp.fileno())  # type: ignore[union-attr]
+        return self._unpacked(member, label, (found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+    def _unpack(self, member: zipfile.ZipInfo, label: str, stamp: object) -> GameFile:
         if member.flag_bits & 1:
             raise BadInput(f"{label} is protected by a password. Unpack it and name the folder.")
         try:

@@ -80,8 +80,8 @@ def first_view(observation: str, admissible: tuple[str, ...]) -> View:
 def next_view(view: View, command: str, observation: str, admissible: tuple[str, ...]) -> View:
     """The view after the game has answered `command`."""
     memory = view.memory
-    # Most steps only walk, and what walking changes is read from the answer.
-    if not command.startswith("go to ") and command in view.admissible:
+    # Most steps only walk or look, and what that changes is read from the answer.
+    if not command.startswith(("go to ", "examine ")) and command in view.admissible:
         memory = _remember(view, parse(command))
     by_verb, here = _sort_by_verb(admissible, memory.held)
     memory = Memory(

@@ -1,3 +1,4 @@
+import os
 import shutil
 import zipfile
 from collections import Counter
@@ -137,6 +138,14 @@ def test_a_missing_or_changed_game_is_named(release):
     path.write_bytes(path.read_bytes().replace(b"win.", b"lose."))
     with pytest.raises(BadInput, match=f"has changed since it was catalogued as {world.id}"):
         catalogue.game_file(world.id)
+
+
+def test_a_zip_that_is_written_to_is_read_again(release, tmp_path):
+    catalogue = open_catalogue(path := zipped(release, tmp_path / "games"))
+    (world,) = catalogue.worlds([LOOK])
+    assert (game := catalogue.game_file(world.id)) is catalogue.game_file(world.id)
+    os.utime(path, (0, 0))
+    assert game is not catalogue.game_file(world.id)
 
 
 def test_paths_without_games(release, tmp_path):

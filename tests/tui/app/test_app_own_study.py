@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 
 from ledger.errors import BadInput
-from ledger.outside import comparison_text
+from ledger.outside import comparison_text, kind
+from ledger.outside.items import read_items
 from relic_engine import Ledger
+from relic_engine.playing.context import RunContext
+from relic_engine.playing.usercode import UserCode
 from tui.app.work import own_study
 
 ITEMS = 40
@@ -171,6 +174,42 @@ async def test_logs_serve_as_items_and_results_and_an_open_scorer_is_chosen(term
         assert "exact_match,flexible" in ui.words and "exact_match,strict" in ui.words
         await ui.press("enter", "enter")
         assert "candidate 90.0% (" in ui.text_of("#above")
+
+
+async def test_the_form_reads_its_items_again_only_when_they_change(terminal, monkeypatch):
+    reads = []
+    monkeypatch.setattr(kind, "read_items", lambda *given: reads.append(1) or read_items(*given))
+    async with terminal() as ui:
+        await ui.press("down", "enter")
+        await ui.type("data/items.csv")
+        await ui.press("down", "down", "a", "b")
+        assert len(reads) == 1
+        with Path("data/items.csv").open("a") as file:
+            file.write("late,What came late?\n")
+        await ui.press("c", "enter")
+        assert f"all of {ITEMS + 1} never drawn before" in ui.words
+
+
+async def test_a_rehearsal_of_agents_asks_for_consent(terminal, monkeypatch):
+    monkeypatch.setattr("tui.app.work.registering.REHEARSAL_DRAWS", 1)
+    Path("agent.py").write_text("def act(view):\n    open('called', 'a').close()\n")
+    Path("agent.toml").write_text(
+        'name = "agent"\nmetrics.success = "truth"\n'
+        'runner = { task_types = ["pick_and_place_simple"], horizon = 500 }\n'
+        'partitions.admission = { size = 5, arms = ["a"] }\n'
+        'arms.a.policy = { kind = "agent", function = "act" }\n'
+        'gates = [{ name = "g", kind = "bound", arm = "a", metric = "success", at_least = 1 }]\n'
+    )
+    context = RunContext(code=UserCode.read([Path("agent.py")]))
+    async with terminal("new.duckdb", size=(120, 40), context=context) as ui:
+        await ui.press("enter", "d")
+        await ui.type("agent.toml")
+        await ui.press("enter", "ctrl+r")
+        assert "2,500" in ui.words
+        await ui.press("escape")
+        assert not Path("called").exists()
+        await ui.press("ctrl+r", "enter")
+        assert "agent is admitted in 0" in ui.words and Path("called").exists()
 
 
 async def test_the_grid_finds_failures_and_differences_among_all_the_items(terminal):

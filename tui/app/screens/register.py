@@ -101,14 +101,14 @@ class RegisterForm(Form[Agreed]):
             if not (assumed := given or {}):
                 return
         task = self._rehearsal = Task("Rehearsing")
-        rehearse = partial(offload, registering.rehearse, self._session, checked, assumed, task)
+        rehearse = partial(registering.rehearse, self._session, checked, assumed, task)
         try:
             try:
-                said = await rehearse(False)
+                said = await offload(rehearse, False)
             except registering.Costly as cost:
                 question = Choose("Rehearse", str(cost), ["Play them"])
                 agreed = await self.app.push_screen_wait(question) is not None
-                said = await rehearse(True) if agreed else []
+                said = await offload(rehearse, True) if agreed else []
         except Stopped:
             said = []
         except FAILURES as error:

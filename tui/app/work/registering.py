@@ -8,7 +8,7 @@ from typing import Any
 
 from ledger.errors import BadInput
 from ledger.format import Declaration
-from ledger.outside import comparison_text, with_columns
+from ledger.outside import Renamed, comparison_text
 from ledger.store import expanded, read_text
 from ledger.studies import Preview
 from ledger.toml import parse_declaration
@@ -39,6 +39,14 @@ class Template:
     """What differences are shown from."""
     base_name: str = "the file"
     values: form.Values = field(default_factory=dict)
+    _items: dict[object, Renamed] = field(default_factory=dict, init=False)
+
+    def items(self, path: Path, id_column: str) -> Renamed:
+        """The same object until the file changes, since each edit of the form is a dry run."""
+        key = path, id_column, path.exists() and path.stat().st_mtime_ns
+        if key not in self._items:
+            self._items.clear()
+        return self._items.setdefault(key, Renamed(path, {"id": id_column} if id_column else {}))
 
     def declaration(self, values: form.Values) -> Declaration:
         return parse_declaration(self.text(values), "The declaration")
@@ -87,8 +95,8 @@ def check(session: Session, template: Template, values: form.Values) -> Checked 
     declaration, items = template.declaration(values), values.get(form.ITEMS, "").strip()
     if not items and any(each.path == "required" for each in template.fields):
         return None
-    columns = {"id": column} if (column := values.get(form.ID_COLUMN, "").strip()) else None
-    given = with_columns(expanded(items), columns) if items else None
+    column = values.get(form.ID_COLUMN, "").strip()
+    given = template.items(expanded(items), column) if items else None
     preview = session.book.preview(declaration, given, seed=session.seed)
     if preview.repeated:
         raise BadInput(
