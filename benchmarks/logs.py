@@ -64,24 +64,35 @@ def opened(folder: Path, items: str, kind: str = "truth") -> None:
     shutil.copy(folder / "relic.duckdb", folder / "opened")
 
 
-def afresh(folder: Path, *command: str):
-    """Each of several runs of a command, on the ledger as it was when its items were opened."""
-    for _ in range(RUNS):
+def afresh(folder: Path, *commands, before=()):
+    """Several runs of each command, on the ledger as it was when its items were opened.
+
+    The commands take turns. The ledger is copied back for each, so its lines are all hashed again
+    unless a command that runs `before` has done that.
+    """
+
+    def run(command):
         shutil.rmtree(folder / "home")
         shutil.copytree(folder / "opened", folder, dirs_exist_ok=True)
-        yield timed(folder, *command)
+        if before:
+            relic(folder, *before)
+        return timed(folder, *command)
+
+    return zip(*(list(map(run, commands)) for _ in range(RUNS)), strict=True)
 
 
 def log_rows(folder: Path, harness: str, log: str, loading: str):
     opened(folder, log)
     commands = ("-m", "tui", "record", "s", f"candidate={log}"), ("-c", loading)
-    ours, peer = (min(cost.processor for cost in afresh(folder, *each)) for each in commands)
-    yield row(f"`record` of {harness}, as processes", ours, peer, "CPU s")
+    for what, before in (
+        (f"`record` of {harness}, as processes", ()),
+        ("The same on a ledger that was not just copied", ("status",)),
+    ):
+        runs = afresh(folder, *commands, before=before)
+        yield row(what, *(min(cost.processor for cost in each) for each in runs), "CPU s")
     calls = f"book.record('s', '{log}', arm='candidate')", loading
-    ours, peer = (
-        min(float(cost.printed) for cost in afresh(folder, "-c", IN_PROCESS.format(call)))
-        for call in calls
-    )
+    runs = afresh(folder, *(("-c", IN_PROCESS.format(call)) for call in calls))
+    ours, peer = (min(float(cost.printed) for cost in each) for each in runs)
     yield row("The same from Python, after the imports", ours, peer, "CPU s")
 
 
@@ -112,10 +123,8 @@ def parquet_rows(folder: Path):
         file.writelines(f"i{n},{arm},{chance.random()}\n" for n in range(ITEMS) for arm in arms)
     duckdb.read_csv(str(folder / "r.csv")).write_parquet(str(folder / "r.parquet"))
     opened(folder, "items.csv", "decimal")
-    ours, peer = (
-        min(afresh(folder, "-m", "tui", "record", "s", file), key=attrgetter("processor"))
-        for file in ("r.parquet", "r.csv")
-    )
+    runs = afresh(folder, *(("-m", "tui", "record", "s", file) for file in ("r.parquet", "r.csv")))
+    ours, peer = (min(each, key=attrgetter("processor")) for each in runs)
     yield row("A million results as Parquet, against CSV", ours.processor, peer.processor, "CPU s")
     yield row("Their peak memory", ours.megabytes, peer.megabytes, "MB")
 

@@ -30,6 +30,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]{1,
 _SHORT_AND_PLAIN = re.compile(r"(?=.{1,17}\Z)(?:0|-?(?:[1-9][0-9]*|0(?=\.))(?:\.[0-9]*[1-9])?)")
 # A DataFrame holds an empty cell as NaN.
 _SPELLINGS = {"true": "1", "false": "0", "nan": ""}
+_WRITTEN_BY_STR = int, float, numbers.Number, datetime.date, os.PathLike
 _PADDED = re.compile(r"0[0-9]")
 _EXACT = Context(prec=MAX_DECIMAL_CHARACTERS)
 
@@ -47,7 +48,7 @@ def cell_text(value: Any) -> str:
         return unicodedata.normalize("NFC", text)
     if value is None:
         return ""
-    if isinstance(value, numbers.Number | datetime.date | os.PathLike):
+    if isinstance(value, _WRITTEN_BY_STR):
         return str(value)
     if isinstance(value, bytes):
         return f"sha256:{canonical.digest(value)}"

@@ -35,6 +35,8 @@ _PLAIN_CHARACTERS = {
     ord("\N{HORIZONTAL ELLIPSIS}"): "...",
     **{full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)},
 }
+_UNPLAIN = re.compile(r"[\u200b-\u2212\ufeff-\uff5e]+")
+"""Covers those characters. Translating a whole text is far slower than searching it."""
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([ ,.'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d.]*)\)|(\d[\d.]*)-")
 
@@ -93,7 +95,7 @@ def respelled(table: Table) -> Iterator[Table]:
 
 def _plain_text(text: str) -> str:
     if not text.isascii():
-        text = normalize("NFC", text).translate(_PLAIN_CHARACTERS)
+        text = _UNPLAIN.sub(lambda c: c[0].translate(_PLAIN_CHARACTERS), normalize("NFC", text))
         text = text if text.startswith(("[", "{")) else content_text(text)
     text = _SPACE_BEFORE_MARK.sub("", " ".join(text.split())).removeprefix("sha256:")
     if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):

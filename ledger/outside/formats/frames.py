@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import orjson
 
 from ledger.errors import BadInput
 from ledger.outside.cells import ShortestFloats, cell_text
@@ -89,9 +90,10 @@ def _texts(column: Any, kind: str, rows: int) -> list[str]:
         return list(map(cell_text, column))
     if kind == "double" and "n" not in column.lower():  # No null, NaN or Infinity.
         return ShortestFloats(column[1:-1].split(","))
-    cells: list[Any] = json.loads(column)
-    plain = kind != "double" and column.isascii() and "\\r" not in column
-    return cells if plain else list(map(cell_text, cells))
+    if kind == "double":
+        return list(map(cell_text, json.loads(column)))
+    cells: list[str] = orjson.loads(column)
+    return cells if column.isascii() and "\\r" not in column else list(map(cell_text, cells))
 
 
 def read_workbook(path: Path, request: Request) -> Iterator[Chunk]:
