@@ -49,7 +49,9 @@ def pages(archive: Path) -> dict[str, str]:
         raise SystemExit("The baselines learned from another interaction than this learner's.")
 
     columns = columns_of(study.labels, ["task", "split", "task_type"], study.draws[PARTITION].items)
-    clustered = msgspec.structs.replace(study.declaration, cluster="task")
+    # Clustering was chosen after the results, so it gets the most cautious bound: Gaffke's.
+    gates = tuple(msgspec.structs.replace(gate, range=(0, 1)) for gate in study.declaration.gates)
+    clustered = msgspec.structs.replace(study.declaration, cluster="task", gates=gates)
     scores = replace(scores_of(study, PARTITION), declaration=clustered, columns=columns)
     by_type = {
         name: scores.where({"task_type": name}) for name in sorted(set(columns["task_type"]))
