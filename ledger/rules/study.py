@@ -6,7 +6,6 @@ cached property, which is read from the evidence when needed and dropped when me
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -43,6 +42,8 @@ from ledger.rules.design import group_of
 from ledger.rules.eligibility import eligible_items
 from ledger.rules.results import Sheet
 from ledger.rules.studies import Studies, Summary
+
+_MUTABLE = {dict, list, set}
 
 Decision = Literal["pending", "abstained", "admitted", "abandoned"]
 Confirmation = Literal["sealed", "open", "confirmed", "not confirmed"]
@@ -387,10 +388,11 @@ class Study(Cached):
 
     def as_it_is(self) -> Study:
         """A copy that later events leave unchanged. It holds no tables, so it is quick to make."""
-        same = copy(self)
-        for name, value in vars(same).items():
-            if value.__class__ in (dict, list, set):
-                vars(same)[name] = value.copy()
+        same = object.__new__(Study)
+        same.__dict__ = {
+            name: value.copy() if type(value) in _MUTABLE else value
+            for name, value in self.__getstate__().items()
+        }
         same.results = {key: parts.so_far() for key, parts in self.results.items()}
         same.origins = {key: origins.copy() for key, origins in self.origins.items()}
         return same

@@ -156,9 +156,9 @@ class FrozenFiles:
         return found | _paths(given or {})
 
     def _remember(self, paths: Mapping[str, Path], marks: Mapping[str, Marks]) -> None:
-        kept, folder = dict(self._kept), self.ledger.parent
+        kept = dict(self._kept)
         for part, found in marks.items():
-            path = paths[part]
+            path, folder = paths[part], self.ledger.parent
             beside = _escaped(path.relative_to(folder)) if path.is_relative_to(folder) else ""
             kept[part] = {"path": _escaped(path), "beside": beside, "marks": found}
         if kept != self._kept:
