@@ -128,6 +128,22 @@ class Design:
         return ours / trials, theirs / trials if comparable else None
 
 
+@dataclass
+class PartlyDrawn(Design):
+    """The groups are a catalogue, from which each study draws 300 items."""
+
+    def rates(self, trials, effect=0):
+        chance, admitted = np.random.default_rng(crc32(self.name.encode())), 0
+        pool = self.scores(self.draw(chance, self.groups, 0))
+        for _ in range(trials):
+            order = np.argsort(chance.permutation(len(self.sizes))[self.groups], kind="stable")
+            rows, results = order[:300], self.draw(chance, self.groups, effect)
+            part = replace(self, sizes=np.unique_counts(self.groups[rows]).counts)
+            drawn = part.scores([arm[np.sort(rows)] for arm in results])
+            admitted += self.rule.passes(replace(drawn, pool=pool))
+        return admitted / trials, None
+
+
 def bound(of="mean", **keys):
     return {"kind": "bound", "metric": "m", "of": of, "confidence": "0.95", **keys}
 
@@ -189,6 +205,13 @@ def crashes(accuracy, share, repeats=1):
     return draw
 
 
+def worse_on_large_groups(chance, groups, effect):
+    """The candidate gains on the small groups just what it loses on the large ones."""
+    large = np.bincount(groups)[groups] == 50
+    rates = np.where(large, 0.1, 0.8 + 0.7 * large.sum() / (~large).sum())
+    return chance.binomial(1, rates), chance.binomial(1, 0.8, len(groups))
+
+
 def rare_zeros(chance, groups, effect):
     """Scores near 0.9, of which 1 in 100 is 0."""
     scores = chance.uniform(0.88, 0.92, len(groups)) * (chance.random(len(groups)) > 0.01)
@@ -235,6 +258,13 @@ def latencies(chance, groups, effect):
     shared = chance.normal(size=groups[-1] + 1)[groups]
     new, old = (np.exp(0.8 * shared + 0.6 * normal(chance, len(groups))) for _ in range(2))
     return new * (1 + effect), old
+
+
+def kinked(chance, groups, effect):
+    """Correlated arms with equal medians, skewed in opposite ways."""
+    shared = 3 * normal(chance, len(groups))
+    new, old = (shared + normal(chance, len(groups)) for _ in range(2))
+    return new + 5 * np.maximum(new, 0), old + 5 * np.minimum(old, 0)
 
 
 def tokens(chance, groups, effect):
@@ -286,8 +316,9 @@ LAYOUTS = {
     "104 groups of 1 to 50": UNEVEN * 13,
     "10 groups of 50, 90 of 1": [50] * 10 + [1] * 90,
     "400 groups of 1 to 8": [1, 2, 3, 5, 8] * 80,
+    "300 items from 1,000 groups of 2 and 8 of 50": [2] * 1000 + [50] * 8,
 }
-FEW, SOME, MORE, MANY, EIGHT, RAGGED, FORTY, HUNDRED, MIXED, LOPSIDED, SMALL = LAYOUTS
+FEW, SOME, MORE, MANY, EIGHT, RAGGED, FORTY, HUNDRED, MIXED, LOPSIDED, SMALL, POOL = LAYOUTS
 
 
 def designs():
@@ -356,6 +387,8 @@ def designs():
     yield from each("Margin at 96%, 1.5% of groups lost", {HUNDRED: 0, MIXED: 0}, draw, margin())
     draw, what = crashes(0.95, 0.01, 20), "Margin at 94%, 20 repeats, 1% of items lost"
     yield from each(what, {SOME: 0, MORE: 0}, draw, margin(), repeats=(20, 20))
+    what = f"Margin at 80%, worse on large groups | {POOL}"
+    yield PartlyDrawn(what, LAYOUTS[POOL], worse_on_large_groups, margin())
     yield from each("Sign test at 70%", {EIGHT: 0, FORTY: 0}, accuracies(0.7, 0.7, 0.2), signs)
     yield from each(
         "Sign test, 1 against 5 repeats",
@@ -407,6 +440,11 @@ def designs():
     layouts = {FEW: 0, SOME: 0, MORE: 0, FORTY: 0, MIXED: 0}
     yield from each("Median", layouts, latencies, bound("median", at_most=1), **decimal)
     yield from each("Median, margin", layouts, latencies, margin("median"), **decimal)
+    for what, keys in (("margin", {}), ("approximate margin", {"approximate": True})):
+        gate = margin("median", **keys)
+        yield from each(
+            f"Median, opposite skews, {what}", {SOME: 0, MORE: 0}, kinked, gate, **decimal
+        )
     yield from each(
         "Median of counts, margin", {SOME: 0, MORE: 0}, tokens, margin("median"), metric="whole"
     )

@@ -77,6 +77,20 @@ def declaration_of(fields: Mapping[str, Any], label: str) -> Declaration:
     return declaration
 
 
+def as_written(declared: object) -> Any:
+    """Signed data as builtins. Those of a declaration read back as that declaration."""
+    fields = msgspec.to_builtins(declared)
+    for gate in fields["gates"] if isinstance(declared, Declaration) else ():
+        if _tapers(gate) and not gate.pop("tapered", False):
+            gate["tapered"] = False
+    return fields
+
+
+def _tapers(gate: Mapping[str, Any]) -> bool:
+    """Whether `tapered` is on unless it is written. Signed bytes leave it out where it is off."""
+    return {"range", "confidence"} <= gate.keys()
+
+
 def _plain_spaces(value: Any) -> Any:
     """Names without the no-break spaces that pasted text brings."""
     if isinstance(value, dict):
@@ -128,7 +142,7 @@ def _one_spelling(fields: Any) -> Any:
                 table[key] = {name.lower(): plain(cell) for name, cell in value.items()}
             elif key == "crashed" and isinstance(value, dict):
                 table[key] = {name: plain(score) for name, score in value.items()}
-        if isinstance(table, dict) and {"range", "confidence"} <= table.keys():
+        if isinstance(table, dict) and _tapers(table):
             table.setdefault("tapered", True)
     if fields.get("cluster") == "group":
         del fields["cluster"]

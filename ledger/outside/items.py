@@ -15,6 +15,7 @@ from ledger.format.evidence import FINGERPRINT_PREFIX, MAX_EVENT_EVIDENCE_BYTES,
 from ledger.outside.cells import THOUSANDS, content_text, decimal_text
 from ledger.outside.logs import COPY, content_columns, items_table, read_logs
 from ledger.outside.tables import InputTable, Source, fold, read_rows
+from ledger.rules.declarations import require_known
 from ledger.rules.registration import MAX_ITEMS
 from ledger.studies.files import Files
 
@@ -68,8 +69,8 @@ def read_items(
     for name in sorted(set(keep) - set(_ABOUT)):
         if name in ("id", "name") or name.startswith(("(", FINGERPRINT_PREFIX)):
             raise BadInput(f"A gate cannot read a column called {name!r}. Rename it.")
-        if fold(name) in rows.columns:
-            about[name] = list(map(content_text, rows.columns[fold(name)]))
+        require_known(fold(name), rows.columns, "The declaration", "item column")
+        about[name] = list(map(content_text, rows.columns[fold(name)]))
     for cells in about.values():
         _check_names(rows, cells)
     text_bytes = sum(len(cell.encode()) + 3 for cells in about.values() for cell in cells)

@@ -95,7 +95,8 @@ def power(
             failures.update(failed)
             progress(done, count)
             # Of another size, the search asks only which side of the wanted power it lies on.
-            if items != size and (admitted - WANTED_POWER * done) ** 2 > _DECISIVE * done:
+            decided = (admitted - WANTED_POWER * done) ** 2 > _DECISIVE * done
+            if decided and items != size and done >= _LEAST_DRAWS:
                 break
         failing = {name: times / done for name, times in failures.most_common()}
         return Size(items, wilson(admitted / done, done), failing)

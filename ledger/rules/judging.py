@@ -1,5 +1,6 @@
 """The gates' outcomes and the decision of a study, as the events that record them."""
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -13,15 +14,17 @@ from ledger.rules.state import Study
 def scores_of(study: Study, partition: str) -> Scores:
     """The results of the arms that have them all. Format 1 took every item as independent."""
     declaration, items = study.declaration, study.draws[partition].items
-    if partition not in study.drawn_columns:
+    if partition not in study.unscored:
         names = [declaration.group_column, *declaration.item_columns()] if study.format > 1 else []
-        study.drawn_columns[partition] = columns_of(study.labels, names, items)
-    return Scores(
-        declaration,
-        len(items),
-        {arm: sheet for arm, sheet in study.sheets[partition].items() if not sheet.missing},
-        study.drawn_columns[partition],
-        {name: fact.body.holds for name, fact in study.facts.items()},
+        columns, pool = columns_of(study.labels, names, items), None
+        every = study.original.eligible[partition] if declaration.group_column in columns else ()
+        if len(every) > len(items):
+            pool = Scores(declaration, len(every), columns=columns_of(study.labels, names, every))
+        study.unscored[partition] = Scores(declaration, len(items), columns=columns, pool=pool)
+    return replace(
+        study.unscored[partition],
+        arms={arm: sheet for arm, sheet in study.sheets[partition].items() if not sheet.missing},
+        facts={name: fact.body.holds for name, fact in study.facts.items()},
     )
 
 

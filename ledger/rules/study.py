@@ -40,6 +40,7 @@ from ledger.format.evidence import FINGERPRINT_PREFIX, Table, only_columns
 from ledger.rules.deferred import Cached, unpack_flags, unpack_numbers
 from ledger.rules.design import group_of
 from ledger.rules.eligibility import eligible_items
+from ledger.rules.gates import Scores
 from ledger.rules.results import Sheet
 from ledger.rules.studies import Studies, Summary
 
@@ -173,6 +174,11 @@ class Study(Cached):
         body = self.registered.body
         return body.parent.study if body.corrects and body.parent else None
 
+    @property
+    def original(self) -> Study:
+        """The study that made this one's draws: itself, unless it is a correction."""
+        return self.studies[self.corrects].original if self.corrects else self
+
     @cached_property
     def catalogue(self) -> Table:
         self.studies.make_room(self)
@@ -197,7 +203,7 @@ class Study(Cached):
         return group_of(self.declaration, self.labels) if self.format > 1 else {}
 
     @cached_property
-    def drawn_columns(self) -> dict[str, Table]:
+    def unscored(self) -> dict[str, Scores]:
         """By partition, what gates need to know of its items; `judging.scores_of` fills it."""
         return {}
 

@@ -75,7 +75,8 @@ def mean_and_interval(
     limits = SHARE if share else _declared_range(scores, metric, [ours, *others])
     cautions = (rule_of(gate).caution(metric) for gate in scores.declaration.gates)
     caution = next(filter(None, cautions), None) or "tapered"
-    mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, caution)
+    missed = 0 if caution == "approximate" else scores.missed
+    mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, caution, missed)
     if limits or scores.units >= _LEAST_UNITS_SHOWN:
         return mean.value, *_ends(mean)
     return mean.value, None, None
@@ -161,7 +162,7 @@ def _words(figures: list[float], share: bool, signed: bool) -> str:
     width = figures[-1] - figures[1] if figures[1:] else 0
     places = max(int(share), 1 - floor(log10(width))) if width else 0
     readable = width and places < 9 and abs(figures[0]) < 1e15
-    style = "+" * signed + (f",.{places}f" if readable else ",.6g")
+    style = "+" * signed + "z" + (f",.{places}f" if readable else ",.6g")
     value, *ends = (format(at, style) + "%" * (share and not signed) for at in figures)
     value += " points" * (share and signed)
     return f"{value} ({' to '.join(ends)})" if ends else value

@@ -49,7 +49,8 @@ def _fault(declaration: Declaration, rule: Rule[Any], size: int, known: KnownRan
     why = f"it needs {needs}, and on {size:,} items its figure {span}"
     if least > most:
         return f"cannot pass: nothing is {needs}"
-    if least <= low and high <= most:
+    # A confidence bound must lie strictly beyond its threshold.
+    if least <= low and high <= most and not (rule.confidence and {low, high} & {*rule.thresholds}):
         return f"cannot fail: {why}"
     if high < least or most < low:
         return f"cannot pass: {why}"

@@ -11,7 +11,7 @@ from tomlkit.items import Float, Trivia
 from ledger.errors import BadInput
 from ledger.rules.declarations import hint
 from ledger.rules.state import Study
-from ledger.toml import toml_value, with_floats
+from ledger.toml import as_written, toml_value, with_floats
 from ledger.views.gates import gate_view
 from relic_engine.declarations import shipped
 
@@ -111,7 +111,7 @@ def shipped_text(study: str, name: str) -> str:
 def successor_text(study: Study, name: str | None = None) -> str:
     """The study's own declaration, with that study as parent and each gate's outcome beside it."""
     name = name or f"{study.name[:95]}-next"
-    declaration = msgspec.structs.replace(study.declaration, name=name, follows=study.name)
+    declaration = msgspec.structs.replace(study.original.declaration, name=name, follows=study.name)
     views = (
         gate_view(gate, study.gates[gate.name].body)
         for gate in declaration.gates
@@ -119,7 +119,7 @@ def successor_text(study: Study, name: str | None = None) -> str:
     )
     remarks = {view.name: f"In the parent this {view.word}: {view.figure}." for view in views}
     opening = [f"# Follows {toml_value(study.name)}: {study.outcome}.", f"# {_CHECK}"]
-    fields, order = msgspec.to_builtins(declaration), declaration.partition_order()
+    fields, order = as_written(declaration), declaration.partition_order()
     arms = [arm for name in order for arm in declaration.partitions[name].arms]
     top = {key: value for key, value in fields.items() if key not in (*_ABOUT, "lesson")}
     fields["partitions"] = {name: fields["partitions"][name] for name in order}

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import get_args
 
-import msgspec
-
 from ledger.format import Body
 from ledger.rules import Study
 from ledger.store import Reader
-from ledger.toml import with_floats
+from ledger.toml import as_written, with_floats
 from ledger.trust import Trust, witness_of
 from ledger.views import Verdict, changed, matching, read_events, settings, summary
 from ledger.views.verdict import verdict
@@ -126,7 +124,7 @@ def _declaration(study: Study, found: Verdict) -> Iterator[Block]:
 
 
 def _as_written(declared: object) -> dict[str, str]:
-    return settings(with_floats(msgspec.to_builtins(declared)))
+    return settings(with_floats(as_written(declared)))
 
 
 def _digests(study: Study, found: Verdict) -> Iterator[Block]:

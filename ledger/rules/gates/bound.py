@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -30,6 +29,7 @@ _WITHOUT_RANGE = (
     ", since so few can miss a rare large loss. Or give the least and most that an item can score,"
     ' as range = [0, 100], or use of = "median"'
 )
+_TAPERED = "has `tapered`, which needs `confidence` and a `range`, such as [0, 1]."
 _OPTIONAL = {"positive": "auc", "classes": "macro_f1"}
 _CLASSES_SHOWN = 30
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -87,20 +87,21 @@ class BoundRule[B: BoundGate](FigureRule[B]):
         if not scores.size:
             raise NotComputable("no items")
         ours, *others = (self._values(scores, arm) for arm in arms or self.arms)
-        theirs, groups, caution = others[0] if others else None, scores.groups, self._caution
+        theirs, groups = others[0] if others else None, scores.groups
+        care = self._caution, 0 if self._caution == "approximate" else scores.missed
         if gate.label:
             labels = self._labels(scores)
             return figures.ClassifierFigure(
-                _CLASSIFIERS[gate.of], ours, theirs, labels, groups, caution
+                _CLASSIFIERS[gate.of], ours, theirs, labels, groups, *care
             )
         if level := self._level:
-            own = figures.Quantile(ours, level, groups, caution)
+            own = figures.Quantile(ours, level, groups, *care)
             if theirs is None:
                 return own
-            return figures.QuantileMargin(own, figures.Quantile(theirs, level, groups, caution))
+            return figures.QuantileMargin(own, figures.Quantile(theirs, level, groups, *care))
         scale = scores.size if gate.of == "sum" else 1
         limits = self._limits(scores.declaration)
-        return figures.Mean(ours, theirs, groups, limits, scale, caution)
+        return figures.Mean(ours, theirs, groups, limits, scale, *care)
 
     def range(self, declaration: Declaration, size: int, known: KnownRanges) -> Range:
         low, high = self._range_on_item(declaration, known)
@@ -141,13 +142,18 @@ class BoundRule[B: BoundGate](FigureRule[B]):
 
     def assumption(self, scores: Scores) -> str | None:
         gate, declaration = self.gate, scores.declaration
-        if not (self.error_rate and gate.approximate):
+        if not self.error_rate or self._caution != "approximate":
             return None
+        if self._level and len(self.arms) == 2:
+            return (
+                "asks for an approximate bound, which assumes that both arms' scores are spread"
+                " smoothly around the quantile, with no gap, and that no rare group is far worse."
+            )
         scores = scores.where(gate.where)
         unbounded = not (self._level or self._limits(declaration))
-        if not (unbounded or (scores.groups and scores.units > FEW_UNITS)):
+        if not (unbounded or scores.missed or (scores.groups and scores.units > FEW_UNITS)):
             return None
-        unit = "item" if scores.groups is None else declaration.group_column
+        unit = declaration.group_column if scores.groups or scores.missed else "item"
         # So rare a unit is absent from the sample as often as the gate may be wrong.
         rarity = max(2, round(1 / -expm1(log(self.error_rate) / scores.units)))
         return (
@@ -188,7 +194,7 @@ class BoundRule[B: BoundGate](FigureRule[B]):
         if gate.range and gate.of not in ("sum", "mean", "pass@k"):
             raise self.refusal("has `range`, which is for a sum, a mean or pass@k.")
         if gate.tapered and not (gate.range and gate.confidence):
-            raise self.refusal("has `tapered`, which is for a gate with `range` and `confidence`.")
+            raise self.refusal(_TAPERED)
         low, high = map(Fraction, gate.range or (0, 1))
         if kind == "truth" and (low, high) != figures.SHARE:
             raise self.refusal("has a `range` on truth values, which can only be [0, 1].")
@@ -204,6 +210,8 @@ class BoundRule[B: BoundGate](FigureRule[B]):
                 ' Write of = "mean" for a share or an average, or of = "sum" if you mean that.'
             )
         gate = self.gate
+        if "tapered" in keys and not (gate.range and gate.confidence):
+            raise self.refusal(_TAPERED)
         unbounded = gate.of in ("sum", "mean") and not self._limits(declaration)
         if gate.confidence and unbounded and not gate.approximate:
             raise self.refusal(
@@ -222,10 +230,15 @@ class BoundRule[B: BoundGate](FigureRule[B]):
         if self.confidence is None:
             return
         units, note = floor(subgroup.units * share), ""
-        if subgroup.groups and not self._level and not self._limits(subgroup.declaration):
-            sums = power_sums(Counter(subgroup.groups).values())
-            if (even := floor(Fraction(effective_units(subgroup.units, sums)) * share)) < units:
-                units, note = even, ", allowing for their uneven sizes"
+        even = units
+        if not (self._level or self._limits(subgroup.declaration)):
+            sums = power_sums(list(subgroup.group_sizes.elements()))
+            even = floor(Fraction(effective_units(subgroup.units, sums)) * share)
+        elif self._caution != "approximate":
+            # The bound allows for losing the largest group, whether it is drawn or not.
+            even = subgroup.size // max(subgroup.group_sizes)
+        if even < units:
+            units, note = even, ", allowing for their uneven sizes"
         needed, advice = self._least_units(subgroup.declaration, subgroup.size * share)
         if needed == inf:
             raise self.refusal("cannot pass: no confidence bound can lie beyond its thresholds.")
@@ -333,9 +346,9 @@ class BoundRule[B: BoundGate](FigureRule[B]):
                 return inf, ""
             rest = 1 - Fraction(room) / Fraction(high - low)
         assert self.error_rate is not None
+        shared = self._level and len(self.arms) == 2 and self._caution != "approximate"
+        error_rate = self.error_rate / 2 if shared else self.error_rate
         # The least n at which `rest` to the power n is no more than the error rate.
         with localcontext(DECIMALS):
-            top, bottom = (
-                (Decimal(x.numerator) / x.denominator).ln() for x in (self.error_rate, rest)
-            )
+            top, bottom = ((Decimal(x.numerator) / x.denominator).ln() for x in (error_rate, rest))
             return ceil(top / bottom - Decimal("1e-9")) if bottom else inf, ", or ask for less"

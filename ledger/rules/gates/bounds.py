@@ -93,6 +93,8 @@ class Sample:
     ceiling: float = inf
     """The least and the most that an item can score."""
     caution: Caution = "tapered"
+    missed: int = 0
+    """Items of groups larger than any drawn. They could all be at the floor."""
     most_units: int | None = None
     """A cap on the count of units, for a figure that rests on its rarest class."""
     sign: int = 0
@@ -191,7 +193,7 @@ class Sample:
 
     @cached_property
     def _added_size(self) -> int:
-        return max(self.sizes) if self.sizes else 1
+        return max(self.missed, max(self.sizes or (1,)))
 
     @property
     def _worst(self) -> float:
@@ -227,7 +229,8 @@ class Sample:
         lost = m3 / m2 if self.caution == "tapered" else 1 / self._added_size
         sway = (self._mean - self.floor) * lost / sqrt(self._residual_sums[0])
         few = (MANY_UNITS - self.effective_units) / (MANY_UNITS - FEW_UNITS)
-        return self._worst * min(1, max(few, sway * (1 + z * z) / 7 + self._skewness / 2))
+        share = sway * (1 + z * z) / 7 + self._skewness / 2
+        return self._worst * min(1, max(share, few, self.missed / self._added_size))
 
     @cached_property
     def _unseen_tail(self) -> float:

@@ -81,6 +81,7 @@ class Mean(_Bounded):
     scale: int = 1
     """The number of items, to make it a sum."""
     caution: Caution = "tapered"
+    missed: int = 0
 
     @cached_property
     def value(self) -> Fraction:
@@ -97,7 +98,8 @@ class Mean(_Bounded):
     @cached_property
     def sample(self) -> Counts | Sample:
         ours, theirs = self.ours, self.theirs
-        if self.groups is None and self.limits == SHARE and _binary(ours) and _binary(theirs):
+        independent = self.groups is None and not self.missed
+        if independent and self.limits == SHARE and _binary(ours) and _binary(theirs):
             if theirs is None:
                 return Counts(ours.count(1), 0, ours.count(0), floor=0)
             wins = sum(map(gt, ours, theirs))
@@ -110,7 +112,7 @@ class Mean(_Bounded):
             return replace(sample, sign=sign)
         low, high = map(float, self.limits)
         least, most = (low, high) if theirs is None else (low - high, high - low)
-        return replace(sample, floor=least, ceiling=most, caution=self.caution)
+        return replace(sample, floor=least, ceiling=most, caution=self.caution, missed=self.missed)
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,7 @@ class ClassifierFigure(_Bounded):
     labels: Sequence[int]
     groups: Groups
     caution: Caution = "tapered"
+    missed: int = 0
 
     @cached_property
     def _linearised(self) -> Linearised:
@@ -167,6 +170,7 @@ class ClassifierFigure(_Bounded):
             floor=value - size * found.worst,
             ceiling=value + size * found.best,
             caution=self.caution,
+            missed=self.missed,
             most_units=2 * rarest_class(self.labels, self.groups),
         )
 
@@ -225,6 +229,7 @@ class Quantile:
     level: Fraction
     groups: Groups
     caution: Caution = "tapered"
+    missed: int = 0
 
     @cached_property
     def ranked(self) -> list[Any]:
@@ -253,7 +258,7 @@ class Quantile:
     def _reaches(self, side: int, value: Any, confidence: Fraction) -> bool:
         """Whether, with this confidence, enough items reach `value` for the quantile to."""
         share, size = 1 - self.level if side > 0 else self.level, len(self.values)
-        if self.groups is None:
+        if self.groups is None and not self.missed:
             ranked = self.ranked
             count = size - bisect_left(ranked, value) if side > 0 else bisect_right(ranked, value)
             return Counts(count, 0, size - count, floor=0).exceeds(share, confidence)
@@ -262,11 +267,11 @@ class Quantile:
             for own in self._ranked_groups
         ]
         sizes = list(map(len, self._ranked_groups))
-        return Sample(totals, sizes, 0, 1, self.caution).exceeds(share, confidence)
+        return Sample(totals, sizes, 0, 1, self.caution, self.missed).exceeds(share, confidence)
 
     @cached_property
     def _ranked_groups(self) -> list[list[Any]]:
-        return list(map(sorted, by_group(self.values, self.groups or ())))
+        return list(map(sorted, by_group(self.values, self.groups or range(len(self.values)))))
 
     def residuals(self) -> Sequence[float]:
         """By unit, how many more items lie above the quantile than the average would give."""
@@ -278,7 +283,10 @@ class Quantile:
 
 @dataclass
 class QuantileMargin:
-    """Combines the two arms' own bounds by their correlation (Zou and Donner's MOVER)."""
+    """The difference of the two arms' own bounds, which share the error rate (Bonferroni).
+
+    An approximate one combines them by their correlation instead (Zou and Donner's MOVER).
+    """
 
     ours: Quantile
     theirs: Quantile
@@ -291,9 +299,13 @@ class QuantileMargin:
         """As for one quantile."""
 
     def bound(self, side: int, confidence: Fraction) -> Fraction | None:
-        own, other = self.ours.bound(side, confidence), self.theirs.bound(-side, confidence)
+        approximate = self.ours.caution == "approximate"
+        each = confidence if approximate else (1 + confidence) / 2
+        own, other = self.ours.bound(side, each), self.theirs.bound(-side, each)
         if own is None or other is None:
             return None
+        if not approximate:
+            return own - other
         a, b = abs(self.ours.value - own), abs(self.theirs.value - other)
         # Where scores tie, a quantile moves in jumps, which a correlation does not describe.
         smooth = _untied(self.ours, own) and _untied(self.theirs, other)

@@ -1,7 +1,7 @@
 """What a gate is computed from: plain columns, with one entry for each item."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context, Decimal, Inexact, localcontext
@@ -67,6 +67,8 @@ class Scores:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The items' groups, and what else the declaration names of them."""
     facts: Mapping[str, bool] = field(default_factory=dict)
+    pool: Scores | None = None
+    """The items that these were drawn from, where those are more and have groups."""
 
     @cached_property
     def groups(self) -> Sequence[Hashable] | None:
@@ -81,17 +83,41 @@ class Scores:
     def units(self) -> int:
         return self.size if self.groups is None else len(set(self.groups))
 
+    @cached_property
+    def group_sizes(self) -> Counter[int]:
+        """How many units there are of each size."""
+        return Counter(Counter(self.groups).values() if self.groups else {1: self.size})
+
+    @cached_property
+    def missed(self) -> int:
+        """How many more items a draw in proportion would have, of groups larger than any here."""
+        if not (self.pool and self.size):
+            return 0
+        largest = max(self.group_sizes)
+        larger = sum(size * n for size, n in self.pool.group_sizes.items() if size > largest)
+        return -(-self.size * larger // max(1, self.pool.size - larger))
+
+    @cached_property
+    def _subgroups(self) -> dict[tuple[tuple[str, str], ...], Scores]:
+        return {}
+
     def where(self, wanted: Mapping[str, str]) -> Scores:
         """The scores of the items that have all these values."""
         if not wanted:
             return self
+        if known := self._subgroups.get(key := tuple(wanted.items())):
+            return known
         values = tuple(wanted.values())
         rows = zip(*(self.columns[name] for name in wanted), strict=True)
         kept = list(map(values.__eq__, rows))
         places = list(compress(range(self.size), kept))
         arms = {name: _Rows(arm, places) for name, arm in self.arms.items()}
         columns = {name: list(compress(cells, kept)) for name, cells in self.columns.items()}
-        return Scores(self.declaration, len(places), arms, columns, self.facts)
+        pool = self.pool and self.pool.where(wanted)
+        self._subgroups[key] = Scores(
+            self.declaration, len(places), arms, columns, self.facts, pool
+        )
+        return self._subgroups[key]
 
 
 @dataclass(frozen=True)
@@ -153,4 +179,5 @@ class Resampler:
             if name != column
         }
         picked = {name: _Rows(arm, rows) for name, arm in (arms or scores.arms).items()}
-        return Scores(scores.declaration, size, picked, columns | {column: groups}, scores.facts)
+        columns[column], pool = groups, scores if self._units else None
+        return Scores(scores.declaration, size, picked, columns, scores.facts, pool)

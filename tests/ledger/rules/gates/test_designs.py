@@ -11,6 +11,8 @@ from ledger import Ledger
 from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.declaration import BoundGate, Partition
+from ledger.toml import parse_declaration
+from relic_engine.declarations.templates import successor_text
 
 BETTER = {"kind": "margin", "over": "old", "metric": "right", "of": "mean", "at_least": 0}
 BETTER["confidence"] = 0.95
@@ -162,6 +164,7 @@ def test_auc_takes_one_class_against_the_rest(book):
         (BETTER | {"approximate": True}, 2, "60 groups can miss what happens to 1 in 21."),
         (BETTER | {"approximate": True}, None, ""),
         ({**APPROXIMATE, "kind": "bound", "over": None}, None, "120 items can miss"),
+        (APPROXIMATE | {"of": "median", "at_least": -2}, None, "spread smoothly"),
         (SIGNS, None, ""),
         (SIGNS, 10, "no better on average"),
     ],
@@ -172,6 +175,29 @@ def test_a_pass_stands_beside_what_it_assumes(book, gate, group, words):
     said = [line for line in verdict.context if line.startswith("The gate 'g0'")]
     assert verdict.decision == "admitted"
     assert [words in line for line in said] == [True] * bool(words)
+
+
+@pytest.mark.parametrize("group", [lambda n: "", lambda n: n // 2], ids=["single", "pairs"])
+def test_large_groups_that_the_draw_missed_count_against_the_claim(book, group):
+    rows = [row | {"group": "large" if n < 300 else group(n)} for n, row in enumerate(items(2000))]
+    book.register(declared(BETTER, BETTER | {"approximate": True}, size=200), rows, seed=1)
+    drawn, verdict = run(book, old=lambda n: n % 6 > 0)
+    assert min(drawn) >= 300
+    assert [gate.passed for gate in verdict.gates] == [False, True]
+    assert verdict.partitions[0].differences[0].low < 0
+
+    book.correct("s", "A slip.", name="again")
+    for arm in ("new", "old"):
+        results = [{"item": str(n), "right": arm == "new" or n % 6 > 0, "score": 0} for n in drawn]
+        corrected = book.record("again", results, arm=arm)
+    assert corrected.gates[0].low == verdict.gates[0].low
+
+
+def test_a_successor_keeps_a_bound_that_is_not_tapered(book):
+    ranged = BETTER | {"range": [0, 1]}
+    book.register(declared(ranged, ranged | {"tapered": False}), items(group=2))
+    gates = parse_declaration(successor_text(book.study("s")), "").gates
+    assert [gate.tapered for gate in gates] == [True, False]
 
 
 def test_a_shown_interval_uses_the_declared_range(book):
@@ -214,13 +240,19 @@ def test_a_gate_that_cannot_be_computed_fails_with_its_reason(book, gate, reason
         (declared(APPROXIMATE), items(group=15), "at least 100 groups"),
         (declared(APPROXIMATE), items(99), "rare large loss"),
         (declared(BETTER | {"metric": "score"}), items(), "approximate = true"),
+        (declared(BETTER | {"tapered": False}), items(), "needs `confidence` and a `range`"),
+        (
+            declared(BETTER),
+            items(300, group=1)[:100] + items(300, group=1000)[100:],
+            "uneven sizes",
+        ),
+        (declared(BETTER | {"where": {"tongue": "de"}}), items(), "tongue.*: id, label, lang"),
         (declared(BETTER | {"range": [0, 100]}), items(), "can only be"),
         (declared(BETTER | {"at_least": 1}), items(), "cannot pass"),
         (declared(BETTER | {"confidence": 95}), items(), "such as 0.95"),
-        (declared(BETTER | {"of": "quantile", "quantile": 0.99}), items(), "at least 299 items"),
+        (declared(BETTER | {"of": "quantile", "quantile": 0.99}), items(), "at least 368 items"),
         (declared(BETTER | {"of": "pass@k", "k": 2}, repeats=5), items(), "'new' has 1 repeat"),
         (declared(BETTER | {"where": {"lang": "fr"}}), items(), "empty subgroup"),
-        (declared(BETTER | {"where": {"tongue": "de"}}), items(), "tongue"),
         (declared(AUC), items(label=lambda n: 1), "two classes"),
         (declared(AUC), items(label=lambda n: "ab"[n % 2]), '`positive`.*"a", "b"'),
         (declared(AUC | {"positive": "c"}), items(label=lambda n: "ab"[n % 2]), "`positive`"),

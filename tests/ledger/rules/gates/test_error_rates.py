@@ -36,6 +36,8 @@ def test_the_error_holds_where_the_t_tests_does_not(name):
         "Sign test at 70% | 40 groups of 10",
         "pass@2 of 5 | 20 items",
         "Median, margin | 100 items",
+        "Median, opposite skews, margin | 100 items",
+        "Margin at 80%, worse on large groups | 300 items from 1,000 groups of 2 and 8 of 50",
         "AUC 0.8, 50% positive | 100 items",
         "Macro-F1 of 3 classes, 0.80, margin | 400 items",
     ],
