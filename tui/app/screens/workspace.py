@@ -1,6 +1,7 @@
 """An open ledger: four tabs over one view model, which is kept up with the file."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 
 from textual import work
@@ -28,7 +29,9 @@ from tui.app.work.checks import Answers
 from tui.app.work.session import Session
 
 _POLL_SECONDS = 0.5
-_PROGRESS_SECONDS = 0.1
+_POLL_SECONDS_AT_WORK = 3
+"""Agents sign an event for each episode, and drawing every new view would slow them."""
+_PROGRESS_SECONDS = 0.2
 _IN_FOOTER = ("next", "verify", "replay")
 _FOCUS = {"ladder": "#ladder", "study": "Rail", "ledger": "RowList", "checks": "#checks"}
 _BY_NAME = {action.name: action for action in ACTIONS}
@@ -56,6 +59,8 @@ class Workspace(Screen[None]):
         self._at: int | None = None
         self._trouble: str | None = None
         self._answers: Answers = {}
+        self._offered: list[Action] = []
+        self._polled = 0.0
         self._looking = asyncio.Lock()
 
     @property
@@ -188,7 +193,9 @@ class Workspace(Screen[None]):
                 self._show()
 
     def _poll(self) -> None:
-        if not self._looking.locked():
+        task, now = self.task_under_way, time.monotonic()
+        if not (self._looking.locked() or (task and now < self._polled + _POLL_SECONDS_AT_WORK)):
+            self._polled = now
             self.run_worker(self.reload())
 
     def _start(self, flow: Callable[[], Awaitable[None]]) -> None:
@@ -232,7 +239,10 @@ class Workspace(Screen[None]):
             self.query_one(TimelinePane).set_ledger(view.size, view.names)
         self.show_answers({})
         self._show_next()
-        self.refresh_bindings()
+        # The footer is built anew each time, which would slow the work that changes the view.
+        if (offered := list(filter(self.offers, ACTIONS))) != self._offered:
+            self._offered = offered
+            self.refresh_bindings()
 
     def _show_next(self) -> None:
         box = self.query_one(NextBox)

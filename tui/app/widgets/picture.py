@@ -23,8 +23,10 @@ class Picture(Widget):
         width = self.content_size.width
         before, self._draw, self._drawn = self._drawn.get(width), draw, {}
         # Laying a screen out costs far more than drawing, and most changes leave most pictures be.
-        if not (before and _same(before, self._lines(width))):
+        if not before or len(before) != len(after := self._lines(width)):
             self.refresh(layout=True)
+        elif not all(map(Content.is_same, before, after)):
+            self.refresh()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines(width))
@@ -36,7 +38,3 @@ class Picture(Widget):
         if width not in self._drawn:
             self._drawn[width] = self._draw(width) if width > 0 else []
         return self._drawn[width]
-
-
-def _same(before: Lines, after: Lines) -> bool:
-    return len(before) == len(after) and all(map(Content.is_same, before, after))

@@ -27,7 +27,7 @@ from tui.cli.verdicts import print_in_full
 @click.option(
     "--stronger",
     is_flag=True,
-    help="Go on with our three studies that train a learner. It takes about a minute.",
+    help="Go on with our three studies that train a learner. It takes a few minutes.",
 )
 @json_option
 @play_options
