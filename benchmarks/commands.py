@@ -1,12 +1,11 @@
 """Every command and the Python interface, on a study of the usual size and on ten times that.
 
 `python benchmarks/commands.py [ROUNDS]`. Each figure is a process's median processor time. The
-usual size is B5.2 as shipped, 10,000 outside items, 20 games for an agent, or 50 steps of a game.
+usual size is that of `inputs`, or 50 steps of a game.
 The floor is a process that only imports what reading a ledger needs, and opens DuckDB.
 """
 
 import json
-import re
 import shutil
 import sys
 from collections import defaultdict
@@ -14,106 +13,66 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import duckdb
+from inputs import prepare
 from measuring import relic, timed
 
-from relic_engine.declarations import find_declaration
-from relic_engine.games.catalogue import open_catalogue
-from relic_engine.games.gamefile import write_game
-
 FLOOR = "import click, msgspec, orjson, duckdb, cryptography.hazmat.primitives.asymmetric.ed25519"
-OUTSIDE = """
-name = "mine"
-metrics.right = "truth"
-arms = { new = {}, old = {} }
-partitions.admission = { size = "all", arms = ["new", "old"] }
-gates = [{ name = "g", kind = "margin", arm = "new", over = "old", metric = "right", at_least = 1 }]
-"""
-CONFIDENT = OUTSIDE.replace('"mine"', '"sure"').replace(
-    "at_least = 1", 'of = "mean", at_least = 0.02, confidence = 0.95'
-)
-AGENT_STUDY = """
-name = "agent"
-metrics.success = "truth"
-runner = { task_types = ["pick_and_place_simple"], horizon = 30 }
-partitions.admission = { size = %d, arms = ["walker"] }
-arms.walker.policy = { kind = "agent", function = "walk" }
-gates = [{ name = "g", kind = "bound", arm = "walker", metric = "success", at_least = 1 }]
-"""
-AGENT = """
-def walk(view):
-    return view.admissible[len(view.history) * 7 % len(view.admissible)]
-"""
-PYTHON_GAMES = """
-from relic_engine import Ledger
-ledger = Ledger("games.duckdb")
-ledger.register("study.toml", seed=3)
-ledger.run("b5.2")
-ledger.replay()
-"""
-PYTHON_STUDY = """
-from ledger import Ledger
-ledger = Ledger("python.duckdb")
-ledger.register("mine.toml", [{"id": str(n), "text": f"item {n}"} for n in range(%d)])
-ledger.freeze("mine", new=b"new", old=b"old")
-items = ledger.open("mine")
-for arm in ("new", "old"):
-    ledger.record("mine", [{"item": item, "right": arm == "new"} for item in items], arm=arm)
-assert ledger.verify().passed
-"""
-PYTHON_GAME = """
+PYTHON_START = """
+import time, warnings
+warnings.simplefilter("ignore")
 import relic_engine
-game = relic_engine.load_game("game.tw-pddl")
-state = game.reset()
-for step in range(%d):
-    state = game.step(state.admissible[step * 7 %% len(state.admissible)])
+from relic_engine import Ledger
+arms = "new", "old"
+items = [{"id": str(n), "text": f"item {n}"} for n in range(10_000 * TIMES)]
+rows = [{"item": item["id"], "arm": arm, "right": arm == "new"} for item in items for arm in arms]
 """
+OPEN = "book.freeze('sure', new=b'new', old=b'old'); book.open('sure')"
+PYTHON = {
+    "register rows": "book = Ledger('rows.duckdb'); book.register('sure.toml', items)",
+    "rehearse": "book.rehearse('sure', accuracy=0.7, difference=0.03)",
+    "freeze and open": OPEN,
+    "record rows, with the verdict": "book.record('sure', rows)",
+    "deviate and correct": "book.deviate('sure', 'timed'); name = book.correct('sure', 'timed')",
+    "record Parquet": "book.record(name, 'results.parquet')",
+    "retract and verify": "book.retract(name, 'timed'); assert book.verify().passed",
+    **{
+        f"a whole study from {harness} logs": f"book = Ledger('{suffix}.duckdb');"
+        f" book.register('sure.toml', 'new.{suffix}'); {OPEN};"
+        f" [book.record('sure', arm + '.{suffix}', arm=arm) for arm in arms]"
+        for harness, suffix in (("lm-evaluation-harness", "jsonl"), ("Inspect", "eval"))
+    },
+    **{
+        f"register, run and replay {what}": f"book = Ledger('python-{file}.duckdb');"
+        f" book.run(book.register('{file}.toml', seed=3), code={code!r}); book.replay()"
+        for what, file, code in [
+            ("B5.2", "study", ()),
+            ("an agent", "agent", "agent.py"),
+            ("a learner", "learner", ()),
+        ]
+    },
+    "load_game and step": """game = relic_engine.load_game("game.tw-pddl")
+state = game.reset()
+for step in range(50 * TIMES):
+    state = game.step(state.admissible[step * 7 % len(state.admissible)])""",
+}
 
 
-def scaled(times):
-    """B5.2 with every size multiplied. The thresholds stay as they are."""
-    text = find_declaration("b5.2").read_text(encoding="utf-8")
-    return re.sub(r"(?m)^size = (\d+)", lambda size: f"size = {int(size[1]) * times}", text)
-
-
-def harness_log(items, wrong_every):
-    """Samples as lm-evaluation-harness writes them."""
-    samples = (
-        {"doc_id": n, "doc": {"question": f"What follows {n}?"}, "resps": [["A step. " * 30]]}
-        | {"filter": "none", "metrics": ["right"], "right": float(n % wrong_every > 0)}
-        for n in items
+def in_python(folder, times):
+    """Each call's name and seconds, in one process that has imported `Ledger`."""
+    calls = (
+        f"start = time.process_time()\n{code}\nprint(time.process_time() - start)"
+        for code in PYTHON.values()
     )
-    return "".join(json.dumps(sample) + "\n" for sample in samples)
-
-
-def prepare(folder, times):
-    catalogue, items = open_catalogue(None), range(10_000 * times)
-    world = catalogue.worlds(["pick_two_obj_and_place"])[0]
-    (folder / "game.tw-pddl").write_bytes(
-        write_game(catalogue.game_file(world.id, world.task_type))
-    )
-    wrong_every = {"new": 3, "old": 2}
-    results = [f"{n},{arm},{n % wrong_every[arm] > 0}\n" for n in items for arm in wrong_every]
-    for name, text in {
-        "study.toml": scaled(times),
-        "mine.toml": OUTSIDE,
-        "sure.toml": CONFIDENT,
-        "agent.toml": AGENT_STUDY % (20 * times),
-        "agent.py": AGENT,
-        "new.jsonl": harness_log(items, 3),
-        "old.jsonl": harness_log(items, 2),
-        "pilot.csv": "item,arm,right\n" + "".join(f"p{line}" for line in results[: 400 * times]),
-        "items.csv": "id,text\n" + "".join(f"{n},item {n}\n" for n in items),
-        "results.csv": "item,arm,right\n" + "".join(results),
-    }.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    duckdb.read_csv(str(folder / "results.csv")).write_parquet(str(folder / "results.parquet"))
+    printed = timed(folder, "-c", "\n".join([f"TIMES = {times}", PYTHON_START, *calls])).printed
+    return zip((f"Python: {name}" for name in PYTHON), map(float, printed.split()), strict=True)
 
 
 def session(folder, times):
     """Each command's name and seconds, in an order in which each finds what it needs."""
     outside = ("--ledger", "outside.duckdb")
     logs, agent = ("--ledger", "logs.duckdb"), ("--ledger", "agent.duckdb")
+    inspect, learner = ("--ledger", "inspect.duckdb"), ("--ledger", "learner.duckdb")
+    code = "--code", "agent.py"
     power = ("rehearse", "sure.toml", "--items", "items.csv")
     for name, *words in [
         ("--help", "--help"),
@@ -144,6 +103,8 @@ def session(folder, times):
         ("register --items", "register", "mine.toml", "--items", "items.csv", *outside),
         ("freeze", "freeze", "mine", "new=study.toml", "old=mine.toml", *outside),
         ("locate", "locate", "mine", "new=study.toml", "--items", "items.csv", *outside),
+        ("attach", "attach", "mine", "new", *outside),
+        ("extract", "extract", "mine", "extracted", *outside),
         ("deviate", "deviate", "mine", "--why", "timed", *outside),
         ("open, outside", "open", "mine", "admission", *outside),
         ("record", "record", "mine", "results.csv", *outside),
@@ -160,19 +121,25 @@ def session(folder, times):
         ("status --require", "status", "sure", "--require", "admitted", *logs),
         ("report, outside", "report", "--out", "outside.html", *logs),
         ("report, outside, LaTeX", "report", "--out", "outside.tex", *logs),
+        ("new --log", "new", "logged.toml", "--log", "new.jsonl"),
+        ("register, Inspect", "register", "sure.toml", "--items", "new.eval", *inspect),
+        ("freeze, Inspect", "freeze", "sure", "new=study.toml", "old=mine.toml", *inspect),
+        ("open, Inspect", "open", "sure", "admission", *inspect),
+        ("record, two Inspect logs", "record", "sure", "new=new.eval", "old=old.eval", *inspect),
+        ("rehearse, an agent", "rehearse", "agent.toml", "--draws", 5, "--yes", *code),
         ("register, an agent", "register", "agent.toml", "--seed", 3, *agent),
-        ("run, an agent", "run", "agent", "--code", "agent.py", *agent),
+        ("run, an agent", "run", "agent", *code, *agent),
         ("replay, an agent", "replay", *agent),
+        ("report, an agent", "report", "--out", "agent.html", *agent),
+        ("register, a learner", "register", "learner.toml", "--seed", 3, *learner),
+        ("run, a learner", "run", "learner", *learner),
+        ("replay, a learner", "replay", *learner),
+        ("report, a learner", "report", "--out", "learner.html", *learner),
     ]:
         yield name, relic(folder, *words).processor
     yield "play", relic(folder, "play", "game.tw-pddl", stdin="look\n" * 50 * times).processor
     yield from with_evaluator(folder)
-    yield (
-        "Python: a whole outside study",
-        timed(folder, "-c", PYTHON_STUDY % (10_000 * times)).processor,
-    )
-    yield "Python: register, run and replay B5.2", timed(folder, "-c", PYTHON_GAMES).processor
-    yield "Python: load_game and step", timed(folder, "-c", PYTHON_GAME % (50 * times)).processor
+    yield from in_python(folder, times)
 
 
 def with_evaluator(folder):

@@ -1,22 +1,25 @@
-"""The terminal UI in a real pseudo-terminal: first paint, keys while work runs, and paging.
+"""The terminal UI in a real pseudo-terminal: first paint, paging, and whole studies.
 
 Each time runs from starting the process, or sending the key, to reading the text that answers it.
-`python benchmarks/ui.py 100000` takes a smaller large ledger.
+`python benchmarks/ui.py 100000` takes a smaller large ledger. The studies are those of `inputs`.
 """
 
 import os
 import pty
 import re
 import select
+import shutil
 import subprocess
 import sys
 import tempfile
 import termios
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, median
 
+from inputs import prepare
 from measuring import print_rows, row
 from store import ledger_of_notes
 
@@ -36,6 +39,25 @@ class Empty(App):
 
 Empty().run()
 """
+# The app itself, but F9 rings the bell on any screen, to show how long a key waits.
+RINGING_APP = """
+from tui.app.app import RelicApp
+from tui.cli import main
+
+async def on_event(app, event, usual=RelicApp.on_event):
+    app.bell() if getattr(event, "key", "") == "f9" else await usual(app, event)
+
+RelicApp.on_event = on_event
+main()
+"""
+F9, DOWN = b"\x1b[20~", "\x1b[B"
+FINAL = "cannot be undone"
+FORMATS = {
+    "CSV": ("items.csv", "results.csv"),
+    "Parquet": ("items.parquet", "results.parquet"),
+    "lm-evaluation-harness": ("new.jsonl", f"{DOWN}new.jsonl{DOWN}old.jsonl"),
+    "Inspect": ("new.eval", f"{DOWN}new.eval{DOWN}old.eval"),
+}
 
 
 class Terminal:
@@ -47,16 +69,37 @@ class Terminal:
         while not (found := re.search(pattern, seen)):
             if not select.select([self._keyboard], [], [], max(0, deadline - time.monotonic()))[0]:
                 raise TimeoutError(f"The app never showed {pattern!r}.")
-            seen = seen[-200:] + os.read(self._keyboard, 1 << 16)
+            seen += os.read(self._keyboard, 1 << 16)
         return found
 
     def send(self, key):
         os.write(self._keyboard, key)
 
+    def rest(self, seconds):
+        while select.select([self._keyboard], [], [], seconds)[0]:
+            os.read(self._keyboard, 1 << 16)
+
+    def work(self, keys, words):
+        """Seconds until the keys have brought up the words, and for the slowest key meanwhile."""
+        *moves, last = re.split(r"(?<=\x1b\[[AB])", keys)
+        for move in ("", *moves):  # Keys that are sent at once all go to the field that has focus.
+            self.send(move.encode())
+            time.sleep(0.3)
+            self.rest(0.1)
+        seen, slowest, start = b"", 0, time.perf_counter()
+        self.send(last.encode())
+        while not re.search(words.encode(), seen):
+            if (sent := time.perf_counter()) > start + 600:
+                raise TimeoutError(f"The app never showed {words!r}.")
+            self.send(F9)
+            seen = seen[-200:] + self.wait_for(b"\a").string
+            slowest = max(slowest, time.perf_counter() - sent)
+            time.sleep(0.02)
+        return time.perf_counter() - start, slowest
+
     def seconds_to_another_event(self, key):
         """Until the timeline has read and shown the event that the key moves to."""
-        while select.select([self._keyboard], [], [], 0.03)[0]:
-            os.read(self._keyboard, 1 << 16)
+        self.rest(0.03)
         start = time.perf_counter()
         self.send(key)
         self._event = self.wait_for(rb"Event (?!%s\D)([\d,]+)\D" % (self._event or b"none"))[1]
@@ -147,5 +190,90 @@ def measure(events=1_000_000):
     return [row(*figures, "ms") for figures in rows]
 
 
+def outside_study(items, results):
+    """Each step's name if it is timed, its keys, and the words that show that it has ended."""
+    return [
+        ("", "sure.toml\r", "Name the file"),
+        ("check the items", DOWN + items, "Nothing is signed yet"),
+        ("edit a threshold", DOWN * 3 + "0.01\r", FINAL),
+        ("", "\x1b", "Nothing is signed yet"),
+        ("", "\x12", "Simulate"),
+        ("rehearse", "\r", "With .* admission items"),
+        ("", "\r", FINAL),
+        ("register", "\r", "sure: freeze"),
+        ("", " ", "leave out"),
+        ("", f"study.toml{DOWN}mine.toml\r", FINAL),
+        ("", "\r", "sure: open"),
+        *agreed("open", "sure: record"),
+        ("", " ", "decimal mark"),
+        ("", results + "\r", FINAL),
+        ("record, and show the intervals", "\r", "ADMITTED"),
+        ("", f"{UP.decode() * 2}\x1b[C", "Differs"),
+        ("ten searches of the grid, then a dialog", "fd" * 5 + "y", "departed"),
+        ("deviate", "timed\r", "Deviation at"),
+        ("", "r", "Retract sure"),
+        ("retract", "timed\r", "RETRACTED"),
+    ]
+
+
+def study_on_games(name, *before_freeze):
+    rehearsal = [("", "\x12", "Play them"), ("rehearse", "\r", f"{name} is admitted")]
+    return [
+        ("", f"{name}.toml\r", "Nothing is signed yet"),
+        *([] if before_freeze else rehearsal),
+        ("", "\r", FINAL),
+        ("register", "\r", ": open the training|: freeze"),
+        *before_freeze,
+        *agreed("freeze", ": open the admission"),
+        *agreed("open", ": (let|play) the"),
+        ("play", " ", ": compute the"),
+        ("", " ", ": decide the"),
+        ("decide, and show the intervals", " ", "ADMITTED|ABSTAINED"),
+    ]
+
+
+def agreed(what, words):
+    return [("", " ", FINAL), (what, "\r", words)]
+
+
+def studies():
+    training = [
+        *agreed("", ": check the obstruction"),
+        ("check the obstruction", " ", ": train the learner"),
+        ("train", " ", ": freeze"),
+    ]
+    walks = {name: outside_study(*files) for name, files in FORMATS.items()}
+    return walks | {
+        "agent": study_on_games("agent"),
+        "learner": study_on_games("learner", *training),
+    }
+
+
+def time_studies():
+    costs = defaultdict(list)
+    for times in (1, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            prepare(folder := Path(scratch), times)
+            for name, steps in studies().items():
+                for what, cost in walk(folder, name, steps):
+                    costs[f"{name}: {what}"] += cost
+    print("\n| In the UI, seconds | Usual size | Slowest key | Ten times it | Slowest key |")
+    print("|---|---:|---:|---:|---:|")
+    for what, figures in costs.items():
+        print(f"| {what} | {' | '.join(f'{each:.2f}' for each in figures)} |")
+
+
+def walk(folder, name, steps):
+    shutil.rmtree(folder / "home", ignore_errors=True)  # Or its items would count as seen.
+    options = "tui", "--ledger", f"{name}.duckdb", "--seed", "3", "--code", "agent.py"
+    with terminal(folder, "-c", RINGING_APP, *options) as app:
+        app.wait_for(b"Rehearse the ladder")
+        for what, keys, words in [("", "\r", "register it"), ("", "d", "TOML file of"), *steps]:
+            cost = app.work(keys, words)
+            if what:
+                yield what, cost
+
+
 if __name__ == "__main__":
     print_rows(measure(*map(int, sys.argv[1:])))
+    time_studies()
