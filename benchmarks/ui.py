@@ -83,7 +83,8 @@ class Terminal:
         """Seconds until the keys have brought up the words, and for the slowest key meanwhile."""
         *moves, last = re.split(r"(?<=\x1b\[[AB])", keys)
         for move in ("", *moves):  # Keys that are sent at once all go to the field that has focus.
-            self.send(move.encode())
+            self.send(move.encode() + F9)
+            self.wait_for(b"\a")
             time.sleep(0.3)
             self.rest(0.1)
         seen, slowest, start = b"", 0, time.perf_counter()
