@@ -1,5 +1,8 @@
 """`Ledger`: studies whose results come from outside, from Python."""
 
+# `inspect.signature`, and so a notebook's help, would evaluate names that are not imported.
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack

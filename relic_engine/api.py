@@ -1,5 +1,8 @@
 """`Ledger`: `ledger.Ledger`, which can also play studies on ALFWorld."""
 
+# `inspect.signature`, and so a notebook's help, would evaluate names that are not imported.
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path

@@ -4,6 +4,9 @@
 guard cannot exist in one and be missing from another.
 """
 
+# `inspect.signature`, and so a notebook's help, would evaluate names that are not imported.
+from __future__ import annotations
+
 import inspect
 import os
 import threading
