@@ -29,8 +29,12 @@ def measure(reference=False):
     rows = []
     for data in [None, GAMES] if GAMES else [None]:
         catalogue, options = open_catalogue(data), ("--data", data) if data else ()
-        limit = median(reference_steps(w, catalogue) for w in catalogue.worlds([TASK_TYPE])[:5])
-        runs = [afresh("demo", "--seed", seed, *options) for seed in range(101, 106)]
+        # The two take turns, since a shared machine's speed drifts.
+        pairs = [
+            (reference_steps(world, catalogue), afresh("demo", "--seed", seed, *options))
+            for seed, world in enumerate(catalogue.worlds([TASK_TYPE])[:9], 101)
+        ]
+        limit, runs = median(steps for steps, _ in pairs), [run for _, run in pairs]
         what, seconds = f"`demo` on {catalogue.source} games", median(run.seconds for run in runs)
         peak = max(run.megabytes for run in runs)
         rows.append(row(f"{what}, against {STEPS} reference steps", seconds, limit, "s"))

@@ -77,9 +77,10 @@ def mean_and_interval(
     caution = next(filter(None, cautions), None) or "tapered"
     missed = 0 if caution == "approximate" else scores.missed
     mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, caution, missed)
-    if limits or scores.units >= _LEAST_UNITS_SHOWN:
-        return mean.value, *_ends(mean)
-    return mean.value, None, None
+    low, high = _ends(mean) if limits or scores.units >= _LEAST_UNITS_SHOWN else (None, None)
+    if low and low < 0 and not (limits or others) and min(ours) >= 0:
+        low = Fraction(0)  # Such as a count of steps.
+    return mean.value, low, high
 
 
 def _declared_range(

@@ -11,7 +11,9 @@ from ledger import Ledger
 from ledger.errors import BadInput
 from ledger.format import canonical
 from ledger.format.declaration import BoundGate, Partition
-from ledger.toml import parse_declaration
+from ledger.rules.gates import Columns, Scores
+from ledger.toml import declaration_of, parse_declaration
+from ledger.views.estimates import mean_and_interval
 from relic_engine.declarations.templates import successor_text
 
 BETTER = {"kind": "margin", "over": "old", "metric": "right", "of": "mean", "at_least": 0}
@@ -206,6 +208,12 @@ def test_a_shown_interval_uses_the_declared_range(book):
     verdict = run(book)[1]
     shown = next(each for each in verdict.partitions[0].estimates if each.metric == "score")
     assert shown.low == float(Fraction(book.study("s").gates["g0"].body.low)) < 0
+
+
+def test_a_shown_interval_of_a_few_counts_is_not_negative():
+    counts = Columns({"score": [0, 1, 1, 2, 3, 9, 20, 25]})
+    scores = Scores(declaration_of(declared(SIGNS), ""), 8, {"new": counts})
+    assert mean_and_interval(scores, "score", ("new",))[:2] == (Fraction(61, 8), 0)
 
 
 def test_figures_and_subgroups(book):
