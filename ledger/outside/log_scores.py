@@ -118,26 +118,39 @@ def _item_names(study: Study, log: Log, renamed: Mapping[str, str]) -> tuple[dic
     columns = _registered_columns(study)
     parts = study.registered.body.parts
     comparable = bool(columns) and ("harness" in parts or fields.keys() >= set(columns))
+    registered, own = set(columns), [column_name(field) for field in log.content]
     if not comparable or (parts.get("harness") == log.harness and "tasks" in parts):
-        columns = [column_name(field) for field in log.content]
+        columns = own
+    elif parts.get("harness") == log.harness:
+        # A field that was added since is content too.
+        used = {fields.get(name) for name in columns}
+        columns += [name for name in own if name not in registered and fields[name] not in used]
+    # Shuffled choices change a target's letter. The log's own content covers both.
+    shuffled = {"choices", "target"} if "choice_set" in log.content else set()
+    if log.repeats > 1:
+        log.require_same_items({fields[name] for name in columns if name in fields} - shuffled)
     content = {name: field_cells(samples, fields[name]) for name in columns if name in fields}
     names = _by_content(study, log, samples, content)
     if len(names) == len(samples):
         return names, True
     if names or comparable:
-        other = next(sample.id for sample in samples if sample.id not in names)
-        known = other in study.item_names.values()
+        at, other = next((at, s.id) for at, s in enumerate(samples) if s.id not in names)
+        if added := [name for name in content if name not in registered and content[name][at]]:
+            cause = f"has the field {added[0]!r}, which no registered item has"
+        elif other in study.item_names.values():
+            cause = f"differs in {'at least one of: ' * (len(columns) > 1)}{', '.join(columns)}"
+        else:
+            cause = "is one"
         raise BadInput(
             f"{log.path} is a log of other items: {len(samples) - len(names):,} of its"
             f" {counted(len(samples), 'sample')} are not among those that {study.name!r}"
-            f" registered. Sample {other} "
-            + (f"differs in its content ({', '.join(columns)})." if known else "is one.")
+            f" registered. Sample {other} {cause}."
         )
-    registered = set(study.item_names.values())
+    ids = set(study.item_names.values())
     for prefix in (f"{log.task}/", ""):
-        if registered.issuperset(prefix + sample.id for sample in samples):
+        if ids.issuperset(prefix + sample.id for sample in samples):
             return {sample.id: prefix + sample.id for sample in samples}, False
-    other = next(sample.id for sample in samples if sample.id not in registered)
+    other = next(sample.id for sample in samples if sample.id not in ids)
     raise BadInput(f"{log.path} is a log of other items: {study.name!r} has no item {other!r}.")
 
 

@@ -43,6 +43,8 @@ def _remarks(study: Study, partition: str, arm: str) -> Iterator[tuple[str, str]
         model = f"the model {models}" if models else "an unnamed model"
         compared = "compared" if all(log.compared for log in logs) else "not compared"
         items = f"whose items were {compared} with the registration by content"
+        if compared == "compared" and study.registered.body.parts.get("harness") != logs[0].harness:
+            items += ", in the registered columns only"
         yield "Results of", f": {found} of {model}, {items}."
     if earlier := _before(study, logs):
         yield "The run of", f" began before {earlier}, so its results may have been known."

@@ -46,14 +46,14 @@ def read(path: Path, start: bytes) -> Log:
     except BadInput, MemoryError:
         raise
     except Exception as error:  # Inspect lets the errors of several libraries through.
-        raise BadInput(f"{path} is a damaged Inspect log: {str(error)[:200]}") from None
+        raise BadInput(f"{path} is a damaged Inspect log: {_cause(error)[:200]}") from None
     if not samples:
         raise BadInput(f"{path} holds no samples. Run Inspect without --no-log-samples.")
     found = [Sample(str(s.id), s.epoch - 1, _fields(s), dict(_scores(s))) for s in samples]
     multiple_choice = any(sample.choices for sample in samples)
     names = {name for sample in found for name in sample.scores}
     reducers = log.eval.config.epochs_reducer or ["mean"]
-    return Log(
+    whole = Log(
         path,
         "Inspect",
         log.eval.task,
@@ -64,6 +64,21 @@ def read(path: Path, start: bytes) -> Log:
         unambiguous({name: name.partition(".")[2] for name in names if "." in name}),
         "" if "mean" in reducers else ", ".join(reducers),
     )
+    whole.require_same_items(whole.content)
+    return whole
+
+
+def _cause(error: Exception) -> str:
+    """Of a failed validation, the first bad value, which pydantic lists for each type it tried."""
+    if not hasattr(error, "errors"):
+        return str(error)
+    first, *others = error.errors()
+    place = first["loc"]
+    if others and others[0]["input"] is first["input"] and first["type"] != "missing":
+        place = place[:-1]
+    value = "null" if first["input"] is None else repr(first["input"])
+    problem = "is missing" if first["type"] == "missing" else f"cannot be {value}"
+    return f"{'.'.join(map(str, place))} {problem}." if place else str(first["msg"])
 
 
 def _samples(reader: Any, file: str) -> list[Any]:

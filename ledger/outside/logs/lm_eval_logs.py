@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-import orjson
+import msgspec
 
 from ledger.errors import BadInput
 from ledger.outside.formats import MAX_ROW_BYTES
-from ledger.outside.logs.log import Log, Sample, unambiguous
+from ledger.outside.logs.log import Log, Sample, differing, unambiguous
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _NOT_SCORES = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter"}
@@ -51,8 +51,9 @@ def read(path: Path, start: bytes) -> Log:
                 if not line.isspace():
                     _add(samples, metrics, _decode(line))
             except (ValueError, LookupError, TypeError, RecursionError) as error:
+                cause = f"it has no field {error}" if isinstance(error, KeyError) else error
                 raise BadInput(
-                    f"{path}, line {number} is not a sample of lm-evaluation-harness: {error}"
+                    f"{path}, line {number} is not a sample of lm-evaluation-harness: {cause}"
                 ) from None
     named = _SAMPLES.fullmatch(path.name)
     model, started = _run(path.with_name(f"results_{named[2]}.json")) if named else ("", "")
@@ -70,13 +71,20 @@ def read(path: Path, start: bytes) -> Log:
     )
 
 
-def _add(samples: dict[str, Sample], metrics: dict[str, str], row: dict[str, Any]) -> None:
+def _add(samples: dict[str, Sample], metrics: dict[str, str], row: Any) -> None:
     """Adds one filter's scores to their sample, and the metric of each by its full name."""
+    if not isinstance(row, dict) or not isinstance(doc := row["doc"], dict):
+        raise ValueError("it has no object under 'doc'")
     name = str(row["doc_id"])
-    scores = samples.setdefault(name, Sample(name, 0, dict(row["doc"]), {})).scores
+    sample = samples.setdefault(name, Sample(name, 0, doc, {}))
+    scores, first = sample.scores, sample.fields
+    if first is not doc and (changed := differing(first, doc, first | doc)):
+        raise ValueError(f"document {name} has another {changed[0]!r} in an earlier line")
     named = row.get("metrics") or [
         key for key in row if key not in _NOT_SCORES and not key.endswith("_hash")
     ]
+    if not named:
+        raise ValueError("it has no score")
     # Older releases name no filter, and write the rows of each in turn.
     which = row.get("filter") or f"filter{len(scores) // len(named) + 1}"
     for metric in dict.fromkeys(named):
@@ -88,9 +96,9 @@ def _add(samples: dict[str, Sample], metrics: dict[str, str], row: dict[str, Any
 
 def _decode(line: bytes) -> Any:
     try:
-        return orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return json.loads(line)  # orjson refuses a BOM, and the harness's NaN and Infinity.
+        return msgspec.json.decode(line)  # orjson would round integers beyond 64 bits.
+    except msgspec.DecodeError:
+        return json.loads(line)  # msgspec refuses a BOM, and the harness's NaN and Infinity.
 
 
 def _run(results: Path) -> tuple[str, str]:

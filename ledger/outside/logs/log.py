@@ -1,10 +1,14 @@
 """What the logs of all evaluation harnesses have in common."""
 
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
+
+from ledger.errors import BadInput
+from ledger.outside.cells import cell_text, content_text
 
 
 class Sample(msgspec.Struct, gc=False):
@@ -45,9 +49,31 @@ class Log:
         """One sample of each item."""
         return list({sample.id: sample for sample in self.samples}.values())
 
+    def require_same_items(self, fields: Collection[str]) -> None:
+        """Refuses a sample whose repeats differ in these fields, since `items` gives only one."""
+        first: dict[str, Sample] = {}
+        for sample in self.samples:
+            earlier = first.setdefault(sample.id, sample)
+            if changed := differing(earlier.fields, sample.fields, fields):
+                raise BadInput(
+                    f"{self.path}: sample {sample.id} has another {changed[0]!r} in epoch"
+                    f" {sample.repeat + 1} than in epoch {earlier.repeat + 1}."
+                )
+
     @property
     def score_names(self) -> list[str]:
         return list({name: None for sample in self.samples for name in sample.scores})
+
+
+def differing(one: Mapping[str, Any], other: Mapping[str, Any], fields: Iterable[str]) -> list[str]:
+    """Those of the fields that would give the two another id as items."""
+    if one == other:
+        return []
+
+    def text(value: Any) -> str:
+        return content_text(cell_text(value).strip())
+
+    return [name for name in fields if text(one.get(name)) != text(other.get(name))]
 
 
 def unambiguous(short_names: dict[str, str]) -> dict[str, str]:

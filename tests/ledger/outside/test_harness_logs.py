@@ -263,7 +263,7 @@ def test_a_log_is_compared_with_items_from_a_table_where_it_has_their_columns():
     items = [{"id": n, "question": f"sums {n}?", "answer": n} for n in range(8)]
     declaration = declared({"correct": "truth"})
     shown = opened(declaration, items).record("s", new, arm="candidate")
-    assert any("whose items were compared" in s for s in shown.context)
+    assert any("by content, in the registered columns only" in s for s in shown.context)
     others = [item | {"question": f"other {item['id']}"} for item in items]
     with pytest.raises(BadInput, match="log of other items: 8 of its 8"):
         opened(declaration, others).record("s", new, arm="candidate")
@@ -324,3 +324,68 @@ def test_a_folder_of_logs_that_was_frozen_as_one_arm_is_refused_for_another():
             book.record("s", source, arm="candidate")
     book.record("s", "new", arm="candidate")
     assert book.record("s", "old", arm="baseline").decision == "admitted"
+
+
+def rewritten(log, change, name="changed.jsonl", start=""):
+    rows = [json.loads(line) for line in log.read_text().splitlines()]
+    for at, row in enumerate(rows):
+        change(at, row)
+    Path(name).write_text(start + "".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+    return name
+
+
+def test_every_row_and_field_of_a_document_is_compared():
+    log = harness_run("new", 6)
+    book = opened(declared({"exact_match,flexible": "truth"}), log)
+    for lines, change, words in [
+        ([9], lambda row: row["doc"].update(question="?"), "line 10.*1 has another 'question'"),
+        ([1], lambda row: row["doc"].update(question="?"), "line 10.*1 has another 'question'"),
+        ([1, 9], lambda row: row["doc"].update(answer=5), "at least one of: answer, question"),
+        (range(16), lambda row: row["doc"].update(hint="7"), "0 has the field 'hint', which no"),
+        ([9], lambda row: row.update(doc=None), "line 10.*no object under 'doc'"),
+        ([9], lambda row: row.pop("exact_match"), "line 10.*no field 'exact_match'"),
+    ]:
+        changed = rewritten(log, lambda at, row: at in lines and change(row))  # noqa: B023
+        with pytest.raises(BadInput, match=words):
+            book.record("s", changed, arm="candidate")
+    renamed = rewritten(log, lambda _, row: row["doc"].update(ask=row["doc"].pop("question")))
+    book.record("s", renamed, arm="candidate", columns={"question": "ask"})
+
+
+def test_integers_beyond_64_bits_are_exact_whatever_else_a_line_holds():
+    log = harness_run("new", 6, filters=["none"])
+
+    def large(name, more=0, response="", start=""):
+        def change(at, row):
+            row["doc"]["answer"], row["resps"] = 10**25 + at + more, [[response]]
+
+        return rewritten(log, change, name, start)
+
+    book = opened(declared({"exact_match": "truth"}), large("items.jsonl"))
+    with pytest.raises(BadInput, match="other items: 8 of its 8"):
+        book.record("s", large("other.jsonl", more=1000), arm="candidate")
+    book.record("s", large("nan.jsonl", response=float("nan")), arm="candidate")
+    book.record("s", large("bom.jsonl", start="\ufeff"), arm="baseline")
+    assert not book.missing("s")
+
+
+def test_every_epoch_is_compared_but_choices_may_be_shuffled(logs):
+    def edited(name, by_epoch):
+        log = json.loads(Path(logs["old"].location).read_text())
+        for sample in log["samples"]:
+            if sample["id"] == 1:
+                sample |= {"choices": ["x", "y"], "target": "A"} | by_epoch.get(sample["epoch"], {})
+        Path(name).write_text(json.dumps(log))
+        return name
+
+    book = opened(declared({"match": "truth"}, 2), edited("items.json", {}))
+    for change, words in [
+        ({"input": "other"}, "sample 1 has another 'input' in epoch 2 than in epoch 1"),
+        ({"target": "B"}, "another 'correct_answer'"),
+        ({"scores": {"match": {"value": None}}}, r"scores\.match\.value cannot be null\.$"),
+    ]:
+        with pytest.raises(BadInput, match=words):
+            book.record("s", edited("bad.json", {1: change}), arm="candidate")
+    shuffled = edited("shuffled.json", {1: {"choices": ["y", "x"], "target": "B"}})
+    book.record("s", shuffled, arm="candidate")
+    assert len(book.missing("s")) == 10
