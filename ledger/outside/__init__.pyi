@@ -1,5 +1,5 @@
 from .comparison import QUESTIONS, comparison_text
-from .kind import NoItems
+from .kind import NoItems, OutsideRegistration
 from .log_scores import OpenScore
 from .rehearsal import Power
 from .results import Batch
@@ -10,6 +10,7 @@ __all__ = [
     "Batch",
     "NoItems",
     "OpenScore",
+    "OutsideRegistration",
     "Power",
     "Renamed",
     "comparison_text",

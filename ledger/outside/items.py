@@ -42,6 +42,8 @@ class Items:
     """The content columns, in the catalogue's order; empty where the items are only ids."""
     as_hashed: Table | None
     """The same with 1,200 as the 1.2 that ids take it for, if `content` has it as 1200."""
+    epochs: int = 1
+    """How often each item was run, if they came from a log."""
 
 
 def read_items(
@@ -113,7 +115,9 @@ def read_items(
         if (texts := _with_thousands(rows, name, cells_of[name]))
     }
     warnings = list(_warnings(rows, content, folder))
-    return Items(catalogue, path, warnings, parts, hashed | whole, hashed if whole else None)
+    epochs = max((log.repeats for log in logs), default=1)
+    as_hashed = hashed if whole else None
+    return Items(catalogue, path, warnings, parts, hashed | whole, as_hashed, epochs)
 
 
 def own_ids(catalogue: Table) -> list[str]:

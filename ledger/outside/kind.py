@@ -39,6 +39,8 @@ class OutsideRegistration(Registration):
     doubts: Sequence[str]
     place: Mapping[str, Any]
     """Where the items are on this machine; empty if they came from memory."""
+    epochs: int
+    """Of the log that gave the items, or else 1."""
 
     def warnings(self, state: State) -> list[str]:
         return [*self.doubts, *self._odd_splits()]
@@ -50,6 +52,12 @@ class OutsideRegistration(Registration):
                 " spelling. They count as the same items."
             )
         yield from self._altered_items(state)
+        if fewer := [n for n, arm in self.declaration.arms.items() if arm.repeats < self.epochs]:
+            yield (
+                f"The items' log has {self.epochs} epochs, more than the repeats of"
+                f" {', '.join(fewer)}. `record` will refuse such a log, after the items are spent."
+                f" Declare repeats = {self.epochs}, or run fewer epochs."
+            )
 
     def remember(self, writer: Writer, study: Study) -> None:
         from ledger.outside.recognition import index_catalogue
@@ -112,7 +120,7 @@ class OutsideKind(Kind):
                 given.catalogued.clear()
                 given.catalogued[key] = files, replace(found, content={}, as_hashed=None), catalogue
             files, found, catalogue = given.catalogued[key]
-            doubts = found.warnings
+            doubts, epochs = found.warnings, found.epochs
             parts, place = found.parts, dict[str, Any]()
             if found.path:
                 path, columns = str(found.path.absolute()), dict(given.columns)
@@ -121,7 +129,7 @@ class OutsideKind(Kind):
             catalogue = {n: c for n, c in earlier.catalogue.items() if n != CORRECTED_SPLIT}
             signed = earlier.registered.envelope.warnings if earlier.registered.envelope else ()
             doubts = [warning for warning in signed if warning.startswith(DOUBTS)]
-            parts = earlier.registered.body.parts
+            parts, epochs = earlier.registered.body.parts, 1
             place = self.home.setting(setting_name(earlier, "items"))
         else:
             raise NoItems(
@@ -144,6 +152,7 @@ class OutsideKind(Kind):
             seed=seed,
             doubts=doubts,
             place=place,
+            epochs=epochs,
             compared=(ITEMS,) if place else (),
         )
 

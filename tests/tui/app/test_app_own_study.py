@@ -271,3 +271,24 @@ def test_a_comparison_in_which_lower_is_better_has_an_upper_threshold():
     text = comparison_text({"better is": "lower", "margin": "0.50", "confirmation": "10"})
     gates = Ledger().declaration(text.replace('"all"', "20")).gates
     assert [(gate.at_least, float(gate.at_most)) for gate in gates] == [(None, -0.5)] * 2
+
+
+async def test_repeats_follow_the_epochs_of_the_items_log(terminal, relic):
+    logs = pytest.importorskip("inspect_ai.log")
+    samples = [
+        logs.EvalSample(id=n, epoch=epoch, input=f"What is {n} squared?", target=str(n * n))
+        for n in range(1, ITEMS)
+        for epoch in (1, 2)
+    ]
+    run = {"created": "2026-01-21T03:44:18+00:00", "task": "t", "model": "m"}
+    spec = logs.EvalSpec(**run, dataset=logs.EvalDataset(), config=logs.EvalConfig(epochs=2))
+    logs.write_eval_log(logs.EvalLog(status="success", eval=spec, samples=samples), "l.json")
+    warning = "2 epochs, more than the repeats of baseline, candidate"
+    Path("one.toml").write_text(comparison_text({}))
+    assert warning in relic("register", "one.toml", "--items", "l.json", "--check").out
+    async with terminal() as ui:
+        await ui.press("down", "enter")
+        await ui.type("l.json")
+        assert "✓ valid" in ui.words and "2 epochs" not in ui.words
+        await ui.press("enter", "enter")
+    assert {arm.repeats for arm in Ledger().study("my-study").declaration.arms.values()} == {2}

@@ -17,7 +17,7 @@ from tui.app.drawing.styled_text import BAD, GOOD, NOTICE, SOFT, Lines, line, wr
 from tui.app.screens.base import Choice
 from tui.app.screens.dialogs import Ask, Choose, Confirm
 from tui.app.screens.forms import FieldInput, Form
-from tui.app.views.form import Values
+from tui.app.views.form import REPEATS, Values
 from tui.app.views.wording import terms_in
 from tui.app.widgets.chrome import progress
 from tui.app.work import registering
@@ -47,6 +47,7 @@ class RegisterForm(Form[Agreed]):
         self._values: Values | None = None
         self._checked: Checked | None = None
         self._problem = ""
+        self._epochs = 1
         self._forecast: list[str] = []
         self._rehearsal: Task | None = None
 
@@ -161,15 +162,23 @@ class RegisterForm(Form[Agreed]):
             drawn += wrapped(width, ("! warning. ", f"bold {NOTICE}"), warning)
         return drawn
 
+    def _fill_repeats(self, epochs: int) -> None:
+        """Follows the epochs of the items' log, unless the user typed another number."""
+        for each in self.query(FieldInput):
+            if each.field.key == REPEATS and each.value == str(self._epochs):
+                each.value = str(epochs)
+        self._epochs = epochs
+
     async def _validate(self) -> Checked | None:
         async with self._turn:
-            values = self.edits()
-            if values != self._values:
+            while self.is_attached and (values := self.edits()) != self._values:
                 try:
                     checked = await offload(
                         registering.check, self._session, self._template, values
                     )
                     self._checked, self._problem = checked, ""
+                    if checked:
+                        self._fill_repeats(checked.epochs)
                 except FAILURES as error:
                     self._checked, self._problem = None, str(error)
                 self._values, self._forecast = values, []

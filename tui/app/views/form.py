@@ -20,6 +20,7 @@ Values = Mapping[Key, str]
 NAME: Key = ("name",)
 ITEMS: Key = ("items",)
 ID_COLUMN: Key = ("id column",)
+REPEATS: Key = ("repeats",)
 
 
 @dataclass(frozen=True)

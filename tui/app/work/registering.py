@@ -8,7 +8,7 @@ from typing import Any
 
 from ledger.errors import BadInput
 from ledger.format import Declaration
-from ledger.outside import Renamed, comparison_text
+from ledger.outside import OutsideRegistration, Renamed, comparison_text
 from ledger.store import expanded, read_text
 from ledger.studies import Preview
 from ledger.toml import parse_declaration
@@ -58,6 +58,11 @@ class Checked:
     signing: Signing
     differences: list[Difference]
     items: object
+
+    @property
+    def epochs(self) -> int:
+        registration = self.preview.registration
+        return registration.epochs if isinstance(registration, OutsideRegistration) else 1
 
 
 def from_file(session: Session, name: str) -> Template:
