@@ -1,6 +1,7 @@
 """Results go to stdout, and progress to stderr. All text passes through `plain`."""
 
 import os
+import re
 import shutil
 import sys
 import textwrap
@@ -55,9 +56,8 @@ def say(text: object = "", *, bold: bool = False, indent: int = 0, wrap: bool = 
     """
     line, margin = prose(text) if wrap else plain(text), " " * indent
     if wrap and line and sys.stdout.isatty():
-        line = click.wrap_text(
-            line, shutil.get_terminal_size().columns - 1, margin, margin + _CONTINUATION
-        )
+        room = shutil.get_terminal_size().columns - 1
+        line = "\n".join(wrapped(margin + line, room, margin + _CONTINUATION))
     elif line:
         line = margin + line
     click.echo(_styled(line, "bold") if bold else line)
@@ -76,25 +76,23 @@ def table(
     indent: int = 2,
 ) -> None:
     """Prints aligned columns. In a terminal the widest are narrowed, and their cells wrapped."""
-    from rich.cells import cell_len
-
     lines = [[(plain(header), "bold") for header in headers]] if any(headers) else []
     lines += ([(prose(cell), tone(cell)) for cell in row] for row in rows)
-    widths = [max(cell_len(text) for text, _ in column) for column in zip(*lines, strict=True)]
+    widths = [max(width_of(text) for text, _ in column) for column in zip(*lines, strict=True)]
     if sys.stdout.isatty():
         room = shutil.get_terminal_size().columns - indent - len(_GAP) * (len(widths) - 1)
         for _ in range(sum(widths) - room):
             widths[widths.index(max(widths))] = max(2, max(widths) - 1)
 
     def padded(column: int, text: str, style: str) -> str:
-        padding = " " * (widths[column] - cell_len(text))
+        padding = " " * (widths[column] - width_of(text))
         numeric = numbers_from is not None and column >= numbers_from
         return padding + _styled(text, style) if numeric else _styled(text, style) + padding
 
     printed = []
     for line in lines:
-        wrapped = (_wrapped(text, width) for (text, _), width in zip(line, widths, strict=True))
-        for texts in zip_longest(*wrapped, fillvalue=""):
+        parts = (wrapped(text, width) for (text, _), width in zip(line, widths, strict=True))
+        for texts in zip_longest(*parts, fillvalue=""):
             cells = (padded(column, text, line[column][1]) for column, text in enumerate(texts))
             printed.append((" " * indent + _GAP.join(cells)).rstrip())
     click.echo("\n".join(printed))
@@ -141,13 +139,32 @@ def _progress_lines(label: str) -> Callable[..., None]:
     return update
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    from rich.cells import cell_len, chop_cells
+def width_of(text: str) -> int:
+    """The columns that it takes in a terminal, where a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
 
-    if cell_len(text) <= width:
+    return cell_len(text)
+
+
+def wrapped(text: str, width: int, margin: str = "") -> list[str]:
+    """Lines of at most `width` columns. All but the first start with `margin`."""
+    width = max(width, len(margin) + 2)
+    if width_of(text) <= width:
         return [text]
-    lines = textwrap.wrap(text, width, break_on_hyphens=False)
-    return [part for line in lines for part in chop_cells(line, width)]
+    if text.isascii():
+        return textwrap.wrap(text, width, subsequent_indent=margin, break_on_hyphens=False)
+    from rich.cells import chop_cells
+
+    lines = [""]
+    for gap, word in re.findall("( *)([^ ]+)", text):
+        for at, part in enumerate(chop_cells(word, width - len(margin))):
+            if not at and width_of(longer := lines[-1] + gap + part) <= width:
+                lines[-1] = longer
+            else:
+                lines.append(margin + part)
+    return lines
 
 
 def _styled(text: str, style: str) -> str:

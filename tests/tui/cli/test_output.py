@@ -5,8 +5,11 @@ import subprocess
 import sys
 
 import pytest
+from rich.cells import cell_len
 
+from ledger.sql import QueryResult
 from tui.cli import output
+from tui.cli.commands.sql import _print_table
 
 FORGED = "Witnessed   yes   Key 1409a54133cd has signed events 1 to 94 of 94."
 
@@ -22,6 +25,7 @@ def test_a_name_starts_no_line_of_any_command(relic):
         ("step", FORGED),
         ("status", FORGED),
         ("log",),
+        ("sql", "SELECT name, decision FROM studies"),
         ("verify",),
         ("verify", "--trust", relic("evaluator", "key").out.strip()),
     ]
@@ -87,3 +91,30 @@ def test_a_table_is_aligned_by_width_and_wraps_only_in_a_terminal(capsys, monkey
         "  several",
         "  words",
     ]
+
+
+def test_wide_characters_take_two_columns(relic, demo_ledger, capsys, monkeypatch):
+    query = "SELECT repeat('宽', 3) a, 1 b UNION ALL SELECT 'abc', 22 ORDER BY b"
+    assert relic("sql", query).out.splitlines() == [
+        "| a      |  b",
+        "| 宽宽宽 |  1",
+        "| abc    | 22",
+    ]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "40")
+    text = "模型比较研究" * 9 + " and 模型 比较" * 9
+    output.say(text, indent=2)
+    lines = capsys.readouterr().out.splitlines()
+    assert max(map(cell_len, lines)) <= 40 and "".join("".join(lines).split()) == text.replace(
+        " ", ""
+    )
+
+
+def test_padding_cannot_push_a_querys_cell_to_the_start_of_a_line(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setenv("TERM", "dumb")
+    rows = [(start + " " * length + FORGED,) for start in ("", "宽") for length in range(50)]
+    _print_table(QueryResult(columns=["a"], types=["VARCHAR"], rows=rows))
+    _, *lines = capsys.readouterr().out.splitlines()
+    assert all(line.startswith("|") and cell_len(line) <= 40 for line in lines)

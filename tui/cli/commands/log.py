@@ -1,6 +1,5 @@
 import shutil
 import sys
-import textwrap
 from pathlib import Path
 
 import click
@@ -10,7 +9,7 @@ from ledger.format import KINDS, study_of
 from ledger.views import matching, read_events, summary
 from ledger.wording import quoted
 from tui.cli.options import json_option, ledger_option, open_record
-from tui.cli.output import print_json, say
+from tui.cli.output import print_json, say, width_of, wrapped
 from tui.text import plain_lines, prose
 
 
@@ -47,12 +46,13 @@ def log(
         return
     digits = len(str(record.state.size))
     names: dict[object, str] = {name: prose(quoted(name)) for name in record.state.studies}
-    width = max(map(len, names.values()), default=0)
+    width = max(map(width_of, names.values()), default=0)
     columns = sys.stdout.isatty() and shutil.get_terminal_size().columns
     for row in rows:
-        subject = f"{names.get(row['study'], ''):{width}}  {row['kind']:11}"
+        name = names.get(row["study"], "")
+        subject = f"{name}{' ' * (width - width_of(name))}  {row['kind']:11}"
         line = f"{row['seq']:{digits}}  {row['time']}  {subject}  {prose(row['summary'])}"
-        print(textwrap.fill(line, columns, subsequent_indent=" " * 8) if columns else line)
+        print("\n".join(wrapped(line, columns, " " * 8)) if columns else line)
 
 
 @click.command()

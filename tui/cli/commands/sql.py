@@ -1,6 +1,7 @@
 import codecs
 import csv
 import re
+import shutil
 import sys
 from collections import Counter
 from contextlib import suppress
@@ -13,7 +14,7 @@ import msgspec
 
 from ledger.sql import QueryResult, query
 from tui.cli.options import json_option, ledger_option, open_record
-from tui.cli.output import print_json, tell
+from tui.cli.output import print_json, tell, width_of, wrapped
 from tui.text import plain, plain_lines
 
 _FORMULA_START = re.compile(r'(?<![^;\n])(?=(?:[^\S\n]|")*[=+\-@＝＋－＠])')  # noqa: RUF001
@@ -88,11 +89,21 @@ def _without_formulas(text: str) -> str:
 def _print_table(answer: QueryResult) -> None:
     # By hand, since a laid-out grid takes a minute for a result that this prints in a second.
     rows = [[plain(_text(cell)) for cell in row] for row in (answer.columns, *answer.rows)]
-    widths = [min(_WIDEST_PADDED, max(map(len, column))) for column in zip(*rows, strict=True)]
-    sides = [">" if _NUMERIC_TYPE.fullmatch(kind) else "<" for kind in answer.types]
-    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
-    click.echo(click.style(layout.format(*rows[0]).rstrip(), bold=True))
-    sys.stdout.writelines(layout.format(*row).rstrip() + "\n" for row in rows[1:])
+    widths = [min(_WIDEST_PADDED, max(map(width_of, cells))) for cells in zip(*rows, strict=True)]
+    sides = [str.rjust if _NUMERIC_TYPE.fullmatch(kind) else str.ljust for kind in answer.types]
+    room = sys.stdout.isatty() and shutil.get_terminal_size().columns
+
+    def line(row: list[str]) -> str:
+        cells = (
+            side(cell, width + len(cell) - width_of(cell))
+            for cell, side, width in zip(row, sides, widths, strict=True)
+        )
+        # Every line starts with a bar, so that no cell can pass for a line of another command.
+        text = f"| {' | '.join(cells)}".rstrip()
+        return "\n".join(wrapped(text, room, "|     ")) if room else text
+
+    click.echo(click.style(line(rows[0]), bold=True))
+    sys.stdout.writelines(line(row) + "\n" for row in rows[1:])
 
 
 def _text(cell: object) -> str:
