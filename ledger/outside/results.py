@@ -301,8 +301,8 @@ class _Intake:
                     name = self.study.item_names[self.draw.items[cell // sheet.repeats]]
                     raise BadInput(
                         f"{part.place} {part.numbers[index]}: {arm!r} already has a result on"
-                        f" {name!r}, in {earlier.place}"
-                        f" {earlier.numbers[earlier.cells.index(cell)]}."
+                        f" {name!r}. {earlier.place}"
+                        f" {earlier.numbers[earlier.cells.index(cell)]} gave the first."
                     )
                 taken[cell] = 1
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ledger.format import ADMISSION, CONFIRMATION
 from ledger.views import Breakdown, GateView, PartitionView, Verdict
-from ledger.wording import quoted
+from ledger.wording import counted, quoted
 from tui.cli.output import say, table
 from tui.tables import arm_rows, interval_rows
 
@@ -83,7 +83,7 @@ def _print_arms(verdict: Verdict, partition: PartitionView) -> None:
         if arm.missing:
             more = ", ..." if arm.missing > len(arm.first_missing) else ""
             listed = ", ".join(arm.first_missing) + more
-            say(f"{quoted(arm.name)} lacks {arm.missing} results: {listed}", indent=4)
+            say(f"{quoted(arm.name)} lacks {counted(arm.missing, 'result')}: {listed}", indent=4)
 
 
 def _print_context(verdict: Verdict) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ledger.format import HELD_OUT
 from ledger.rules import Study
 from ledger.views import GateView, Gauge, Interval, Verdict
+from ledger.wording import counted
 from relic_engine.studies import transcript_of
 from relic_engine.views import Transcript, breakdowns
 from tui.report.blocks import Block, Grid, Heading, Paragraph, Plot, Point
@@ -48,7 +49,7 @@ def tables(study: Study, verdict: Verdict) -> Iterator[Block]:
             yield Grid(headers, rows, f"{where}. {partition.method}", for_paper=True)
         for arm in partition.arms:
             if arm.missing:
-                yield Paragraph(f"The arm {arm.name} lacks {arm.missing:,} results.")
+                yield Paragraph(f"The arm {arm.name} lacks {counted(arm.missing, 'result')}.")
         if judged := [
             (gate.name, gate.word, gate.figure, gate.threshold, gate.comparison)
             for gate in verdict.all_gates

@@ -75,7 +75,7 @@ def test_batches_give_the_same_digest_and_no_decision_falls_before_the_last(benc
     for row in listed[:0:-1]:
         assert book.record("s", [row]).decision == "pending"
     assert book.missing("s") == [{"arm": "new", "item": "007", "repeat": 0}]
-    assert "new lacks 1 results: 007" in relic("status", "s").out
+    assert "new lacks 1 result: 007" in relic("status", "s").out
     relic("open", "s", "confirmation", status=3)
     del listed[0]["arm"]
     last = book.record("s", listed[:1], arm="new")
@@ -86,7 +86,7 @@ def test_batches_give_the_same_digest_and_no_decision_falls_before_the_last(benc
 
 
 BAD = [
-    ("7,old,false", "007,old,false", 2, "row 6: 'old' already has a result on '007', in bad"),
+    ("7,old,false", "007,old,false", 2, "row 6: 'old' already has a result on '007'. bad"),
     ("é,old", "q,old", 2, "row 7: 's' has no item 'q'"),
     ("007,old", "07,old", 2, "Ids are text"),
     ("é,old", ",old", 2, "row 7: the cell under 'item' is empty"),
