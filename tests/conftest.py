@@ -12,6 +12,9 @@ pytest_plugins = ["outside_study"]
 
 SHARED_GAMES = Path(__file__).parents[2] / "shared" / "alfworld" / "games.zip"
 
+# Or each of the hundreds of commands that run as processes would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):

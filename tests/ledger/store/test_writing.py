@@ -122,6 +122,7 @@ def test_a_reader_in_the_same_process_waits_for_the_burst_to_let_go(registered, 
         assert Reader(path).state.size == 5
 
 
+@pytest.mark.slow
 def test_a_writer_that_never_stops_still_gives_others_their_turn(registered, path):
     code = "from tui.cli import main; main()"
     for style in (registered.burst, threading.Lock):

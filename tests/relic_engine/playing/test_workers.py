@@ -138,6 +138,7 @@ def test_busy_local_workers_end_with_their_parent(how, slow_study):
     until(lambda: all(map(ended, workers)))
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_serial_digest(slow_study, cluster, relic):
     address, _, workers = cluster(2)
     running = slow_study.begin("--scheduler", address)

@@ -25,6 +25,7 @@ def size():
     return Reader("relic.duckdb").state.size
 
 
+@pytest.mark.slow
 async def test_the_whole_ladder_by_keys_gives_the_digests_of_the_demo(terminal, relic):
     async with terminal() as ui:
         await ui.press("enter")
@@ -81,6 +82,7 @@ async def test_agreeing_to_one_step_never_takes_the_next(terminal, b5_after, rel
     assert "admission" not in Reader("relic.duckdb").state.study("b5").asked
 
 
+@pytest.mark.slow
 async def test_stopping_or_quitting_in_mid_step_loses_nothing(
     terminal, b5_after, slow_games, finished_demo, relic
 ):

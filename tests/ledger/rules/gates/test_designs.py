@@ -211,7 +211,7 @@ def test_a_shown_interval_uses_the_declared_range(book):
 
 
 def test_a_shown_interval_of_a_few_counts_is_not_negative():
-    counts = Columns({"score": [0, 1, 1, 2, 3, 9, 20, 25]})
+    counts = Columns({"score": [1, 2, 4, 6, 8, 11, 13, 16]})
     scores = Scores(declaration_of(declared(SIGNS), ""), 8, {"new": counts})
     assert mean_and_interval(scores, "score", ("new",))[:2] == (Fraction(61, 8), 0)
 
