@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import sys
 import tempfile
 from operator import attrgetter
 from pathlib import Path
@@ -12,7 +13,7 @@ from measuring import print_rows, relic, row, timed
 
 SAMPLES = 10_000
 ITEMS = 500_000
-RUNS = 3
+RUNS = 5
 STUDY = """
 name = "s"
 metrics.match = "{kind}"
@@ -47,6 +48,7 @@ write_eval_log(log, "log.eval")
 IN_PROCESS = """
 import time, inspect_ai.log, ledger
 book = ledger.Ledger()
+{}
 start = time.process_time()
 {}
 print(time.process_time() - start)
@@ -91,9 +93,10 @@ def log_rows(folder: Path, harness: str, log: str, loading: str):
         runs = afresh(folder, *commands, before=before)
         yield row(what, *(min(cost.processor for cost in each) for each in runs), "CPU s")
     calls = f"book.record('s', '{log}', arm='candidate')", loading
-    runs = afresh(folder, *(("-c", IN_PROCESS.format(call)) for call in calls))
-    ours, peer = (min(float(cost.printed) for cost in each) for each in runs)
-    yield row("The same from Python, after the imports", ours, peer, "CPU s")
+    for what, before in (("after the imports", ""), ("with the ledger open", "book.studies()")):
+        runs = afresh(folder, *(("-c", IN_PROCESS.format(before, call)) for call in calls))
+        ours, peer = (min(float(cost.printed) for cost in each) for each in runs)
+        yield row(f"The same from Python, {what}", ours, peer, "CPU s")
 
 
 def inspect_rows(folder: Path):
@@ -129,11 +132,13 @@ def parquet_rows(folder: Path):
     yield row("Their peak memory", ours.megabytes, peer.megabytes, "MB")
 
 
-def measure():
-    for rows in (inspect_rows, lm_eval_rows, parquet_rows):
+def measure(word=""):
+    for rows in (
+        each for each in (inspect_rows, lm_eval_rows, parquet_rows) if word in each.__name__
+    ):
         with tempfile.TemporaryDirectory() as folder:
             yield from rows(Path(folder))
 
 
 if __name__ == "__main__":
-    print_rows(measure())
+    print_rows(measure(*sys.argv[1:]))
