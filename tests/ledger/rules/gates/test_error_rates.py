@@ -21,7 +21,7 @@ TOO_OFTEN = stats.binom.ppf(0.995, TRIALS, 0.05) / TRIALS
         "Near 0.9, 1% zeros, with a range | 100 items",
         "Margin at 94%, 20 repeats, 1% of items lost | 100 items",
         pytest.param("98% against 100%, margin -2 | 104 groups of 1 to 50", marks=pytest.mark.slow),
-        pytest.param("Accuracy 95% | 104 groups of 1 to 50", marks=pytest.mark.slow),
+        pytest.param("94% against 99%, margin -5 | 104 groups of 1 to 50", marks=pytest.mark.slow),
     ],
 )
 def test_the_error_holds_where_the_t_tests_does_not(name):
