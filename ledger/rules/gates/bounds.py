@@ -229,7 +229,7 @@ class Sample:
         lost = m3 / m2 if self.caution == "tapered" else 1 / self._added_size
         sway = (self._mean - self.floor) * lost / sqrt(self._residual_sums[0])
         few = (MANY_UNITS - self.effective_units) / (MANY_UNITS - FEW_UNITS)
-        share = sway * (1 + z * z) / 7 + self._skewness / 2
+        share = sway * max(0.5, (1 + z * z) / 7) + self._skewness / 2
         return self._worst * min(1, max(share, few, self.missed / self._added_size))
 
     @cached_property

@@ -1,10 +1,14 @@
 """A sample of the simulation whose whole table is in docs/statistics.md."""
 
+from fractions import Fraction
 from pathlib import Path
 from runpy import run_path
 
+import numpy as np
 import pytest
 from scipy import stats
+
+from ledger.rules.gates.bounds import Sample
 
 SIMULATION = run_path(str(Path(__file__).parents[4] / "benchmarks" / "validity.py"))
 DESIGNS = {design.name: design for design in SIMULATION["designs"]()}
@@ -72,3 +76,12 @@ def test_the_error_holds_where_a_rare_unit_is_lost(name):
 def test_power_is_within_five_points_of_the_t_tests(design):
     ours, standard = design.rates(TRIALS, design.effect)
     assert ours > standard - 0.05 > 0.6
+
+
+@pytest.mark.slow
+def test_a_lower_confidence_holds_where_one_large_group_is_often_lost():
+    chance, sizes, passed = np.random.default_rng(0), [1] * 999 + [15], 0
+    for _ in range(10_000):
+        totals = [*chance.normal(7.5 / 999, 0.237, 999).tolist(), -15 * (chance.random() < 0.5)]
+        passed += Sample(totals, sizes, -1, 1).exceeds(Fraction(0), Fraction(9, 10))
+    assert passed <= stats.binom.ppf(0.995, 10_000, 0.1)

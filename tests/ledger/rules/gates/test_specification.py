@@ -25,7 +25,7 @@ def specified_low(totals, m, limited, over=None, approximate=False):
     lacking, worst = max(0, 100 - u), (mean - least) * most
     if limited:
         w = (mean - least) * (1 / most if approximate else (m**3).sum() / (m @ m)) / np.sqrt(r @ r)
-        d, k = worst * min(1, max(lacking / 50, w * (1 + Z**2) / 7 + gamma / 2)), 1
+        d, k = worst * min(1, max(lacking / 50, w * max(0.5, (1 + Z**2) / 7) + gamma / 2)), 1
     else:
         b = max(0, min(1 - 2 * (r < 0).mean(), 4 * (r[r < 0] ** 2).sum() / (r @ r) - 2))
         v = np.sort(r * np.sqrt(most / m))
