@@ -5,6 +5,7 @@ import random
 import shutil
 import sys
 import tempfile
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from measuring import print_rows, relic, row, timed
 
 SAMPLES = 10_000
 ITEMS = 500_000
+ARMS = ("candidate", "baseline")
 RUNS = 5
 STUDY = """
 name = "s"
@@ -119,17 +121,20 @@ def lm_eval_rows(folder: Path):
 
 
 def parquet_rows(folder: Path):
-    (folder / "items.csv").write_text("id,x\n" + "".join(f"i{n},{n}\n" for n in range(ITEMS)))
-    chance, arms = random.Random(0), ("candidate", "baseline")
-    with (folder / "r.csv").open("w") as file:
-        file.write("item,arm,match\n")
-        file.writelines(f"i{n},{arm},{chance.random()}\n" for n in range(ITEMS) for arm in arms)
-    duckdb.read_csv(str(folder / "r.csv")).write_parquet(str(folder / "r.parquet"))
-    opened(folder, "items.csv", "decimal")
-    runs = afresh(folder, *(("-m", "tui", "record", "s", file) for file in ("r.parquet", "r.csv")))
-    ours, peer = (min(each, key=attrgetter("processor")) for each in runs)
-    yield row("A million results as Parquet, against CSV", ours.processor, peer.processor, "CPU s")
-    yield row("Their peak memory", ours.megabytes, peer.megabytes, "MB")
+    for kind, score in (("decimal", random.random), ("truth", partial(random.getrandbits, 1))):
+        (own := folder / kind).mkdir()
+        (own / "items.csv").write_text("id,x\n" + "".join(f"i{n},{n}\n" for n in range(ITEMS)))
+        random.seed(0)
+        with (own / "r.csv").open("w") as file:
+            file.write("item,arm,match\n")
+            file.writelines(f"i{n},{arm},{score()}\n" for n in range(ITEMS) for arm in ARMS)
+        duckdb.read_csv(str(own / "r.csv")).write_parquet(str(own / "r.parquet"))
+        opened(own, "items.csv", kind)
+        runs = afresh(own, *(("-m", "tui", "record", "s", file) for file in ("r.parquet", "r.csv")))
+        ours, peer = (min(each, key=attrgetter("processor")) for each in runs)
+        what = f"A million {kind} results as Parquet, against CSV"
+        yield row(what, ours.processor, peer.processor, "CPU s")
+        yield row("Their peak memory", ours.megabytes, peer.megabytes, "MB")
 
 
 def measure(word=""):

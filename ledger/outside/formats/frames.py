@@ -4,12 +4,12 @@ import glob
 import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import orjson
 
 from ledger.errors import BadInput
 from ledger.outside.cells import ShortestFloats, cell_text
@@ -17,6 +17,8 @@ from ledger.outside.formats import CHUNK_ROWS, MAX_TABLE_BYTES, Chunk, Request, 
 from ledger.outside.formats.delimited import HEADER_WITHIN_ROWS, Records, chunks, find_header
 
 _PAGES = 8
+"""DuckDB holds a whole page in memory."""
+_NUMBERED = "*, row_number() OVER () - 1"
 _ZONED = "timestamp with time zone"
 _TIMESTAMPS = {"timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", _ZONED}
 _NOT_CAST = {"list", "array", "struct", "map", "blob", *_TIMESTAMPS}
@@ -25,7 +27,14 @@ _NOT_CAST = {"list", "array", "struct", "map", "blob", *_TIMESTAMPS}
 
 def read_parquet(path: Path, request: Request) -> Iterator[Chunk]:
     name = glob.escape(str(path.absolute()))
-    return _scan(lambda duck: duck.read_parquet(name, hive_partitioning=False), request)
+
+    def numbered(duck: duckdb.DuckDBPyConnection) -> Any:
+        read = partial(duck.read_parquet, name, hive_partitioning=False)
+        if "file_row_number" in map(str.lower, (plain := read()).columns):
+            return plain.select(_NUMBERED)
+        return read(file_row_number=True)  # With this, a page skips the others' row groups.
+
+    return _scan(numbered, request)
 
 
 def read_arrow_file(path: Path, request: Request) -> Iterator[Chunk]:
@@ -42,32 +51,34 @@ def read_arrow(table: Any, request: Request) -> Iterator[Chunk]:
     """Reads any object with Arrow's stream interface, such as a pyarrow Table."""
     # A reader can be scanned only once, and the rows are counted first.
     table = table.read_all() if hasattr(table, "read_all") else table
-    return _scan(lambda duck: duck.from_arrow(table), request)
+    return _scan(lambda duck: duck.from_arrow(table).select(_NUMBERED), request)
 
 
 def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk]:
+    """The relation's last column numbers its rows from 0."""
     config: Any = {"threads": 1, "autoload_known_extensions": False, "temp_directory": ""}
     try:
         with duckdb.connect(config=config) as connection:
             connection.execute("SET TimeZone = 'UTC'")
             relation = relation_in(connection)
-            names, types = relation.columns, [kind.id for kind in relation.types]
+            names, types = relation.columns[:-1], [kind.id for kind in relation.types[:-1]]
             request.check_size(size := relation.count("*").fetchall()[0][0], len(names))
             relation.create_view("given")
-            # Fetching values one by one is slow, so each column comes as one value, in a few pages.
+            # Fetching values one by one is slow, so each column of a chunk comes as one value.
             selected = ", ".join(
                 _selected(place, kind) if request.wants(name) else "NULL"
                 for place, (name, kind) in enumerate(zip(names, types, strict=True), 1)
             )
+            row = f"#{len(names) + 1}"
             for start in range(0, size, rows := max(20 * CHUNK_ROWS, -(-size // _PAGES))):
-                page = f"SELECT {selected}, count(*) FROM (FROM given LIMIT {rows} OFFSET {start})"
-                [(*found, count)] = connection.execute(page).fetchall()
-                columns = list(map(_texts, found, types, repeat(count)))
-                numbers = range(start + 1, start + count + 1)
-                for at in range(0, count, CHUNK_ROWS):
-                    some = (type(cells)(cells[at : at + CHUNK_ROWS]) for cells in columns)
-                    yield Chunk([*zip(names, some, strict=True)], numbers[at : at + CHUNK_ROWS])
-                del found, columns
+                connection.execute(
+                    f"SELECT min({row}) + 1, count(*), {selected} FROM given"
+                    f" WHERE {row} BETWEEN {start} AND {start + rows - 1}"
+                    f" GROUP BY {row} // {CHUNK_ROWS} ORDER BY 1"
+                )
+                for first, count, *found in iter(connection.fetchone, None):
+                    columns = map(_texts, found, types, repeat(count))
+                    yield Chunk([*zip(names, columns, strict=True)], range(first, first + count))
     except duckdb.Error as error:
         raise BadInput(f"{request.label} cannot be read: {str(error).splitlines()[0]}") from None
 
@@ -77,8 +88,11 @@ def _selected(place: int, kind: str) -> str:
         return f"list(#{place}::TIMESTAMP)"  # With its zone, DuckDB would need pytz.
     if kind in _NOT_CAST:
         return f"list(#{place})"
-    cell = f"#{place}" if kind == "double" else f"coalesce(#{place}::VARCHAR, '')"
-    return f"to_json(list({cell}))"
+    if kind == "double":
+        return f"to_json(list(#{place}))"
+    # A cell's line ends all become line feeds, which leaves the carriage return to part cells.
+    cell = f"replace(replace(#{place}::VARCHAR, '\r\n', '\n'), '\r', '\n')"
+    return f"string_agg(coalesce({cell}, ''), '\r')"
 
 
 def _texts(column: Any, kind: str, rows: int) -> list[str]:
@@ -92,8 +106,8 @@ def _texts(column: Any, kind: str, rows: int) -> list[str]:
         return ShortestFloats(column[1:-1].split(","))
     if kind == "double":
         return list(map(cell_text, json.loads(column)))
-    cells: list[str] = orjson.loads(column)
-    return cells if column.isascii() and "\\r" not in column else list(map(cell_text, cells))
+    cells: list[str] = column.split("\r")
+    return cells if column.isascii() else list(map(cell_text, cells))
 
 
 def read_workbook(path: Path, request: Request) -> Iterator[Chunk]:

@@ -120,7 +120,19 @@ def test_every_format_gives_the_same_items_and_results(bench):
     assert tables == [tables[0]] * 7
 
 
-def test_parquet_floats_are_signed_as_their_csv_is_across_pages(bench):
+@pytest.mark.parametrize("column", ["other", "file_row_number"])
+def test_parquet_rows_keep_their_order_and_their_line_ends(tmp_path, column):
+    cells = "['a' || chr(13) || 'b', 'a' || chr(13) || chr(10) || 'b', NULL, 'é'][n % 4 + 1]"
+    rows = f"SELECT n AS id, {cells} AS text, 7 AS {column} FROM range(130000) AS t(n)"
+    duckdb.sql(rows).write_parquet(str(tmp_path / "t.parquet"))
+    assert read_rows(tmp_path / "t.parquet", ("id",), 130_000).columns == {
+        "id": list(map(str, range(130_000))),
+        "text": ["a\nb", "a\nb", "", "é"] * 32_500,
+        column: ["7"] * 130_000,
+    }
+
+
+def test_parquet_floats_are_signed_as_their_csv_is_across_chunks(bench):
     chance = random.Random(0)
     floats = [0.0, -0.0, 1.0, 100.0, 1e-5, 1e-7, 1e16, 1e22, 0.1 + 0.2, 1.2345678901234567e19]
     floats += (chance.random() * 10 ** chance.randint(-8, 22) for _ in range(11_000))
