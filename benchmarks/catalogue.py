@@ -6,7 +6,7 @@ The games are generated worlds in the release's layout, padded to the official g
 import shutil
 import zipfile
 from collections.abc import Callable
-from dataclasses import replace
+from copy import replace
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path

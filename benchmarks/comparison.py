@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from dataclasses import replace
+from copy import replace
 from math import log
 from pathlib import Path
 from tempfile import TemporaryDirectory

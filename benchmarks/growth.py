@@ -11,7 +11,7 @@ import random
 import sys
 import tempfile
 import time
-from dataclasses import replace
+from copy import replace
 from itertools import count
 from pathlib import Path
 

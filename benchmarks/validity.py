@@ -9,7 +9,8 @@ tried at its hardest null, where a rare unit is lost outright, and in groups wit
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from zlib import crc32

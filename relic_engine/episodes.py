@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from hashlib import sha256
 from typing import Self
 
+import msgspec
 import orjson
 
 from ledger.errors import BadInput
@@ -22,8 +22,7 @@ UNSTAGED = "Unstaged"
 """The stage recorded for a policy that has none: it keeps no contract and violates nothing."""
 
 
-@dataclass(frozen=True, slots=True)
-class Episode:
+class Episode(msgspec.Struct, frozen=True):
     success: bool
     contract: bool
     """The constructed stage ran, and ended on its witness each time."""

@@ -101,8 +101,7 @@ class Event(Shape):
 _EVENT = canonical.decoder(Event)
 
 
-@dataclass(frozen=True, slots=True)
-class Entry[B_co: Body]:
+class Entry[B_co: Body](msgspec.Struct, frozen=True):
     """A body in its place in a history, with the evidence that it cites."""
 
     seq: int

@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
+
+import msgspec
 
 from ledger.errors import BadInput
 from ledger.format import canonical
@@ -31,8 +32,7 @@ _UNFIT = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SUMS = ("total", "totals", "grand total")
 
 
-@dataclass(frozen=True)
-class Items:
+class Items(msgspec.Struct, frozen=True):
     catalogue: Table
     path: Path | None
     warnings: list[str]

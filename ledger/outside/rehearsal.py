@@ -3,7 +3,8 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from itertools import compress
@@ -11,6 +12,7 @@ from math import comb, sqrt
 from random import Random
 from typing import Any, Protocol
 
+import msgspec
 from msgspec import structs
 
 from ledger.errors import BadInput
@@ -32,16 +34,14 @@ _DECISIVE = 3**2 * WANTED_POWER * (1 - WANTED_POWER)
 """Three standard deviations of one draw, squared."""
 
 
-@dataclass(frozen=True)
-class Size:
+class Size(msgspec.Struct, frozen=True):
     items: int
     admitted: Estimate
     failing: dict[str, float]
     """The share of draws in which each gate failed, most often first."""
 
 
-@dataclass(frozen=True)
-class Power:
+class Power(msgspec.Struct, frozen=True):
     name: str
     items: int
     """In the admission partition, as declared."""

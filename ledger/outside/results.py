@@ -5,7 +5,8 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from itertools import compress, starmap
 from pathlib import Path
 from typing import Any, NamedTuple

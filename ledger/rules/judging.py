@@ -1,6 +1,6 @@
 """The gates' outcomes and the decision of a study, as the events that record them."""
 
-from dataclasses import replace
+from copy import replace
 from fractions import Fraction
 from typing import Any
 

@@ -1,7 +1,8 @@
 """The keys on this machine, and joining a new one to a ledger."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ledger.errors import BadInput
 from ledger.format.bodies import KeyJoined
@@ -12,8 +13,7 @@ from ledger.store.home import Home
 from ledger.store.writer import Writer
 
 
-@dataclass(frozen=True)
-class HeldKey:
+class HeldKey(msgspec.Struct, frozen=True):
     role: str
     key: str
     openssh: str

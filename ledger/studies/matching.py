@@ -6,7 +6,8 @@ named `#` and then a token for each of those cells' columns: its role, and a dig
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+
+import msgspec
 
 from ledger.format.evidence import FINGERPRINT_PREFIX as PREFIX
 from ledger.format.evidence import Table
@@ -26,8 +27,7 @@ _MANY_COLUMNS = 4
 Columns = frozenset[str]
 
 
-@dataclass(frozen=True)
-class Fingerprints:
+class Fingerprints(msgspec.Struct, frozen=True):
     roles: Mapping[str, str]
     """Of each content column, by the digest of its name, in the order of the names."""
     by_columns: Mapping[Columns, list[str]]

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ledger.errors import BadInput
 from ledger.format.bodies import Body, Decided, Gap
 from ledger.format.checkpoint import Checkpoint
@@ -25,8 +27,7 @@ from ledger.trust.evaluator.answers import EvaluatorKeys
 from ledger.wording import quoted
 
 
-@dataclass(frozen=True)
-class Trust:
+class Trust(msgspec.Struct, frozen=True):
     """What the reader got from somewhere other than the ledger."""
 
     keys: Sequence[str] = ()
@@ -63,8 +64,7 @@ class Attestation(NamedTuple):
     by: str
 
 
-@dataclass(frozen=True)
-class Milestone:
+class Milestone(msgspec.Struct, frozen=True):
     what: str
     event: int
     author_clock: str
@@ -73,8 +73,7 @@ class Milestone:
     according_to: str | None
 
 
-@dataclass(frozen=True)
-class StudyWitness:
+class StudyWitness(msgspec.Struct, frozen=True):
     study: str
     sealed_by: str | None
     """The evaluator's key, if it is trusted and has sealed the study."""

@@ -1,7 +1,7 @@
 """Several intervals on one scale, so that they can be drawn one above the other."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import replace
 from fractions import Fraction
 
 from ledger.views.estimates import Interval

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from ledger.rules.history import Progress
 from ledger.store.home import Home
 from ledger.store.reader import Reader
@@ -25,8 +27,7 @@ class Answer:
         return "not checked" if self.ok is None else "yes" if self.ok else "no"
 
 
-@dataclass(frozen=True)
-class Audit:
+class Audit(msgspec.Struct, frozen=True):
     passed: bool
     ledger: str | None
     events: int

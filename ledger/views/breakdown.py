@@ -1,7 +1,8 @@
 """A study's results by kind of item, with intervals that allow for related items."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist
 
@@ -19,8 +20,7 @@ _MOST_KINDS = 12
 _Z = NormalDist().inv_cdf(0.975)
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(msgspec.Struct, frozen=True):
     """A mean and its 95% interval."""
 
     mean: float
@@ -47,8 +47,7 @@ class Group:
     """By arm, then by metric. An arm that lacks results is left out."""
 
 
-@dataclass(frozen=True)
-class Breakdown:
+class Breakdown(msgspec.Struct, frozen=True):
     partition: str
     by: str
     cluster: str

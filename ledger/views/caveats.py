@@ -1,8 +1,9 @@
 """The doubts that belong beside a verdict: retraction, deviations, the freeze, items seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations
+
+import msgspec
 
 from ledger.format.bodies import Deviated
 from ledger.format.events import SeenElsewhere
@@ -11,15 +12,13 @@ from ledger.rules.state import Study
 from ledger.wording import counted, quoted
 
 
-@dataclass(frozen=True)
-class DeviationView:
+class DeviationView(msgspec.Struct, frozen=True):
     seq: int
     what: str
     why: str
 
 
-@dataclass(frozen=True)
-class CorrectionView:
+class CorrectionView(msgspec.Struct, frozen=True):
     corrects: str
     first_outcome: str
     why: str

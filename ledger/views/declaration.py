@@ -1,22 +1,19 @@
 """A declaration as a flat list of settings, and how two such lists differ."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import msgspec
 
 from ledger.format.declaration import Declaration
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(msgspec.Struct, frozen=True):
     what: str
     before: str | None
     after: str | None
 
 
-@dataclass(frozen=True)
-class Threshold:
+class Threshold(msgspec.Struct, frozen=True):
     position: int
     """Of its gate, among the declaration's."""
     gate: str

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from fractions import Fraction
 from math import floor, log10
+
+import msgspec
 
 from ledger.rules.gates import Scores, rule_of
 from ledger.rules.gates.figures import SHARE, Figure, Mean, NotComputable
@@ -17,8 +18,7 @@ _LEAST_UNITS_SHOWN = 5
 _LARGEST_SHOWN = Fraction(10**300)
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(msgspec.Struct, frozen=True):
     arm: str
     over: str | None
     """The arm that is subtracted, in a difference."""

@@ -1,7 +1,5 @@
 """An event in full: its signature, its place in the chain and its body."""
 
-from dataclasses import dataclass
-
 import msgspec
 
 from ledger.format import canonical, events, signing
@@ -14,8 +12,7 @@ from ledger.wording import counted
 BODY_CHARACTERS_SHOWN = 12_000
 
 
-@dataclass(frozen=True)
-class EventView:
+class EventView(msgspec.Struct, frozen=True):
     event: Event
     seq: int
     study: str | None

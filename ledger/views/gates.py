@@ -1,7 +1,9 @@
 """A gate in words: what it measures, its threshold, and its figure once it has one."""
 
-from dataclasses import dataclass, replace
+from copy import replace
 from fractions import Fraction
+
+import msgspec
 
 from ledger.format.bodies import GateOutcome
 from ledger.format.declaration import Gate
@@ -18,8 +20,7 @@ _REASONS = {
 }
 
 
-@dataclass(frozen=True)
-class GateView:
+class GateView(msgspec.Struct, frozen=True):
     name: str
     about: str
     partition: str

@@ -1,12 +1,12 @@
 """The one scale on which every front end draws a figure, its interval and its thresholds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
+import msgspec
 
-@dataclass(frozen=True)
-class Gauge:
+
+class Gauge(msgspec.Struct, frozen=True):
     """Positions from 0, the left end, to 1."""
 
     zero: float

@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from itertools import chain, compress, count
 from operator import ne
 from typing import Any, NamedTuple
+
+import msgspec
 
 from ledger.rules.results import Sheet
 from ledger.rules.state import Study
@@ -25,8 +26,7 @@ class Cell(NamedTuple):
     repeat: int
 
 
-@dataclass(frozen=True)
-class GridRow:
+class GridRow(msgspec.Struct, frozen=True):
     arm: str
     repeat: int
     label: str
@@ -37,8 +37,7 @@ class GridRow:
     totals: dict[str, str]
 
 
-@dataclass(frozen=True)
-class GridView:
+class GridView(msgspec.Struct, frozen=True):
     study: str
     partition: str
     items: list[str]

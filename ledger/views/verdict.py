@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from itertools import compress, islice
 from typing import Any
+
+import msgspec
 
 from ledger.format.bodies import Gap, Parent
 from ledger.format.canonical import digest_of
@@ -29,8 +32,7 @@ _MISSING_SHOWN = 20
 _EARLIER_NAMED = 5
 
 
-@dataclass(frozen=True)
-class ArmView:
+class ArmView(msgspec.Struct, frozen=True):
     name: str
     results: int
     missing: int
@@ -42,8 +44,7 @@ class ArmView:
     repeats: int
 
 
-@dataclass(frozen=True)
-class PartitionView:
+class PartitionView(msgspec.Struct, frozen=True):
     name: str
     state: str
     """unsealed, sealed, asked or open."""

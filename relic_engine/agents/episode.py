@@ -3,7 +3,8 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from ledger.format.declaration import MetricType
 from relic_engine.agents.interface import AFTER_THOUGHT, THINK, AgentView, Turn
@@ -21,8 +22,7 @@ TURNS_PER_STEP = 3
 _ENGINE = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Played:
+class Played(msgspec.Struct, frozen=True):
     episode: Episode
     observations: Sequence[str]
     """The game's opening, and its answer to each command."""

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import msgspec
+
 from relic_engine.policy.view import View
 
 THINK = "think:"
@@ -28,8 +30,7 @@ class Turn:
     """This turn's share of metrics that the declaration names, such as tokens and cost."""
 
 
-@dataclass(frozen=True)
-class EpisodeInfo:
+class EpisodeInfo(msgspec.Struct, frozen=True):
     """The first argument of an agent class's constructor."""
 
     game: str

@@ -6,7 +6,7 @@ import secrets
 import threading
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from copy import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -43,8 +43,7 @@ def check_agent(code: UserCode, arm: AgentArm, *, only_given: bool) -> str:
     return code.source_of(name).digest
 
 
-@dataclass(frozen=True)
-class PlayerSpec:
+class PlayerSpec(msgspec.Struct, frozen=True):
     """All that a worker process needs to load an arm."""
 
     conditions: Conditions

@@ -1,7 +1,7 @@
 """Games with renamed words or changed rules, to test that an agent has no built-in knowledge."""
 
 import re
-from dataclasses import replace
+from copy import replace
 from hashlib import sha256
 
 from ledger.errors import BadInput

@@ -2,12 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import orjson
 
 from ledger.errors import BadInput
@@ -20,8 +20,7 @@ _TEXT_FIELDS = ("pddl_domain", "pddl_problem", "grammar")
 _TASK_SENTENCE = re.compile(r'"Your task is to: ((?:[^"\\]|\\.)*)"')
 
 
-@dataclass(frozen=True)
-class GameFile:
+class GameFile(msgspec.Struct, frozen=True):
     label: str
     """Names the game in messages; never shown to a policy or written to a ledger."""
     domain: str

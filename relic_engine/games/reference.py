@@ -1,7 +1,8 @@
 """The `alfworld` engine: ALFWorld itself, behind the same interface as the fast one."""
 
 import re
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from ledger.errors import BadInput

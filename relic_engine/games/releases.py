@@ -4,7 +4,7 @@ The releases hold the same problems. 2.1.2 reworded three texts and added the co
 """
 
 import re
-from dataclasses import replace
+from copy import replace
 from typing import NamedTuple
 
 from relic_engine.games.gamefile import GameFile

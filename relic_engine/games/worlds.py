@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
+
+import msgspec
 
 from ledger.errors import BadInput
 from relic_engine.games.gamefile import GameFile
@@ -22,8 +23,7 @@ TASK_TYPES = (
 )
 
 
-@dataclass(frozen=True)
-class World:
+class World(msgspec.Struct, frozen=True):
     """A game as a ledger records it: no path and none of its text."""
 
     id: str

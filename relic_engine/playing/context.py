@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from ledger.errors import BadInput, CheckFailed
 from ledger.format.evidence import Table, rows_of, table_of
 from relic_engine.episodes import Episode
@@ -71,7 +73,7 @@ class RunContext:
                 f"{self.data} holds no {', '.join(task_types)} games. `relic-ledger data` shows"
                 " what it has."
             )
-        return table_of([vars(world) for world in worlds])
+        return table_of(list(map(msgspec.structs.asdict, worlds)))
 
     def use_data(self, data: Path | None) -> None:
         self.data, self._catalogues = data, {}

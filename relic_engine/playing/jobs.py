@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, assert_never
 
+import msgspec
+
 from relic_engine import episodes
 from relic_engine.episodes import Episode
 from relic_engine.games.engines import start_game
@@ -32,8 +34,7 @@ class Conditions:
     """What the study has trained, by digest."""
 
 
-@dataclass(frozen=True)
-class Grammar:
+class Grammar(msgspec.Struct, frozen=True):
     fragments: tuple[str, ...]
     length: int
     stop: str

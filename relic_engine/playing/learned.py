@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from copy import replace
 from functools import lru_cache
 
 from relic_engine import episodes

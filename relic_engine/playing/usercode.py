@@ -6,10 +6,11 @@ import symtable
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from ledger.errors import BadInput
 from ledger.format import canonical
@@ -28,8 +29,7 @@ class UserCodeFailed(BadInput):
     pass
 
 
-@dataclass(frozen=True)
-class UserCode:
+class UserCode(msgspec.Struct, frozen=True, dict=True):
     """Carries the text of each Python file, so that a worker runs exactly what was digested."""
 
     paths: tuple[Path, ...] = ()

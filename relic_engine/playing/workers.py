@@ -6,17 +6,17 @@ A job is a function of a game file and a policy. It is handed no ledger and no k
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+
+import msgspec
 
 GO_ON = "What was recorded is safe: run the command again to go on."
 
 RECOUNT_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Workers:
+class Workers(msgspec.Struct, frozen=True):
     """With no `submit`, jobs run here, one after another."""
 
     submit: Callable[..., futures.Future[Any]] | None = None

@@ -1,29 +1,27 @@
 """Everything that can play a game, as small values that can be hashed and sent to a worker."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from hashlib import sha256
+
+import msgspec
 
 from relic_engine.policy.dqn.network import shipped_network
 from relic_engine.policy.programs import Program
 from relic_engine.policy.view import View
 
 
-@dataclass(frozen=True)
-class Searcher:
+class Searcher(msgspec.Struct, frozen=True):
     """The controller, with a program in the place of LocateTarget."""
 
     program: Program
     stop: str = "witness"
 
 
-@dataclass(frozen=True)
-class MissingStage:
+class MissingStage(msgspec.Struct, frozen=True):
     """The controller, with nothing in the place of LocateTarget."""
 
 
-@dataclass(frozen=True)
-class Dqn:
+class Dqn(msgspec.Struct, frozen=True):
     """The shipped Q-network, always taking the command that it values most."""
 
     weights: str | None = None
@@ -33,8 +31,7 @@ class Dqn:
         return shipped_network(self.weights).choose(view)
 
 
-@dataclass(frozen=True)
-class RandomPolicy:
+class RandomPolicy(msgspec.Struct, frozen=True):
     """Any admissible command, uniformly."""
 
     seed: int = 0
@@ -46,8 +43,7 @@ class RandomPolicy:
         return view.admissible[draw % len(view.admissible)]
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(msgspec.Struct, frozen=True):
     """Your own function, which plays the whole game with no stages.
 
     It reads `view.task`, `view.observation`, `view.admissible` and `view.history`, and returns a

@@ -5,8 +5,9 @@ last, and a registered study goes on, and replays, with the one that it names.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
+
+import msgspec
 
 from relic_engine.policy.controller import Controller
 from relic_engine.policy.fragments import BUILT_IN, STOPS, Fragment, Stop
@@ -25,8 +26,7 @@ PARTS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Revisions:
+class Revisions(msgspec.Struct, frozen=True):
     """One study's choice among `PARTS`. It holds only names, so it can be sent to a worker."""
 
     chosen: tuple[tuple[str, str], ...] = ()

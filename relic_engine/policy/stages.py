@@ -1,9 +1,11 @@
 """The typed stages of a task, and the proof that some set of them cannot do it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from copy import replace
 from functools import cache
 from itertools import permutations
+
+import msgspec
 
 from ledger.errors import BadInput
 from relic_engine.games.worlds import TASK_TYPES
@@ -16,8 +18,7 @@ REACHED = "destination reached"
 DELIVERED = "target delivered"
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(msgspec.Struct, frozen=True):
     name: str
     needs: tuple[str, ...]
     gives: str
@@ -46,8 +47,7 @@ VOCABULARY = (LOCATE_TARGET, ACQUIRE_TARGET, CLEAN, HEAT, COOL, LOCATE_DESTINATI
 _TREATING = {task.CLEAN: CLEAN, task.HEAT: HEAT, task.COOL: COOL}
 
 
-@dataclass(frozen=True)
-class Obstruction:
+class Obstruction(msgspec.Struct, frozen=True):
     realizable: bool
     inventory: tuple[str, ...]
     """The stages that remain."""

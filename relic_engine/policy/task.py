@@ -1,7 +1,8 @@
 """What the task sentence asks for."""
 
 import re
-from dataclasses import dataclass
+
+import msgspec
 
 from ledger.errors import BadInput
 from relic_engine.games.worlds import TASK_TYPES
@@ -24,8 +25,7 @@ _PATTERNS = [
 _TREATMENTS = {CLEAN: "clean", HEAT: "heat", COOL: "cool"}
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
+class Task(msgspec.Struct, frozen=True):
     sentence: str
     type: str
     """One of `TASK_TYPES`."""

@@ -1,7 +1,7 @@
 """The admission gates again, on other results: for more games, or for a candidate with no edge."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from copy import replace
 from random import Random
 
 from ledger.format.declaration import ADMISSION, Declaration

@@ -1,7 +1,8 @@
 """Marks games as exposed when a rehearsal plays those that a real study could draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from ledger.format import bodies
 from ledger.format.declaration import Declaration
@@ -13,8 +14,7 @@ from relic_engine.playing.context import RunContext
 from relic_engine.rehearsal.in_memory import Rehearsal
 
 
-@dataclass(frozen=True)
-class Exposure:
+class Exposure(msgspec.Struct, frozen=True):
     draft: Draft
     """To be on record before the first draw."""
     games: int

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import msgspec
+
 from ledger.outside.rehearsal import WANTED_POWER
 from ledger.views.breakdown import Estimate, percent
 from ledger.wording import quoted
@@ -10,16 +12,14 @@ _SELECTIONS_TOLD = 3
 _WORLDS = {"practice": "practice worlds", "generated": "generated worlds"}
 
 
-@dataclass(frozen=True)
-class Size:
+class Size(msgspec.Struct, frozen=True):
     games: int
     admitted: Estimate
     failing: dict[str, float]
     """The share of trials in which each gate failed, most often first."""
 
 
-@dataclass(frozen=True)
-class NoEdge:
+class NoEdge(msgspec.Struct, frozen=True):
     """What happens to a candidate that is, by construction, exactly as good as this rival."""
 
     candidate: str
@@ -127,8 +127,7 @@ def _shares(shares: dict[str, float], most: int | None = None) -> str:
     return ", ".join(told)
 
 
-@dataclass(frozen=True)
-class Rehearsed:
+class Rehearsed(msgspec.Struct, frozen=True):
     exposed_at: int | None
     """The event that records which games the rehearsal exposed, if it did."""
     remarks: list[str]

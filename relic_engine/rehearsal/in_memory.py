@@ -1,7 +1,7 @@
 """One draw: the runner's bodies go straight into the state, with no key and no file."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from copy import replace
 
 import msgspec
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
 from contextlib import closing, nullcontext
-from dataclasses import replace
+from copy import replace
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any

@@ -1,7 +1,7 @@
 """Binds all that `--code` gives by the freeze, and holds a study of format 2 to it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from copy import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,8 +20,7 @@ from relic_engine.playing.usercode import UserCode
 from relic_engine.studies.parts import has_agents, needs_own_code
 
 
-@dataclass(frozen=True)
-class FrozenCode:
+class FrozenCode(msgspec.Struct, frozen=True):
     """The code is read anew before it is bound or compared, so that what runs is what matched."""
 
     ledger: Path

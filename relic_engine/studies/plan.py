@@ -1,7 +1,6 @@
 """The part of a declaration that the runner reads: its `[runner]` table and each arm's policy."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
@@ -84,8 +83,7 @@ class Settings(Shape):
     """So many failed episodes of one agent in a row pause the study, unscored."""
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(msgspec.Struct, frozen=True):
     settings: Settings
     arms: dict[str, DeclaredArm]
     """All but the sequestered ones."""

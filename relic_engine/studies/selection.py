@@ -1,7 +1,6 @@
 """The steps before the freeze: the obstruction, acquiring worlds, ranking, and choosing arms."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 
 import msgspec
 
@@ -124,7 +123,7 @@ def episode_columns(episodes: Sequence[Episode], metrics: Mapping[str, MetricTyp
 def prove_obstruction(study: Study, plan: Plan) -> Draft:
     proofs = {kind: obstruction(kind, plan.settings.withheld) for kind in plan.settings.task_types}
     holds = not any(proof.realizable for proof in proofs.values())
-    detail = {kind: asdict(proof) for kind, proof in proofs.items()}
+    detail = {kind: msgspec.structs.asdict(proof) for kind, proof in proofs.items()}
     return Draft(bodies.Fact(NONREALIZABLE, holds, detail, study=study.name))
 
 

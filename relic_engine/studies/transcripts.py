@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from ledger.rules.state import Study
 from relic_engine.agents.transcripts import BadTurn, MetricValue, RecordedTurn, recorded_turns
@@ -27,8 +30,7 @@ class Move:
     metrics: Mapping[str, MetricValue] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Transcript:
+class Transcript(msgspec.Struct, frozen=True):
     arm: str
     opening: str | None
     """The game's first observation, if it is on record or the game was at hand."""

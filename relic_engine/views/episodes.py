@@ -1,7 +1,8 @@
 """The episodes of every arm on one game, side by side."""
 
-from dataclasses import dataclass
 from itertools import zip_longest
+
+import msgspec
 
 from ledger.errors import BadInput, LedgerError
 from ledger.rules.results import Sheet
@@ -18,16 +19,14 @@ from relic_engine.views.selection import item_name
 __all__ = ["CommandLists", "GameView", "Move", "Transcript", "first_difference", "game_view"]
 
 
-@dataclass(frozen=True)
-class CommandLists:
+class CommandLists(msgspec.Struct, frozen=True):
     predicted: frozenset[str]
     admissible: frozenset[str]
     unlisted: int = 0
     """How many more are in both. A result records only the number of right predictions."""
 
 
-@dataclass(frozen=True)
-class GameView:
+class GameView(msgspec.Struct, frozen=True):
     title: str
     episodes: tuple[Transcript, ...]
     """The chosen arm's comes first."""

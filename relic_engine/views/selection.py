@@ -1,8 +1,9 @@
 """What a study did before its freeze: the obstruction, the acquired worlds and the rankings."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
 from itertools import groupby
+
+import msgspec
 
 from ledger.format.declaration import HELD_OUT, Declaration
 from ledger.format.evidence import Table, rows_of
@@ -16,15 +17,13 @@ WORLDS_SHOWN = 200
 GROUPS_SHOWN = 26
 
 
-@dataclass(frozen=True)
-class StageView:
+class StageView(msgspec.Struct, frozen=True):
     name: str
     needs: tuple[str, ...]
     gives: str
 
 
-@dataclass(frozen=True)
-class ChainView:
+class ChainView(msgspec.Struct, frozen=True):
     task_type: str
     stages: tuple[StageView, ...]
     withheld: tuple[str, ...]
@@ -37,15 +36,13 @@ class ChainView:
     working_order: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class WorldView:
+class WorldView(msgspec.Struct, frozen=True):
     name: str
     disagreement: int | None
     samples: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class PoolView:
+class PoolView(msgspec.Struct, frozen=True):
     partition: str
     size: int
     samples: dict[str, int]
@@ -53,15 +50,13 @@ class PoolView:
     """Most disagreement first, once a scout has scored them."""
 
 
-@dataclass(frozen=True)
-class GroupView:
+class GroupView(msgspec.Struct, frozen=True):
     members: tuple[int, ...]
     first: str
     totals: dict[str, int]
 
 
-@dataclass(frozen=True)
-class RankingView:
+class RankingView(msgspec.Struct, frozen=True):
     name: str
     on: str
     utility: tuple[str, ...]

@@ -1,6 +1,6 @@
 """What an irreversible step will sign, shown before it is taken."""
 
-from dataclasses import dataclass
+import msgspec
 
 from ledger.format.bodies import Frozen
 from ledger.format.canonical import digest_of
@@ -23,8 +23,7 @@ _TAKES = {
 }
 
 
-@dataclass(frozen=True)
-class Signing:
+class Signing(msgspec.Struct, frozen=True):
     title: str
     final: str
     """What it rules out for good."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
+import msgspec
+
 from ledger.errors import BadInput
 from ledger.format.bodies import Note
 from ledger.format.declaration import ADMISSION, CONFIRMATION, HELD_OUT, Declaration
@@ -31,8 +33,7 @@ Mark = Literal["done", "next", "later", "skipped"]
 _ANY_STUDYS_PHASES = ("register", "freeze", ADMISSION, "gates", "decision", CONFIRMATION)
 
 
-@dataclass(frozen=True)
-class NoteView:
+class NoteView(msgspec.Struct, frozen=True):
     seq: int
     text: str
     exploratory: bool

@@ -1,7 +1,7 @@
 """Games with rules of our own, which use what ALFWorld's rules leave out."""
 
 import json
-from dataclasses import replace
+from copy import replace
 from random import Random
 
 from relic_engine.games.gamefile import GameFile

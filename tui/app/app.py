@@ -1,7 +1,7 @@
 """The app: themes, the start screen, help and the command palette."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from copy import replace
 from functools import partial
 from typing import Any
 

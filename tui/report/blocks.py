@@ -4,27 +4,26 @@ Each template has one macro for each class here, under the same name.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import replace
 from itertools import compress
+
+import msgspec
 
 from ledger.views import Gauge
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(msgspec.Struct, frozen=True):
     level: int
     text: str
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(msgspec.Struct, frozen=True):
     text: str
     label: str = ""
     small: bool = False
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(msgspec.Struct, frozen=True):
     """A decision, with its registered wording and the sentences that qualify it."""
 
     study: str
@@ -33,8 +32,7 @@ class Outcome:
     context: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(msgspec.Struct, frozen=True):
     """A table of text."""
 
     headers: Sequence[str]
@@ -53,13 +51,11 @@ class Grid:
         return self.numbers_from is not None and column >= self.numbers_from
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(msgspec.Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(msgspec.Struct, frozen=True):
     """One row of a plot: a figure, with any interval, against its thresholds."""
 
     label: str
@@ -79,8 +75,7 @@ class Point:
         return "0" * all(abs(limit - self.gauge.zero) > 0.12 for limit in self.gauge.thresholds)
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(msgspec.Struct, frozen=True):
     title: str
     caption: str
     points: Sequence[Point]

@@ -2,11 +2,12 @@
 
 import importlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
+
+import msgspec
 
 from ledger.errors import BadInput
 
@@ -16,8 +17,7 @@ MAX_COLUMNS = 2000
 CHUNK_ROWS = 500
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(msgspec.Struct, frozen=True):
     """Consecutive rows of a table."""
 
     columns: Sequence[tuple[str, Sequence[str]]]
@@ -26,8 +26,7 @@ class Chunk:
     separator: str = ""
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     """What a reader needs to know about the table that it is to read."""
 
     label: str

@@ -1,7 +1,6 @@
 """What the logs of all evaluation harnesses have in common."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,7 @@ class Sample(msgspec.Struct, gc=False):
     """Lacks the scores that an error prevented."""
 
 
-@dataclass(frozen=True)
-class Log:
+class Log(msgspec.Struct, frozen=True):
     """One model's run on one task."""
 
     path: Path

@@ -10,7 +10,8 @@ every machine gets the same bits. docs/format.md specifies each step.
 
 from array import array
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -20,6 +21,8 @@ from math import floor, fsum, inf, sqrt
 from operator import mul, neg, sub
 from statistics import NormalDist
 from typing import Literal
+
+import msgspec
 
 DECIMALS = Context(prec=60, Emax=MAX_EMAX, Emin=MIN_EMIN)
 FEW_UNITS, MANY_UNITS = 50, 100
@@ -35,8 +38,7 @@ _EXACT_TERMS = 200
 _SHARE_STEP = Fraction(1, 10**6)
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(msgspec.Struct, frozen=True):
     """Independent items that each score 1, 0 or, in a difference of two arms, -1."""
 
     highest: int

@@ -8,7 +8,8 @@ the share of items above it.
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property
@@ -16,6 +17,8 @@ from itertools import compress, repeat
 from math import ceil, comb, floor, fsum, inf, sqrt
 from operator import gt, mul, sub
 from typing import Any, Protocol
+
+import msgspec
 
 from ledger.format.declaration import Reason
 from ledger.rules.gates.bounds import DECIMALS, LEAST_UNITS, Caution, Counts, Sample
@@ -115,8 +118,7 @@ class Mean(_Bounded):
         return replace(sample, floor=least, ceiling=most, caution=self.caution, missed=self.missed)
 
 
-@dataclass(frozen=True)
-class Linearised:
+class Linearised(msgspec.Struct, frozen=True):
     """A classifier's statistic, and each item's influence on it."""
 
     value: Fraction

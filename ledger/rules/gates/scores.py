@@ -11,6 +11,8 @@ from itertools import compress
 from random import Random
 from typing import Any, Protocol
 
+import msgspec
+
 from ledger.format.declaration import Declaration
 from ledger.format.evidence import Table
 
@@ -47,8 +49,7 @@ class ArmScores(Protocol):
         """Each item's exact value: the mean over its repeats."""
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(msgspec.Struct, frozen=True):
     """An arm's scores that come from a simulation instead of a ledger."""
 
     by_metric: Mapping[str, Sequence[Number]]
@@ -120,8 +121,7 @@ class Scores:
         return self._subgroups[key]
 
 
-@dataclass(frozen=True)
-class _Rows:
+class _Rows(msgspec.Struct, frozen=True):
     whole: ArmScores
     rows: list[int]
 

@@ -1,13 +1,13 @@
 """The floor plans, placement tables and rules inside the installed alfworld package."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from runpy import run_path
 from typing import Any
 
+import msgspec
 import orjson
 
 from ledger.errors import BadInput
@@ -23,8 +23,7 @@ _POSES, _KINDS = "gen/layouts/FloorPlan{}-openable.json", "gen/layouts/FloorPlan
 _REMEDY = f"Install it with: pip install alfworld=={VERSION}. Or name official games with --data."
 
 
-@dataclass(frozen=True)
-class FloorPlan:
+class FloorPlan(msgspec.Struct, frozen=True):
     number: int
     poses: Mapping[str, tuple[float, float, int, int]]
     """Where to stand for each receptacle: x, z, rotation and camera horizon."""
@@ -32,8 +31,7 @@ class FloorPlan:
     """Every kind of thing in the room, including receptacles that have no pose."""
 
 
-@dataclass(frozen=True)
-class Package:
+class Package(msgspec.Struct, frozen=True):
     domain: str
     grammar: str
     plans: tuple[FloorPlan, ...]

@@ -1,17 +1,17 @@
 """A floor plan made into a room: its receptacles, and where each kind of object may lie."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
+
+import msgspec
 
 from relic_engine.games.generated import placement_priors
 from relic_engine.games.generated.chance import Chance, urn
 from relic_engine.games.generated.package import FloorPlan, Package
 
 
-@dataclass(frozen=True)
-class Receptacle:
+class Receptacle(msgspec.Struct, frozen=True):
     id: str
     kind: str
     location: str
@@ -26,8 +26,7 @@ class Spot(NamedTuple):
     """A second receptacle that the object then lies in as well."""
 
 
-@dataclass(frozen=True)
-class Room:
+class Room(msgspec.Struct, frozen=True):
     number: int
     receptacles: tuple[Receptacle, ...]
     spots: Mapping[str, Sequence[Spot]]

@@ -1,8 +1,9 @@
 """Samples a scene: a task, and where every object lies."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from relic_engine.games.generated import placement_priors
 from relic_engine.games.generated.chance import Chance
@@ -35,8 +36,7 @@ class Offer(NamedTuple):
     """Each destination, with the kinds of object that can be asked for."""
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(msgspec.Struct, frozen=True):
     name: str
     room: Room
     task_type: str

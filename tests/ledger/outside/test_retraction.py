@@ -1,5 +1,5 @@
 import base64
-import dataclasses
+import copy
 import subprocess
 import sys
 
@@ -179,7 +179,7 @@ def test_a_study_with_a_sequestered_arm_is_refused_a_correction_before_anything_
     study = bench.opened().study("s")
     arms = {**study.declaration.arms, "oracle": Arm(sequestered="x")}
     body = replace(study.registered.body, declaration=replace(study.declaration, arms=arms))
-    study.registered = dataclasses.replace(study.registered, body=body)
+    study.registered = copy.replace(study.registered, body=body)
     with pytest.raises(BadInput, match="sequestered"):
         amendments.check_correctable(study)
 

@@ -2,7 +2,7 @@ import gc
 import subprocess
 import sys
 import tracemalloc
-from dataclasses import replace
+from copy import replace
 from random import Random
 
 import pytest

@@ -1,6 +1,6 @@
 import random
 import re
-from dataclasses import replace
+from copy import replace
 
 import pytest
 from tiny_worlds import tiny_world

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from copy import replace
 from hashlib import sha256
 
 import pytest

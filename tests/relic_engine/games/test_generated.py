@@ -2,12 +2,12 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import astuple
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from msgspec.structs import astuple
 
 from ledger.errors import BadInput
 from relic_engine.games.catalogue import (

@@ -1,8 +1,8 @@
 """Arms by items, a page of columns at a time."""
 
-from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from textual.content import Content
 
 from ledger.views import GridView
@@ -14,8 +14,7 @@ _BLOCK = 1000
 """How many items share one width of cell, so that drawing does not grow with the study."""
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(msgspec.Struct, frozen=True):
     label: int
     cell: int
     columns: range

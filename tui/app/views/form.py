@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
+import msgspec
 import tomlkit
 
 from ledger.format import Declaration
@@ -23,8 +23,7 @@ ID_COLUMN: Key = ("id column",)
 REPEATS: Key = ("repeats",)
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(msgspec.Struct, frozen=True):
     section: str
     label: str
     key: Key

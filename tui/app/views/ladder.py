@@ -1,8 +1,9 @@
 """A whole ledger: its studies a page at a time, and what a person can do next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from relic_engine.views import StudyView
 
@@ -17,8 +18,7 @@ def common_context(studies: Sequence[StudyView]) -> tuple[str, ...]:
     return tuple(said for said in contexts[0] if all(said in each for each in contexts))
 
 
-@dataclass(frozen=True)
-class LadderView:
+class LadderView(msgspec.Struct, frozen=True):
     path: Path
     size: int
     names: tuple[str, ...]

@@ -1,10 +1,13 @@
 """From a form to a registration."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from ledger.errors import BadInput
 from ledger.format import Declaration
@@ -52,8 +55,7 @@ class Template:
         return parse_declaration(self.text(values), "The declaration")
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(msgspec.Struct, frozen=True):
     preview: Preview
     signing: Signing
     differences: list[Difference]

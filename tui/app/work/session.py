@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
-from dataclasses import replace
+from copy import copy, replace
 from pathlib import Path
 
 from ledger.errors import BadInput, LedgerError
