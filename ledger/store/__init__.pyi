@@ -1,3 +1,4 @@
+from .attachment import connecting_ahead
 from .files import expanded, read_text, replacing
 from .home import Home
 from .keys import add_key, held_keys
@@ -11,6 +12,7 @@ __all__ = [
     "Reader",
     "Writer",
     "add_key",
+    "connecting_ahead",
     "expanded",
     "held_keys",
     "open_source",

@@ -28,25 +28,52 @@ _NO_ACCESS = re.compile(r"Cannot open file|Permission (denied|Error)|Too many op
 _HOLDER = re.compile(r"(?:lock is held|already open) in\s+(.*?)(?: by user|\. |$)")
 
 
+_connecting: list[Callable[[], duckdb.DuckDBPyConnection]] = []
+
+
+@contextmanager
+def connecting_ahead(count: int) -> Iterator[None]:
+    """Opens connections on another core, for a caller that will need them and does not fork."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def warmed() -> duckdb.DuckDBPyConnection:
+        schema.list_catalogue(connection := _connect(), whole=True)  # The first listing is slow.
+        return connection
+
+    with ThreadPoolExecutor(1) as pool:
+        _connecting.extend(pool.submit(warmed if n else _connect).result for n in range(count))
+        try:
+            yield
+        finally:
+            _connecting.clear()
+
+
+def _connect(threads: int = 1, compression: str = "zstd") -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            # Trying each method in turn takes most of a lone append's time, and zstd wins.
+            "force_compression": compression,
+            "python_enable_replacements": False,
+            # By default DuckDB keeps up to 512 MB that it has freed.
+            "allocator_bulk_deallocation_flush_threshold": "8MB",
+            "threads": threads,
+            # A forked child lacks these threads, and hangs or crashes when it frees their pool.
+            "async_threads": 0,
+            "temp_directory": "",
+        }
+    )
+
+
 class Sandbox:
     """An in-memory database that can reach one file at most, and whose settings are fixed."""
 
     def __init__(self, path: Path | None = None, threads: int = 1) -> None:
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                # Trying each method in turn takes most of a lone append's time, and zstd wins.
-                "force_compression": "zstd" if path else "auto",
-                "python_enable_replacements": False,
-                # By default DuckDB keeps up to 512 MB that it has freed.
-                "allocator_bulk_deallocation_flush_threshold": "8MB",
-                "threads": threads,
-                # A forked child lacks these threads, and hangs or crashes when it frees their pool.
-                "async_threads": 0,
-                "temp_directory": "",
-            }
-        )
+        if path is None:
+            self.connection = _connect(threads, "auto")
+        else:
+            self.connection = _connecting.pop(0)() if _connecting else _connect(threads)
         # Optimising an insert of one row takes a sixth of its time, and gains nothing.
         self.inserting = self.connection.cursor().execute("PRAGMA disable_optimizer")
         suffixes = ("", ".wal", ".wal.checkpoint", ".wal.recovery") if path else ()

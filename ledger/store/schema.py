@@ -78,14 +78,17 @@ def rewrite(connection: duckdb.DuckDBPyConnection, table: str, where: str) -> No
     )
 
 
-def check_catalogue(connection: duckdb.DuckDBPyConnection, path: Path, *, whole: bool) -> None:
-    """Refuses foreign views, defaults and triggers, which would run inside our queries."""
+def list_catalogue(connection: duckdb.DuckDBPyConnection, *, whole: bool) -> set[str]:
     listing = f"{_RUN_BY_QUERIES} UNION ALL {_OUT_OF_REACH}" if whole else _RUN_BY_QUERIES
-    found = {
+    return {
         sql if schema == "main" else f"{schema}: {sql}"
         for schema, sql in connection.execute(listing).fetchall()
     }
-    tables = set(_TABLES)
+
+
+def check_catalogue(connection: duckdb.DuckDBPyConnection, path: Path, *, whole: bool) -> None:
+    """Refuses foreign views, defaults and triggers, which would run inside our queries."""
+    found, tables = list_catalogue(connection, whole=whole), set(_TABLES)
     if found.isdisjoint(tables):
         raise BadInput(f"{path} is a DuckDB database, but not a ledger.")
     foreign, absent = sorted(found - tables - set(_GUARDS.values())), sorted(tables - found)

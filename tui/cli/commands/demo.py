@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from ledger.store import connecting_ahead
 from ledger.wording import command_line
 from relic_engine.declarations import LADDER, STRONGER
 from relic_engine.demo import DEMO_SEED, Demo
@@ -44,6 +45,8 @@ def demo(
       relic-ledger demo --seed 7
       relic-ledger demo --stronger
     """
+    # One each to create the ledger, to write it and to audit it.
+    click.get_current_context().with_resource(connecting_ahead(3))
     point_out_official_games(context)
     chosen = DEMO_SEED if seed is None else seed
     ladder = Demo(context, chosen, named)
