@@ -10,7 +10,6 @@ from __future__ import annotations
 import inspect
 import os
 import threading
-import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -430,6 +429,8 @@ def _drawn_names(study: Study, partition: str) -> list[str]:
 
 def _warn(doubt: str) -> None:
     """Points the warning at the line that called the ledger, however deep the doubt arose."""
+    import traceback
+
     frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
     inside = [
         depth for depth, (frame, _) in frames if isinstance(frame.f_locals.get("self"), Service)

@@ -75,7 +75,7 @@ def mean_and_interval(
     limits = SHARE if share else _declared_range(scores, metric, [ours, *others])
     cautions = (rule_of(gate).caution(metric) for gate in scores.declaration.gates)
     caution = next(filter(None, cautions), None) or "tapered"
-    missed = 0 if caution == "approximate" else scores.missed
+    missed = scores.missed(caution)
     mean = Mean(ours, others[0] if others else None, scores.groups, limits, 1, caution, missed)
     low, high = _ends(mean) if limits or scores.units >= _LEAST_UNITS_SHOWN else (None, None)
     if low and low < 0 and not (limits or others) and min(ours) >= 0:

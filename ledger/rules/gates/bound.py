@@ -88,7 +88,7 @@ class BoundRule[B: BoundGate](FigureRule[B]):
             raise NotComputable("no items")
         ours, *others = (self._values(scores, arm) for arm in arms or self.arms)
         theirs, groups = others[0] if others else None, scores.groups
-        care = self._caution, 0 if self._caution == "approximate" else scores.missed
+        care = self._caution, scores.missed(self._caution)
         if gate.label:
             labels = self._labels(scores)
             return figures.ClassifierFigure(
@@ -151,9 +151,10 @@ class BoundRule[B: BoundGate](FigureRule[B]):
             )
         scores = scores.where(gate.where)
         unbounded = not (self._level or self._limits(declaration))
-        if not (unbounded or scores.missed or (scores.groups and scores.units > FEW_UNITS)):
+        missed = scores.missed("tapered")
+        if not (unbounded or missed or (scores.groups and scores.units > FEW_UNITS)):
             return None
-        unit = declaration.group_column if scores.groups or scores.missed else "item"
+        unit = declaration.group_column if scores.groups or missed else "item"
         # So rare a unit is absent from the sample as often as the gate may be wrong.
         rarity = max(2, round(1 / -expm1(log(self.error_rate) / scores.units)))
         return (

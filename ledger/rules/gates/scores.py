@@ -15,6 +15,7 @@ import msgspec
 
 from ledger.format.declaration import Declaration
 from ledger.format.evidence import Table
+from ledger.rules.gates.bounds import Caution
 
 Number = int | Decimal | Fraction
 EXACT = Context(prec=1200, traps=[Inexact])
@@ -89,10 +90,9 @@ class Scores:
         """How many units there are of each size."""
         return Counter(Counter(self.groups).values() if self.groups else {1: self.size})
 
-    @cached_property
-    def missed(self) -> int:
+    def missed(self, caution: Caution) -> int:
         """How many more items a draw in proportion would have, of groups larger than any here."""
-        if not (self.pool and self.size):
+        if caution == "approximate" or not (self.pool and self.size):
             return 0
         largest = max(self.group_sizes)
         larger = sum(size * n for size, n in self.pool.group_sizes.items() if size > largest)
