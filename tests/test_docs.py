@@ -34,6 +34,7 @@ def every_command(command=group, words=()):
             yield from every_command(command.get_command(None, name), (*words, name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if any(kind in RUNNERS for kind, _, _ in blocks(p))], ids=name_of
 )

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import duckdb
@@ -89,6 +89,12 @@ class Sandbox:
         self.connection.close()
 
 
+@lru_cache(4)
+def _idle_sandboxes(path: Path) -> list[Sandbox]:
+    """At most one, which the file's readers share: connecting costs more than a small ledger."""
+    return []
+
+
 class Attachment:
     def __init__(self, path: Path) -> None:
         # DuckDB takes what follows a ? for a URL's query, and a backslash for a folder's end.
@@ -102,7 +108,6 @@ class Attachment:
         self.cut_short = False
         self._compressing = True
         self._prepared: dict[str, str] = {}
-        self._idle: Sandbox | None = None
         self._checked: object = None
         """The file's fingerprint when its catalogue last passed, or None if all of it is due."""
 
@@ -186,7 +191,8 @@ class Attachment:
         if not self.path.exists():
             raise BadInput(f"{self.path} does not exist any more.")
         with touching(self.path):
-            sandbox, self._idle = self._idle or Sandbox(self.path), None
+            idle = _idle_sandboxes(self.path)
+            sandbox = idle.pop() if idle else Sandbox(self.path)
             try:
                 self._wait_to_attach(sandbox.connection, mode)
                 if self._checked != (fingerprint := self.fingerprint()):
@@ -201,10 +207,10 @@ class Attachment:
                         for name in self._prepared.values():
                             sandbox.inserting.execute(f"DEALLOCATE {name}")
                         sandbox.connection.execute("DETACH ledger")
-                        self._idle = sandbox
+                        idle.append(sandbox)
             finally:
                 self._held = None
-                if self._idle is None:
+                if not idle:
                     # Closing rolls back whatever was cut short, and the next starts clean.
                     sandbox.close()
 

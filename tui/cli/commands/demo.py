@@ -45,8 +45,8 @@ def demo(
       relic-ledger demo --seed 7
       relic-ledger demo --stronger
     """
-    # One each to create the ledger, to write it and to audit it.
-    click.get_current_context().with_resource(connecting_ahead(3))
+    # One creates the ledger, and the other uses it.
+    click.get_current_context().with_resource(connecting_ahead(2))
     point_out_official_games(context)
     chosen = DEMO_SEED if seed is None else seed
     ladder = Demo(context, chosen, named)
