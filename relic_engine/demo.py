@@ -1,6 +1,6 @@
 """The demo: the whole ladder as a rehearsal, in a ledger of its own."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
@@ -20,6 +20,7 @@ class Demo:
 
     def __init__(self, context: RunContext, seed: int, named: Path | None) -> None:
         self._context, self._seed, self._source = context, seed, context.source
+        self._bursts = ExitStack()
         numbered = (Path(f"relic-demo{f'-{n}' * (n > 1)}.duckdb") for n in count(1))
         self.path = named or next(filter(self._fits, numbered))
         self.book = self._book(self.path)
@@ -32,13 +33,17 @@ class Demo:
                 )
 
     def run(self, name: str, starting: Starting) -> list[Step]:
+        """The file then stays attached until `close`."""
         book = self.book
         preview = None if name in book.studies() else book.preview(name, seed=self._seed)
         # Attaching the file for each event would take a quarter of the demo's time.
-        with book.writer(create=True).burst():
-            if preview:
-                book.sign(preview)
-            return list(book.take_steps(name, starting))
+        self._bursts.enter_context(book.writer(create=True).burst())
+        if preview:
+            book.sign(preview)
+        return list(book.take_steps(name, starting))
+
+    def close(self) -> None:
+        self._bursts.close()
 
     def _book(self, path: Path) -> Ledger:
         book = Ledger(path)

@@ -33,6 +33,7 @@ def household(task):
     return min((f for f in files if "(openable " in f.problem), key=lambda f: len(f.problem))
 
 
+@pytest.mark.slow
 def test_the_engines_agree_on_rules_that_alfworld_does_not_use():
     comparison = compare([WORKSHOP], steps=100)
     assert comparison.differences == []

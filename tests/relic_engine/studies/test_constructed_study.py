@@ -128,6 +128,7 @@ def test_each_decision_and_each_confirmation(conduct, options, decision, confirm
     assert (verdict["decision"], verdict["confirmation"]) == (decision, confirmation)
 
 
+@pytest.mark.slow
 def test_a_small_study_replays_to_the_same_bytes_on_alfworlds_own_engine(conduct, relic):
     conduct()
     relic("export", "fast.jsonl")

@@ -49,6 +49,7 @@ def test_the_official_archive_replays_on_a_later_release(relic, later_games):
     assert Path("again.jsonl").read_bytes() == gzip.decompress(ARCHIVE.read_bytes())
 
 
+@pytest.mark.slow
 def test_a_later_study_replays_on_the_first_release_but_for_its_text(
     relic, official_games, later_games
 ):

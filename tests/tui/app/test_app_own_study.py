@@ -234,6 +234,7 @@ async def test_the_grid_finds_failures_and_differences_among_all_the_items(termi
             assert f"{arm} on {drawn[at]} " in ui.text_of("Grid")
 
 
+@pytest.mark.slow
 async def test_inspect_logs_serve_as_items_and_results(terminal):
     inspect = pytest.importorskip("inspect_ai")
     from inspect_ai.dataset import Sample

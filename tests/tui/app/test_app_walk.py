@@ -130,6 +130,7 @@ async def test_a_rehearsal_is_offered_before_registering_and_signs_nothing(termi
     assert not Path("new.duckdb").exists()
 
 
+@pytest.mark.slow
 async def test_the_mouse_and_the_palette_reach_the_same_actions(terminal, b5_after):
     async with terminal(b5_after(0)) as ui:
         await ui.pilot.click("NextBox")

@@ -1,4 +1,5 @@
 import shlex
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -58,14 +59,15 @@ def demo(
             " abstain, abstain, admit. Other seeds can give others."
         )
     names = (*LADDER, *STRONGER) if stronger else LADDER
-    for name in names:
-        with showing_steps(context, name) as starting:
-            taken = list(ladder.run(name, starting))
-        tell(f"{name}: {len(taken)} steps taken, on record up to event {book.state().size}")
+    with closing(ladder):
+        for name in names:
+            with showing_steps(context, name) as starting:
+                taken = ladder.run(name, starting)
+            tell(f"{name}: {len(taken)} steps taken, on record up to event {book.state().size}")
+        with progress_bar("replaying events") as update:
+            context.progress = lambda done, total: None
+            replayed = book.replay(progress=update)
     found = book.verify()
-    with progress_bar("replaying events") as update:
-        context.progress = lambda done, total: None
-        replayed = book.replay(progress=update)
     verdicts = [book.status(name) for name in names]
     if as_json:
         checks = {"verified": found.passed, "reproduced": True}
