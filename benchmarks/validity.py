@@ -8,301 +8,29 @@ tried at its hardest null, where a rare unit is lost outright, and in groups wit
 """
 
 import sys
-from collections.abc import Callable
-from copy import replace
-from dataclasses import dataclass, field
-from decimal import Decimal
-from fractions import Fraction
-from zlib import crc32
 
-import numpy as np
-from scipy import stats
-
-from ledger.errors import BadInput
-from ledger.rules.gates import Columns, Scores, rule_of
-from ledger.toml import declaration_of
-
-
-@dataclass
-class Design:
-    name: str
-    sizes: list[int]
-    """Of the groups; all 1 for independent items."""
-    draw: Callable
-    """From a generator, each item's group and an effect: the arms' scores, and any labels."""
-    gate: dict
-    effect: float = 0
-    """The true gain at which power is measured, if it is."""
-    metric: str = "truth"
-    repeats: tuple[int, int] = (1, 1)
-    groups: np.ndarray = field(init=False)
-
-    def __post_init__(self):
-        self.groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        arms = ["new", "old"]
-        self.declaration = declaration_of(
-            {
-                "name": "simulated",
-                "metrics": {"m": self.metric},
-                "utilities": {"u": ["m"]},
-                "arms": {arm: {"repeats": n} for arm, n in zip(arms, self.repeats, strict=True)},
-                "partitions": {"admission": {"size": "all", "arms": arms}},
-                "gates": [{"name": "g", "arm": "new", **self.gate}],
-            },
-            self.name,
-        )
-        self.rule = rule_of(self.declaration.gates[0])
-
-    def scores(self, drawn):
-        arms = {}
-        for arm, values, n in zip(("new", "old"), drawn, self.repeats, strict=False):
-            if self.metric == "decimal":
-                arms[arm] = Columns({"m": list(map(Decimal, values.tolist()))})
-            else:
-                exact = {k: Fraction(k, n) if n > 1 else k for k in set(values.tolist())}
-                arms[arm] = Columns({"m": list(map(exact.get, values.tolist()))})
-        columns = {"group": (self.groups + 1).tolist()}
-        if len(drawn) > 2:
-            columns["y"] = list(map(str, drawn[2].tolist()))
-        return Scores(self.declaration, len(self.groups), arms, columns)
-
-    @property
-    def limits(self):
-        """Those of a score, where the figure is a mean that has some."""
-        if self.gate.get("of") == "mean" and "at_least" in self.gate:
-            return (0, 1) if self.metric == "truth" else self.gate.get("range")
-        return None
-
-    def with_lost_units(self):
-        """The candidate gains a little everywhere, and loses it all on one large unit on average.
-
-        There it scores the least possible, and the baseline the most.
-        """
-        sizes, (low, high) = np.array(self.sizes), map(float, self.limits)
-        largest = sizes == sizes.max()
-        share = sizes.max() / sizes.sum()
-        worst = low - high if len(self.rule.arms) == 2 else low
-        gain = (float(self.rule.at_least) - worst) * share / (1 - share)
-
-        def draw(chance, groups, effect):
-            lost = (largest & (chance.random(len(sizes)) * largest.sum() < 1))[groups]
-            drawn, ends = self.draw(chance, groups, gain), (low, high * self.repeats[1])
-            return [
-                np.where(lost, end, arm).astype(arm.dtype)
-                for end, arm in zip(ends, drawn, strict=True)
-            ]
-
-        return replace(self, draw=draw)
-
-    def approximate(self):
-        return replace(self, gate=self.gate | {"approximate": True})
-
-    def standard_passes(self, drawn):
-        side, limit = (
-            (1, self.rule.at_least) if self.rule.at_most is None else (-1, self.rule.at_most)
-        )
-        values = drawn[0] / self.repeats[0]
-        if len(self.rule.arms) == 2:
-            values = values - drawn[1] / self.repeats[1]
-        units, limit = len(self.sizes), float(limit)
-        if self.metric == "truth" and units == len(values) and self.repeats == (1, 1):
-            if len(self.rule.arms) == 1:
-                return stats.binom.sf(values.sum() - 1, units, limit) <= 0.05
-            if limit == 0:
-                return stats.binom.sf((values > 0).sum() - 1, (values != 0).sum(), 0.5) <= 0.05
-        residuals = np.bincount(self.groups, values - values.mean())
-        error = np.sqrt((residuals**2).sum() * units / (units - 1)) / len(values)
-        return side * (values.mean() - limit) > stats.t.ppf(0.95, units - 1) * error
-
-    def rates(self, trials, effect=0):
-        """How often the gate and the standard test pass; None if registration refuses."""
-        chance, ours, theirs = np.random.default_rng(crc32(self.name.encode())), 0, 0
-        try:
-            self.rule.check_design(self.scores(self.draw(chance, self.groups, 0)), Fraction(1))
-        except BadInput:
-            return None
-        comparable = self.gate.get("of") == "mean"
-        for _ in range(trials):
-            drawn = self.draw(chance, self.groups, effect)
-            ours += self.rule.passes(self.scores(drawn))
-            theirs += comparable and self.standard_passes(drawn)
-        return ours / trials, theirs / trials if comparable else None
-
-
-@dataclass
-class PartlyDrawn(Design):
-    """The groups are a catalogue, from which each study draws 300 items."""
-
-    def rates(self, trials, effect=0):
-        chance, admitted = np.random.default_rng(crc32(self.name.encode())), 0
-        pool = self.scores(self.draw(chance, self.groups, 0))
-        for _ in range(trials):
-            order = np.argsort(chance.permutation(len(self.sizes))[self.groups], kind="stable")
-            rows, results = order[:300], self.draw(chance, self.groups, effect)
-            part = replace(self, sizes=np.unique_counts(self.groups[rows]).counts)
-            drawn = part.scores([arm[np.sort(rows)] for arm in results])
-            admitted += self.rule.passes(replace(drawn, pool=pool))
-        return admitted / trials, None
-
-
-def bound(of="mean", **keys):
-    return {"kind": "bound", "metric": "m", "of": of, "confidence": "0.95", **keys}
-
-
-def margin(of="mean", at_least=0, **keys):
-    return bound(of, kind="margin", over="old", at_least=at_least, **keys)
-
-
-def accuracies(new, old, related=0.0, repeats=(1, 1)):
-    """Each arm has its own accuracy in each group, with this intraclass correlation."""
-
-    def draw(chance, groups, effect):
-        def arm(accuracy, n, correlation):
-            weight = 1 / correlation - 1 if correlation else 1e9
-            rates = chance.beta(accuracy * weight, (1 - accuracy) * weight, groups[-1] + 1)
-            return chance.binomial(n, rates[groups])
-
-        return tuple(map(arm, (new, old - effect), repeats, np.broadcast_to(related, 2)))
-
-    return draw
-
-
-def shared_difficulty(accuracy):
-    """Both arms find the same groups and items hard, as two models on one benchmark do."""
-
-    def draw(chance, groups, effect):
-        def noise(in_groups, in_items):
-            by_group = in_groups**0.5 * normal(chance, groups[-1] + 1)[groups]
-            return by_group + in_items**0.5 * normal(chance, len(groups))
-
-        shared = noise(0.3, 0.3)
-        return tuple(
-            (shared + noise(0.1, 0.3) < stats.norm.ppf(each)).astype(int)
-            for each in (accuracy, accuracy - effect)
-        )
-
-    return draw
-
-
-def one_accuracy(accuracy, related=0.0):
-    return lambda chance, groups, effect: accuracies(accuracy + effect, 0.5, related)(
-        chance, groups, 0
-    )
-
-
-def only_losses(chance, groups, effect):
-    """The baseline is always right, and the candidate fails 2% of the groups outright."""
-    return (chance.random(groups[-1] + 1) > 0.02)[groups].astype(int), np.ones_like(groups)
-
-
-def crashes(accuracy, share, repeats=1):
-    """The candidate is a little better, but fails this share of the units outright."""
-
-    def draw(chance, groups, effect):
-        rates = accuracy * (chance.random(groups[-1] + 1) > share)[groups]
-        old = chance.binomial(repeats, accuracy * (1 - share), len(groups))
-        return chance.binomial(repeats, rates), old
-
-    return draw
-
-
-def worse_on_large_groups(chance, groups, effect):
-    """The candidate gains on the small groups just what it loses on the large ones."""
-    large = np.bincount(groups)[groups] == 50
-    rates = np.where(large, 0.1, 0.8 + 0.7 * large.sum() / (~large).sum())
-    return chance.binomial(1, rates), chance.binomial(1, 0.8, len(groups))
-
-
-def rare_zeros(chance, groups, effect):
-    """Scores near 0.9, of which 1 in 100 is 0."""
-    scores = chance.uniform(0.88, 0.92, len(groups)) * (chance.random(len(groups)) > 0.01)
-    return scores, scores
-
-
-def rare_losses(chance, size):
-    """With mean 0. Three in 100 lie 20 standard deviations below the rest."""
-    return normal(chance, size) + 0.6 - 20 * (chance.random(size) < 0.03)
-
-
-def numbers(new, old=None, related=0.0):
-    def draw(chance, groups, effect):
-        def arm(shape):
-            return shape(chance, len(groups)) + related * chance.normal(size=groups[-1] + 1)[groups]
-
-        return arm(new) + effect, arm(old or new)
-
-    return draw
-
-
-def normal(chance, size):
-    return chance.normal(size=size)
-
-
-def heavy(chance, size):
-    return chance.standard_t(3, size)
-
-
-def lognormal(sigma):
-    """With mean 1."""
-    return lambda chance, size: chance.lognormal(-(sigma**2) / 2, sigma, size)
-
-
-def pareto(chance, size):
-    return 1.5 * chance.pareto(2.5, size)
-
-
-def rare_costs(chance, size):
-    return 20 * (chance.random(size) < 0.05) * lognormal(1)(chance, size)
-
-
-def latencies(chance, groups, effect):
-    shared = chance.normal(size=groups[-1] + 1)[groups]
-    new, old = (np.exp(0.8 * shared + 0.6 * normal(chance, len(groups))) for _ in range(2))
-    return new * (1 + effect), old
-
-
-def kinked(chance, groups, effect):
-    """Correlated arms with equal medians, skewed in opposite ways."""
-    shared = 3 * normal(chance, len(groups))
-    new, old = (shared + normal(chance, len(groups)) for _ in range(2))
-    return new + 5 * np.maximum(new, 0), old + 5 * np.minimum(old, 0)
-
-
-def tokens(chance, groups, effect):
-    """Whole numbers whose median is 3 by a hair."""
-    shared = chance.poisson(3, len(groups))
-    return tuple(shared + chance.poisson(0.66, len(groups)) for _ in range(2))
-
-
-def ranking(area, positives):
-    def draw(chance, groups, effect):
-        labels = (chance.random(len(groups)) < positives).astype(int)
-        shared = chance.normal(size=groups[-1] + 1)[groups] * (2 * labels - 1)
-        new, old = (
-            labels * 2**0.5 * stats.norm.ppf(each)
-            + 0.6 * shared
-            + 0.8 * normal(chance, len(groups))
-            for each in (area + effect, area)
-        )
-        return new, old, labels
-
-    return draw
-
-
-def classes(shares, accuracy):
-    """A wrong prediction is a class drawn as the labels are, and so is sometimes right."""
-
-    def draw(chance, groups, effect):
-        labels = chance.choice(len(shares), len(groups), p=shares)
-        new, old = (
-            np.where(chance.random(len(groups)) < each, labels, chance.permutation(labels))
-            for each in (accuracy + effect, accuracy)
-        )
-        return new, old, labels
-
-    f1 = np.mean([accuracy + (1 - accuracy) * share for share in shares])
-    return draw, f"{f1:.6f}"
-
+from distributions import (
+    accuracies,
+    classes,
+    crashes,
+    heavy,
+    kinked,
+    latencies,
+    lognormal,
+    normal,
+    numbers,
+    one_accuracy,
+    only_losses,
+    pareto,
+    ranking,
+    rare_costs,
+    rare_losses,
+    rare_zeros,
+    shared_difficulty,
+    tokens,
+    worse_on_large_groups,
+)
+from simulation import Design, PartlyDrawn
 
 UNEVEN = [1, 2, 3, 5, 8, 13, 25, 50]
 LAYOUTS = {
@@ -320,6 +48,14 @@ LAYOUTS = {
     "300 items from 1,000 groups of 2 and 8 of 50": [2] * 1000 + [50] * 8,
 }
 FEW, SOME, MORE, MANY, EIGHT, RAGGED, FORTY, HUNDRED, MIXED, LOPSIDED, SMALL, POOL = LAYOUTS
+
+
+def bound(of="mean", **keys):
+    return {"kind": "bound", "metric": "m", "of": of, "confidence": "0.95", **keys}
+
+
+def margin(of="mean", at_least=0, **keys):
+    return bound(of, kind="margin", over="old", at_least=at_least, **keys)
 
 
 def designs():
@@ -462,14 +198,18 @@ def designs():
     )
     for area, positives in ((0.8, 0.5), (0.95, 0.1)):
         what, draw = f"AUC {area}, {positives:.0%} positive", ranking(area, positives)
-        layouts = {SOME: 0, MORE: 0, MANY: 0, FORTY: 0}
+        layouts = {SOME: 0, MORE: 0, MANY: 0, FORTY: 0, HUNDRED: 0, SMALL: 0}
         yield from each(what, layouts, draw, bound("auc", label="y", at_least=str(area)), **decimal)
         yield from each(
-            f"{what}, margin", {MORE: 0, FORTY: 0}, draw, margin("auc", label="y"), **decimal
+            f"{what}, margin",
+            {MORE: 0, FORTY: 0, SMALL: 0},
+            draw,
+            margin("auc", label="y"),
+            **decimal,
         )
     for shares, accuracy in (([0.7, 0.2, 0.1], 0.7), ([0.7, 0.2, 0.1], 0.95), ([0.05] * 20, 0.7)):
         (draw, f1), what = classes(shares, accuracy), f"Macro-F1 of {len(shares)} classes"
-        what, layouts = f"{what}, {float(f1):.2f}", {MORE: 0, MANY: 0}
+        what, layouts = f"{what}, {float(f1):.2f}", {MORE: 0, MANY: 0, SMALL: 0}
         yield from each(
             what, layouts, draw, bound("macro_f1", label="y", at_least=f1), metric="whole"
         )

@@ -1,8 +1,10 @@
 """A sample of the simulation whose whole table is in docs/statistics.md."""
 
+import sys
 from fractions import Fraction
 from pathlib import Path
 from runpy import run_path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,7 +12,9 @@ from scipy import stats
 
 from ledger.rules.gates.bounds import Sample
 
-SIMULATION = run_path(str(Path(__file__).parents[4] / "benchmarks" / "validity.py"))
+BENCHMARKS = Path(__file__).parents[4] / "benchmarks"
+with patch.object(sys, "path", [str(BENCHMARKS), *sys.path]):
+    SIMULATION = run_path(str(BENCHMARKS / "validity.py"))
 DESIGNS = {design.name: design for design in SIMULATION["designs"]()}
 TRIALS = 400
 TOO_OFTEN = stats.binom.ppf(0.995, TRIALS, 0.05) / TRIALS
