@@ -1,6 +1,7 @@
 """Shortest plans in the learned model, by breadth-first search over a few relevant things."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from relic_engine.learner.state import Clause, Literal, State, Variable
@@ -64,6 +65,8 @@ class Problem:
         self._state, self._things = state, things
         self._bits: dict[tuple[Variable | Command, Things], int] = {}
         self._start = 0
+        self._exclusive: dict[Variable, int] = {}
+        """All the bits of each exclusive variable that an action sets."""
         self.effort = 0
         """About how many times `solve` tested an action."""
 
@@ -73,7 +76,7 @@ class Problem:
         if any(goal.passes(self._start) for goal in goals):
             return []
         actions = self._relevant(options, goals)
-        plan, states = _search(self._start, actions, lambda b: any(g.passes(b) for g in goals))
+        plan, states = _search(self._start, actions, goals, sum(self._exclusive.values()))
         self.effort = (states + SETUP_STATES) * len(actions)
         return plan
 
@@ -107,8 +110,10 @@ class Problem:
             for variable, value in self._state.changes.get(kind, ()):
                 bit = self._bit(variable, things)
                 if value and variable.exclusive:
-                    for other in (*self._state.facts[variable], *zip(self._things)):
-                        delete |= self._bit(variable, other)
+                    if variable not in self._exclusive:
+                        others = (*self._state.facts[variable], *zip(self._things))
+                        self._exclusive[variable] = sum({self._bit(variable, x) for x in others})
+                    delete |= self._exclusive[variable]
                 add = add | bit if value else add & ~bit
                 delete = delete & ~bit if value else delete | bit
         return add, delete
@@ -117,10 +122,9 @@ class Problem:
         """The actions that serve a goal, or the precondition of another that does."""
         waiting = []
         for option in options:
-            events = command_events(option.command)
-            waiting.append(
-                (option, self._effect(events), self._effect(events + option.first_reply))
-            )
+            later = self._effect(events := command_events(option.command))
+            first = self._effect(events + option.first_reply) if option.first_reply else later
+            waiting.append((option, later, first))
         actions: list[_Action] = []
         true = false = flags = 0
         tests = goals
@@ -149,27 +153,38 @@ class Problem:
 
 
 def _search(
-    start: int, actions: list[_Action], done: Callable[[int], bool]
+    start: int, actions: list[_Action], goals: list[_Test], exclusive: int
 ) -> tuple[list[Command] | None, int]:
     """A shortest plan, if any, and how many states were reached."""
     parents: dict[int, tuple[int, Command] | None] = {start: None}
     queue = [start]
     flat = [(a.test.true, a.test.false, a.test, a.add, ~a.delete, a.command) for a in actions]
+
+    @cache
+    def candidates(place: int) -> list[tuple[int, int, _Test, int, int, Command]]:
+        """Exclusive facts, such as where one stands, have few values and rule out most actions."""
+        return [each for each in flat if not (each[0] & exclusive & ~place or each[1] & place)]
+
     for bits in queue:
-        for true, false, test, add, keep, command in flat:
+        for true, false, test, add, keep, command in candidates(bits & exclusive):
             if bits & true != true or bits & false:
                 continue
             after = bits & keep | add
             if after in parents or (test.quantified and not test.passes(bits)):
                 continue
             parents[after] = bits, command
-            if done(after):
-                plan = []
-                while step := parents[after]:
-                    after = step[0]
-                    plan.append(step[1])
-                return plan[::-1], len(queue)
+            for goal in goals:
+                if goal.passes(after):
+                    return _path(parents, after), len(queue)
             queue.append(after)
         if len(queue) > MAX_STATES:
             break
     return None, len(queue)
+
+
+def _path(parents: dict[int, tuple[int, Command] | None], bits: int) -> list[Command]:
+    plan = []
+    while step := parents[bits]:
+        bits = step[0]
+        plan.append(step[1])
+    return plan[::-1]
