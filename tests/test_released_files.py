@@ -73,3 +73,9 @@ def test_a_database_opens_whole_verifies_and_replays(name, relic):
     relic("export", "exported.jsonl")
     assert Path("derived.jsonl").read_bytes() == Path("exported.jsonl").read_bytes()
     assert Path("relic.duckdb").read_bytes() == (folder / "ledger.duckdb").read_bytes()
+
+
+def test_another_ledgers_checkpoint_ends_in_a_failure(relic):
+    archive, other = ARCHIVES / "official" / "ladder.jsonl.gz", ARCHIVES / "demo" / "checkpoint.txt"
+    said = relic("verify", archive, "--checkpoint", other, status=1).out
+    assert said.splitlines()[-1].startswith("Failed: ")

@@ -25,6 +25,7 @@ from ledger.studies.files import Files
 from ledger.studies.freezing import setting_name
 from ledger.studies.kind import Kind, Registration, SelectionStep, Step
 from ledger.views.gate_lint import gate_warnings
+from ledger.wording import counted
 
 SOURCE = "outside"
 
@@ -83,9 +84,9 @@ class OutsideRegistration(Registration):
     def _altered_items(self, state: State) -> Iterator[str]:
         for study, altered in state.namesakes(self.catalogue):
             yield (
-                f"{len(altered):,} ids, such as {altered[0]!r}, were exposed in {study.name!r} with"
-                " other content. They count as fresh here, and the verdict will say so: if they"
-                " are the same items with other labels or columns, they are not."
+                f"{study.name!r} exposed {counted(len(altered), 'id')}, such as {altered[0]!r},"
+                " with other content. They count as fresh here, and the verdict will say so: if"
+                " they are the same items with other labels or columns, they are not."
             )
 
 

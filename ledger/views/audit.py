@@ -93,7 +93,7 @@ def _intact(record: Reader) -> Answer:
         "intact",
         True,
         f"{counted(chain.size, 'signed event')} and {counted(chain.batches, 'batch')} of"
-        f" evidence match the checkpoint{pinned}.",
+        f" evidence match the ledger's own checkpoint{pinned}.",
     )
 
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from copy import replace
+from errno import ENOSPC, EPIPE
 from functools import lru_cache, partial
 from typing import Any
 
@@ -118,6 +119,10 @@ class Player:
         except TimeoutError:
             failure, cause = "timeout", f"{self._arm.entry_point} took more than {seconds} s"
         except UserCodeFailed as error:
+            # As when the agent prints, and the reader has gone or the disk is full.
+            if isinstance(error.__cause__, OSError) and error.__cause__.errno in (EPIPE, ENOSPC):
+                stopped = f"{error}. That is this machine's failure, so it is not scored."
+                raise BadInput(Redactor()(stopped)) from None
             failure, cause = "error", str(error)
         except BadTurn as error:
             failure, cause = "error", f"{self._arm.entry_point} gave a bad answer: {error}"

@@ -20,12 +20,13 @@ class Differs(CheckFailed):
         super().__init__(seq, where, recorded, replayed)
         self.seq, self.where = seq, where
         self.recorded, self.replayed = _shown(recorded), _shown(replayed)
+        self.advice = ""
 
     def __str__(self) -> str:
         return (
             f"Not reproduced at event {self.seq}, {self.where}:"
-            f" recorded {self.recorded}, replayed {self.replayed}."
-        )
+            f" recorded {self.recorded}, replayed {self.replayed}. {self.advice}"
+        ).rstrip()
 
 
 def first_difference(entry: Entry[Body], draft: Draft, game: Callable[[str], str]) -> Differs:

@@ -23,6 +23,7 @@ from ledger.wording import quoted
 from relic_engine.agents.episode import replayed
 from relic_engine.agents.fair_play import playing_order
 from relic_engine.agents.transcripts import BadTurn, recorded_turns
+from relic_engine.games.releases import download_advice
 from relic_engine.playing.arms import AttemptedArm
 from relic_engine.playing.context import RunContext
 from relic_engine.studies.attempts import agent_result, attempted_arms, unfinished_arms
@@ -106,10 +107,18 @@ def replay(
         require_replaceable(out, record)
     replaying = _Replay(context)
     lines = replaying.lines(record, progress)
-    if out:
-        write_archive(out, lines)
-    else:
-        deque(lines, maxlen=0)
+    try:
+        if out:
+            write_archive(out, lines)
+        else:
+            deque(lines, maxlen=0)
+    except Differs as differs:
+        for name in (name for name, exact in replaying.report.reworded.items() if not exact):
+            differs.advice = (
+                f"These games are of another release than {name!r} registered, in which an arm that"
+                " reads the text or picks at random can play otherwise. "
+            ) + download_advice(record.state.study(name).catalogue["rules"][0])
+        raise
     return replaying.report
 
 

@@ -18,6 +18,7 @@ from ledger.outside.formats.delimited import HEADER_WITHIN_ROWS, Records, chunks
 
 _PAGES = 8
 """DuckDB holds a whole page in memory."""
+_MOST_DIGITS = 38
 _NUMBERED = "*, row_number() OVER () - 1"
 _ZONED = "timestamp with time zone"
 _TIMESTAMPS = {"timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", _ZONED}
@@ -28,13 +29,29 @@ _NOT_CAST = {"list", "array", "struct", "map", "blob", *_TIMESTAMPS}
 def read_parquet(path: Path, request: Request) -> Iterator[Chunk]:
     name = glob.escape(str(path.absolute()))
 
-    def numbered(duck: duckdb.DuckDBPyConnection) -> Any:
+    def opened(duck: duckdb.DuckDBPyConnection) -> tuple[Any, list[str]]:
         read = partial(duck.read_parquet, name, hive_partitioning=False)
-        if "file_row_number" in map(str.lower, (plain := read()).columns):
-            return plain.select(_NUMBERED)
-        return read(file_row_number=True)  # With this, a page skips the others' row groups.
+        names = _parquet_columns(duck, name, request)
+        if "file_row_number" in map(str.lower, names):
+            return read().select(_NUMBERED), names
+        return read(file_row_number=True), names  # With this, a page skips others' row groups.
 
-    return _scan(numbered, request)
+    return _scan(opened, request)
+
+
+def _parquet_columns(duck: duckdb.DuckDBPyConnection, name: str, request: Request) -> list[str]:
+    query = "SELECT name, coalesce(num_children, 0), coalesce(precision, 0) FROM parquet_schema(?)"
+    names, nested = list[str](), 0
+    for field, children, digits in duck.execute(query, [name]).fetchall()[1:]:
+        if not nested:
+            names.append(field)
+        nested += children - bool(nested)
+        if digits > _MOST_DIGITS and request.wants(names[-1]):
+            raise BadInput(
+                f"{request.label}: {names[-1]!r} has decimals of over {_MOST_DIGITS} digits, which"
+                " would be rounded. Save them as text."
+            )
+    return names
 
 
 def read_arrow_file(path: Path, request: Request) -> Iterator[Chunk]:
@@ -51,17 +68,25 @@ def read_arrow(table: Any, request: Request) -> Iterator[Chunk]:
     """Reads any object with Arrow's stream interface, such as a pyarrow Table."""
     # A reader can be scanned only once, and the rows are counted first.
     table = table.read_all() if hasattr(table, "read_all") else table
-    return _scan(lambda duck: duck.from_arrow(table).select(_NUMBERED), request)
+    whole = optional_module("pyarrow", "arrow", request.label).table(table)
+    names = whole.column_names
+    for at, name in enumerate(names):
+        if not request.wants(name):  # DuckDB refuses some types, even in a column that is not read.
+            whole = whole.set_column(at, name, whole.column(at).is_null())
+    return _scan(lambda duck: (duck.from_arrow(whole).select(_NUMBERED), names), request)
 
 
-def _scan(relation_in: Callable[[Any], Any], request: Request) -> Iterator[Chunk]:
-    """The relation's last column numbers its rows from 0."""
+def _scan(opened: Callable[[Any], tuple[Any, list[str]]], request: Request) -> Iterator[Chunk]:
+    """Takes a relation whose last column numbers its rows from 0, and the others' true names.
+
+    DuckDB renames a column that repeats a name, which would hide that the table has two.
+    """
     config: Any = {"threads": 1, "autoload_known_extensions": False, "temp_directory": ""}
     try:
         with duckdb.connect(config=config) as connection:
             connection.execute("SET TimeZone = 'UTC'")
-            relation = relation_in(connection)
-            names, types = relation.columns[:-1], [kind.id for kind in relation.types[:-1]]
+            relation, names = opened(connection)
+            types = [kind.id for kind in relation.types[:-1]]
             request.check_size(size := relation.count("*").fetchall()[0][0], len(names))
             relation.create_view("given")
             # Fetching values one by one is slow, so each column of a chunk comes as one value.

@@ -20,7 +20,7 @@ _FILES_DIGEST = "add0a2549b94506042e1007c27606a155c7768e87b8056f8b624159b472628f
 _CONSTANTS, _GOALS = "gen/constants.py", "gen/goal_library.py"
 _DOMAIN, _GRAMMAR = "data/alfred.pddl", "data/alfred.twl2"
 _POSES, _KINDS = "gen/layouts/FloorPlan{}-openable.json", "gen/layouts/FloorPlan{}-objects.json"
-_REMEDY = f"Install it with: pip install alfworld=={VERSION}. Or name official games with --data."
+_REMEDY = f"Run pip install --no-deps alfworld=={VERSION}, or name official games with --data."
 
 
 class FloorPlan(msgspec.Struct, frozen=True):

@@ -107,7 +107,10 @@ def test_exposure_survives_renaming_and_changed_labels_are_pointed_out(bench):
     with pytest.raises(Refused, match="exposed"):
         book.register("s.toml", renamed, name="t")
     relabelled = bench.write("again.csv", bench.items.replace("three,0.5", "three,0.7"))
-    assert "such as '7', were exposed in 's'" in book.check("s.toml", relabelled, name="t")[0]
+    assert (
+        "'s' exposed 1 id, such as '7', with other content"
+        in book.check("s.toml", relabelled, name="t")[0]
+    )
 
 
 def test_splits_that_look_mistaken_are_pointed_out(bench):

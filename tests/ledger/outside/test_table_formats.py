@@ -6,6 +6,7 @@ import random
 import struct
 import subprocess
 import sys
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -130,6 +131,31 @@ def test_parquet_rows_keep_their_order_and_their_line_ends(tmp_path, column):
         "text": ["a\nb", "a\nb", "", "é"] * 32_500,
         column: ["7"] * 130_000,
     }
+
+
+@pytest.mark.parametrize("twin", ["score", "Score"])
+def test_a_typed_table_with_two_columns_of_one_name_is_refused(tmp_path, twin):
+    import pyarrow.parquet
+
+    columns = [["q1"], [{"a": [1], "b": 2}], [0], [1]]
+    table = pyarrow.table(columns, names=["item", "nested", twin, "score"])
+    pyarrow.parquet.write_table(table, path := tmp_path / "t.parquet")
+    for form in (table, path):
+        with pytest.raises(BadInput, match="two columns called 'score'"):
+            read_rows(form, KEYS, 10)
+
+
+def test_a_type_that_duckdb_lacks_is_refused_only_where_it_is_read(tmp_path):
+    import pyarrow.parquet
+
+    long = pyarrow.array([Decimal("1." + "0" * 44 + "1")], pyarrow.decimal256(60, 45))
+    table = pyarrow.table({"item": ["q1"], "x": long})
+    pyarrow.parquet.write_table(table, path := tmp_path / "t.parquet")
+    with pytest.raises(BadInput, match="'x' has decimals of over 38 digits"):
+        read_rows(path, KEYS, 10)
+    for form in (table, path):
+        [rows] = read_batches(form, KEYS, 10, {}, ["item"])
+        assert rows.column("item") == ["q1"]
 
 
 def test_parquet_floats_are_signed_as_their_csv_is_across_chunks(bench):

@@ -171,6 +171,17 @@ def test_without_on_error_a_failure_stops_the_run_and_stays_on_record(study, rel
     assert "never finished: 1." in relic("status", "s").out
 
 
+def test_a_closed_stdout_is_not_scored_as_the_agents_error(study, relic):
+    study("def act(view):\n    print('Hm.', flush=True)\n    return 'look'", agent(SCORED))
+    command = [sys.executable, "-m", "tui", "run", "s", *CODE]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+        running.stdout.close()
+        assert b"not scored" in running.stderr.read()
+    assert (running.returncode, state().decision) == (2, "pending")
+    relic("run", "s", *CODE)
+    assert columns()["invalid"] == [0, 0, 0] and columns()["steps"] == [4, 4, 4]
+
+
 def test_a_timeout_is_scored_and_replayed(study, relic):
     code = """
 import threading

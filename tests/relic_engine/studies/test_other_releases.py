@@ -12,6 +12,14 @@ from relic_engine.games.gamefile import digests
 from relic_engine.games.releases import FIRST, in_wording_of
 
 ARCHIVE = Path(__file__).parents[3] / "archives" / "official" / "ladder.jsonl.gz"
+RANDOM = """
+name = "s"
+metrics.success = "truth"
+runner = { task_types = ["pick_and_place_simple"], horizon = 20 }
+partitions.admission = { size = 3, arms = ["a"] }
+arms.a.policy.kind = "random"
+gates = [{ name = "g", kind = "bound", arm = "a", metric = "success", at_least = 1 }]
+"""
 
 
 @pytest.fixture
@@ -61,6 +69,14 @@ def test_a_later_study_replays_on_the_first_release_but_for_its_text(
     relic("register", "b5", "--data", later_games, "--ledger", "other.duckdb")
     refused = relic("run", "b5", "--data", official_games, "--ledger", "other.duckdb", status=2)
     assert "--release 2.1.3" in refused.err
+
+
+def test_a_difference_on_another_release_says_so(relic, official_games, later_games):
+    Path("s.toml").write_text(RANDOM)
+    relic("register", "s.toml", "--seed", 1, "--data", later_games)
+    relic("run", "s")
+    said = relic("replay", "--data", official_games, status=1).err
+    assert "Not reproduced" in said and "of another release" in said and "--release 2.1.3" in said
 
 
 def test_replay_says_when_the_catalogue_is_part_of_the_games_given(relic, official_games):

@@ -81,6 +81,10 @@ def verify(
             say()
             say(f"The studies, as the first {found.events} events leave them:")
         print_briefly(found.studies)
+        if not found.passed:
+            failed = next(answer for answer in found.answers if answer.ok is False)
+            say()
+            say(f"Failed: {failed.detail}", bold=True)
     ctx.exit(0 if found.passed else 1)
 
 
