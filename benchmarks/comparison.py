@@ -48,20 +48,16 @@ def pages(archive: Path) -> dict[str, str]:
     if final["learner"]["model"] != study.proposals["model"].body.detail["digest"]:
         raise SystemExit("The baselines learned from another interaction than this learner's.")
 
-    columns = columns_of(study.labels, ["task", "split", "task_type"], study.draws[PARTITION].items)
+    columns = columns_of(study.labels, ["task", "split"], study.draws[PARTITION].items)
     # Clustering was chosen after the results, so it gets the most cautious bound: Gaffke's.
     gates = tuple(msgspec.structs.replace(gate, range=(0, 1)) for gate in study.declaration.gates)
     clustered = msgspec.structs.replace(study.declaration, cluster="task", gates=gates)
     scores = replace(scores_of(study, PARTITION), declaration=clustered, columns=columns)
-    by_type = {
-        name: scores.where({"task_type": name}) for name in sorted(set(columns["task_type"]))
-    }
     values = {
         "outcome": study.outcome,
         "everything": results(scores),
         "unseen": results(scores.where({"split": "valid_unseen"})),
         "seen": results(scores.where({"split": "valid_seen"})),
-        "by_type": {name: (part.size, results(part)) for name, part in by_type.items()},
         "training": training,
         "final": final,
         "log": log,
