@@ -145,12 +145,15 @@ class Attachment:
         self._checked = self.fingerprint()
 
     @contextmanager
-    def changing(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """One transaction, inside `writing`. After a failure the file must be detached."""
+    def changing(self, *, searching: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+        """One transaction, inside `writing`. After a failure the file must be detached.
+
+        One that is `searching` gets the optimiser, without which a filter reads the whole table.
+        """
         assert self._held is not None
         self.cut_short = True
         with failing_as(self.unwritable):
-            yield self._held.inserting
+            yield self._held.connection if searching else self._held.inserting
         self.cut_short = False
 
     def run_prepared(self, statement: str, values: Iterable[int | str]) -> None:

@@ -148,12 +148,14 @@ class Database:
         with self._file.changing() as connection:
             if bulk := sum(map(len, lines)) > _BULK_BYTES:
                 self._file.skip_compression()
-            if len(lines) <= _FEW_LINES and not bulk:
-                self._insert_few(_placed(lines, size, batches))
-            else:
+            if len(lines) > _FEW_LINES:
                 connection.begin()
                 _insert(connection, lines, size, batches)
                 connection.commit()
+            else:
+                # A kept plan takes its values as SQL text, which is slow for long ones.
+                run = connection.execute if bulk else self._file.run_prepared
+                run(*_insertion(_placed(lines, size, batches)))
         added = sum(line.startswith(events.PREFIX) for line in lines)
         before = self._appended[0] if self._appended else (size, batches)
         self._appended = [before, (size + added, batches + len(lines) - 1 - added)]
@@ -220,20 +222,10 @@ class Database:
                 if start < before and start + rows <= after < before + 2 * rows:
                     where = f"{key} > {start} AND {key} <= {start + rows}"
                     size = f"SELECT sum(strlen(line)) FROM ledger.main.{table} WHERE {where}"
-                    with self._file.changing() as connection:
+                    with self._file.changing(searching=True) as connection:
                         if connection.execute(size).fetchall()[0][0] <= _MERGED_BYTES:
                             schema.rewrite(connection, table, where)
                             break
-
-    def _insert_few(self, rows: Iterable[_Placed]) -> None:
-        """A statement costs more than a signature and the disk together, so these get just one."""
-        into: dict[str, list[tuple[Any, ...]]] = {"checkpoint": [], "evidence": [], "events": []}
-        for table, row in rows:
-            into[table].append(row)
-        text = _one_statement(len(into["events"]), len(into["evidence"]))
-        self._file.run_prepared(
-            text, chain(*into["checkpoint"], *into["evidence"], *into["events"])
-        )
 
     def _event_lines(self, after: int, last: int) -> Iterator[bytes]:
         for row in self._rows("events", "seq", after, last):
@@ -350,6 +342,15 @@ def _insert(
                 if each_page:
                     connection.execute(each_page)
     connection.execute(_SET_CHECKPOINT, note)
+
+
+def _insertion(rows: Iterable[_Placed]) -> tuple[str, list[Any]]:
+    """A statement costs more than a signature and the disk together, so a few rows get just one."""
+    into: dict[str, list[tuple[Any, ...]]] = {"checkpoint": [], "evidence": [], "events": []}
+    for table, row in rows:
+        into[table].append(row)
+    text = _one_statement(len(into["events"]), len(into["evidence"]))
+    return text, [*chain(*into["checkpoint"], *into["evidence"], *into["events"])]
 
 
 @cache

@@ -243,3 +243,17 @@ def test_a_macro_is_found_in_a_file_that_was_audited_before(finished, path):
     waiting.refresh()
     for reader in (waiting, Reader(path)):
         assert "the macro sha256" in str(reader.fault)
+
+
+def test_merging_does_not_read_the_whole_table(registered, monkeypatch):
+    def explain(connection, table, where):
+        query = f"EXPLAIN (FORMAT json) FROM ledger.main.{table} WHERE {where}"
+        plans.append(connection.execute(query).fetchall()[0][1])
+
+    plans = []
+    monkeypatch.setattr(database, "MERGED_BY_DUCKDB_BYTES", 0)
+    monkeypatch.setattr(database, "_MERGED_ROWS", (4,))
+    monkeypatch.setattr(database.schema, "rewrite", explain)
+    for _ in range(9):
+        operations.note(registered, "small", "Again.")
+    assert plans and not any('"FILTER"' in plan for plan in plans)
