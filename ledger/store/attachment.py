@@ -157,9 +157,9 @@ class Attachment:
         self.cut_short = False
 
     def run_prepared(self, statement: str, values: Iterable[int | str]) -> None:
-        """Inside `changing`. Planning is a third of a small write, so it is done once a turn.
+        """Inside `changing`. SQL's EXECUTE saves a tenth of a small write, and takes only literals.
 
-        DuckDB keeps a plan only for SQL's EXECUTE, which takes literals of the exact types.
+        DuckDB still plans the statement anew for each set of values.
         """
         assert self._held is not None
         if (name := self._prepared.get(statement)) is None:

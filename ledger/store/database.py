@@ -153,7 +153,7 @@ class Database:
                 _insert(connection, lines, size, batches)
                 connection.commit()
             else:
-                # A kept plan takes its values as SQL text, which is slow for long ones.
+                # A prepared statement takes its values as SQL text, which is slow for long ones.
                 run = connection.execute if bulk else self._file.run_prepared
                 run(*_insertion(_placed(lines, size, batches)))
         added = sum(line.startswith(events.PREFIX) for line in lines)
