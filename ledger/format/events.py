@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -116,17 +115,16 @@ class Entry[B_co: Body](msgspec.Struct, frozen=True):
         return canonical.digest_of(self.body)
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(msgspec.Struct, frozen=True):
     """A body that is not signed yet, with its evidence and what its envelope must carry."""
 
     body: Body
-    tables: Mapping[str, Table] = field(default_factory=dict)
+    tables: Mapping[str, Table] = {}
     batches: tuple[bytes, ...] = ()
-    envelope: Mapping[str, Any] = field(default_factory=dict)
+    envelope: Mapping[str, Any] = {}
 
     def carrying(self, **envelope: Any) -> Self:
-        return replace(self, envelope={**self.envelope, **envelope})
+        return msgspec.structs.replace(self, envelope={**self.envelope, **envelope})
 
 
 def citing(body: Body, **tables: Table) -> Draft:

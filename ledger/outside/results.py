@@ -6,7 +6,6 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import replace
-from dataclasses import dataclass, field
 from itertools import compress, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,17 +69,16 @@ def result_drafts(study: Study, batches: Sequence[Batch]) -> tuple[list[Draft], 
     return intake.drafts(), intake.warnings
 
 
-@dataclass
-class _Part:
+class _Part(msgspec.Struct):
     """The new results of one arm from one source."""
 
     arm: str
-    origin: bodies.Origin | None
     place: str
     """The name of the file or table, and the word for its rows."""
     numbers: Any
-    cells: array[int] = field(default_factory=lambda: array("q"))
-    values: Table = field(default_factory=dict)
+    cells: array[int]
+    values: Table = {}
+    origin: bodies.Origin | None = None
 
 
 class _Intake:
@@ -153,7 +151,7 @@ class _Intake:
             for arm in dict.fromkeys(arms):
                 if arm not in parts:
                     numbers = array("q") if rows.unit == "row" else []
-                    parts[arm] = _Part(arm, None, f"{rows.label}, {rows.unit}", numbers)
+                    parts[arm] = _Part(arm, f"{rows.label}, {rows.unit}", numbers, array("q"))
                 own = [each == arm for each in arms]
                 self._extend(parts[arm], rows, own, cells, values | crashed)
         marks.check()
@@ -294,6 +292,8 @@ class _Intake:
 
     def _refuse_repeated(self, arm: str) -> None:
         parts, sheet = [part for part in self.parts if part.arm == arm], self.sheets[arm]
+        if sum(len(part.cells) for part in parts) < 2:
+            return
         taken = bytearray(len(sheet.filled))
         for part in parts:
             for index, cell in enumerate(part.cells):

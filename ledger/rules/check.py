@@ -144,7 +144,7 @@ def open_sheet(study: Study, partition: str, arm: str) -> Sheet:
 
 
 def _only(tables: Mapping[str, Table], name: str) -> Table:
-    if tables.keys() != {name}:
+    if list(tables) != [name]:
         raise BadInput(f"This event must cite one table of evidence with some rows, {name!r}.")
     return tables[name]
 

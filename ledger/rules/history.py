@@ -35,8 +35,9 @@ class History:
 
     @property
     def fault(self) -> Fault | None:
-        faults = [fault for fault in (self.broken, self.unlawful) if fault]
-        return min(faults, key=lambda fault: fault.seq, default=None)
+        if self.broken and self.unlawful and self.unlawful.seq < self.broken.seq:
+            return self.unlawful
+        return self.broken or self.unlawful
 
     def admit(self, entry: Entry[Body]) -> None:
         check(self.state, entry, self.chain)

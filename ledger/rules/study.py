@@ -343,8 +343,10 @@ class Study(Cached):
     @property
     def undecided(self) -> str | None:
         """The held-out partition that is drawn and has no decision yet."""
-        due = (name for name in HELD_OUT if name in self.draws and name not in self.decisions)
-        return next(due, None)
+        for name in HELD_OUT:
+            if name in self.draws and name not in self.decisions:
+                return name
+        return None
 
     def seen_items(self) -> list[str]:
         """The items that its results scored before, or without, their being drawn."""

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from ledger.store import schema
 from ledger.store.locks import POLL_SECONDS, Busy, touching, wait_seconds
 
 # Small row groups bound what DuckDB rewrites when the file is let go.
-OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 2048"
+_OPTIONS = "TYPE duckdb, ROW_GROUP_SIZE 2048"
 
 # Each write adds a row group. DuckDB merges up to 2,048 rows into one, however large they are, and
 # must then unpack them all to read any. So it merges small files only; see `Database._merge`.
@@ -32,16 +32,16 @@ _connecting: list[Callable[[], duckdb.DuckDBPyConnection]] = []
 
 
 @contextmanager
-def connecting_ahead(count: int) -> Iterator[None]:
-    """Opens connections on another core, for a caller that will need them and does not fork."""
+def connecting_ahead() -> Iterator[None]:
+    """Opens a connection on another core, for a caller that will need one and does not fork."""
     from concurrent.futures import ThreadPoolExecutor
 
     def warmed() -> duckdb.DuckDBPyConnection:
-        schema.list_catalogue(connection := _connect(), whole=True)  # The first listing is slow.
+        schema.list_catalogue(connection := _connect(), whole=False)  # The first listing is slow.
         return connection
 
     with ThreadPoolExecutor(1) as pool:
-        _connecting.extend(pool.submit(warmed if n else _connect).result for n in range(count))
+        _connecting.append(pool.submit(warmed).result)
         try:
             yield
         finally:
@@ -67,17 +67,17 @@ def _connect(threads: int = 1, compression: str = "zstd") -> duckdb.DuckDBPyConn
 
 
 class Sandbox:
-    """An in-memory database that can reach one file at most, and whose settings are fixed."""
+    """An in-memory database that can reach only the given files, and whose settings are fixed."""
 
-    def __init__(self, path: Path | None = None, threads: int = 1) -> None:
-        if path is None:
+    def __init__(self, *paths: Path, threads: int = 1) -> None:
+        if not paths:
             self.connection = _connect(threads, "auto")
         else:
-            self.connection = _connecting.pop(0)() if _connecting else _connect(threads)
+            self.connection = _connecting.pop()() if _connecting else _connect(threads)
         # Optimising an insert of one row takes a sixth of its time, and gains nothing.
         self.inserting = self.connection.cursor().execute("PRAGMA disable_optimizer")
-        suffixes = ("", ".wal", ".wal.checkpoint", ".wal.recovery") if path else ()
-        allowed = ", ".join(quoted(f"{path}{suffix}") for suffix in suffixes)
+        suffixes = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
+        allowed = ", ".join(quoted(f"{path}{suffix}") for path in paths for suffix in suffixes)
         self.connection.execute(
             f"SET allowed_paths = [{allowed}]; SET enable_external_access = false;"
             " SET allowed_configs = ['force_compression', 'max_vacuum_tasks'];"
@@ -124,6 +124,20 @@ class Attachment:
         self._checked = (self._checked or ()) if untouched else None
 
     @contextmanager
+    def creating(self, scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Attaches a new file that will take this one's place. The connection then serves both."""
+        options = f"{_OPTIONS}, BLOCK_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
+        with failing_as(self.unwritable), ExitStack() as undo:
+            undo.callback(Attachment(scratch).wal.unlink, missing_ok=True)
+            sandbox = undo.enter_context(closing(Sandbox(self.path, scratch)))
+            sandbox.connection.execute(f"ATTACH {quoted(scratch)} AS ledger ({options})")
+            yield sandbox.connection
+            # Unlike DETACH alone, this fails if the log cannot be folded into the file.
+            sandbox.connection.execute("CHECKPOINT ledger; DETACH ledger")
+            undo.pop_all()
+        _idle_sandboxes(self.path)[:] = [sandbox]
+
+    @contextmanager
     def reading(self, seq: int) -> Iterator[duckdb.DuckDBPyConnection]:
         """`seq` is the event to blame if the file cannot be read."""
         with self.lock, failing_as(partial(self._unreadable, seq)):
@@ -157,16 +171,15 @@ class Attachment:
         self.cut_short = False
 
     def run_prepared(self, statement: str, values: Iterable[int | str]) -> None:
-        """Inside `changing`. SQL's EXECUTE saves a tenth of a small write, and takes only literals.
+        """Inside `changing`. Only SQL's EXECUTE keeps a plan, and it takes only literals.
 
-        DuckDB still plans the statement anew for each set of values.
+        Each parameter must be a VARCHAR that is used once, or DuckDB plans the statement again.
         """
         assert self._held is not None
         if (name := self._prepared.get(statement)) is None:
             name = self._prepared[statement] = f"plan{len(self._prepared)}"
             self._held.inserting.execute(f"PREPARE {name} AS {statement}")
-        literals = (f"{each}::BIGINT" if isinstance(each, int) else quoted(each) for each in values)
-        self._held.inserting.execute(f"EXECUTE {name}({', '.join(literals)})")
+        self._held.inserting.execute(f"EXECUTE {name}({', '.join(map(quoted, values))})")
 
     def skip_compression(self) -> None:
         """Compressing bulk takes longer than all else in its write, and slows each reading."""
@@ -221,7 +234,7 @@ class Attachment:
         deadline = time.monotonic() + wait_seconds()
         while True:
             try:
-                connection.execute(f"ATTACH {quoted(self.path)} AS ledger ({OPTIONS}, {mode})")
+                connection.execute(f"ATTACH {quoted(self.path)} AS ledger ({_OPTIONS}, {mode})")
                 return
             except duckdb.IOException as error:
                 if not any(words in str(error) for words in _HELD):

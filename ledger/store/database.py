@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -14,14 +14,7 @@ from ledger.errors import BadInput, Fault, LedgerError
 from ledger.format import checkpoint, events, evidence
 from ledger.format.canonical import MAX_LINE_BYTES
 from ledger.store import schema
-from ledger.store.attachment import (
-    MERGED_BY_DUCKDB_BYTES,
-    OPTIONS,
-    Attachment,
-    Sandbox,
-    failing_as,
-    quoted,
-)
+from ledger.store.attachment import MERGED_BY_DUCKDB_BYTES, Attachment
 from ledger.store.files import replacing
 
 _FIRST_PAGE_ROWS = 16
@@ -183,12 +176,10 @@ class Database:
 
     def create(self, lines: Iterable[bytes]) -> None:
         self.require_free()
-        with replacing(self.path) as scratch:
-            try:
-                with failing_as(self._file.unwritable), closing(Sandbox(scratch)) as sandbox:
-                    _fill(sandbox.connection, scratch, lines)
-            finally:
-                Attachment(scratch).wal.unlink(missing_ok=True)
+        with replacing(self.path) as scratch, self._file.creating(scratch) as connection:
+            schema.create_tables(connection)
+            connection.execute("SET max_vacuum_tasks = 0")
+            _insert(connection, lines, 0, 0, "CHECKPOINT ledger")
 
     def _fetch_page(self, numbers: list[int]) -> dict[int, bytes]:
         """After many small pages it reads ahead, for a caller that goes through the studies."""
@@ -210,7 +201,8 @@ class Database:
     def _merge(self, old: tuple[int, int], new: tuple[int, int]) -> None:
         """Each turn adds a row group that slows later ones, so short rows are put together.
 
-        It takes the largest block of rows that this turn completed, unless the turn was far longer.
+        It takes the largest block of rows that this turn completed, unless the turn added more than
+        half as many: its own row group is then large enough.
         """
         if self._file.cut_short:
             return
@@ -219,7 +211,7 @@ class Database:
         ):
             for rows in _MERGED_ROWS:
                 start = before - before % rows
-                if start < before and start + rows <= after < before + 2 * rows:
+                if start + rows <= after <= before + rows // 2:
                     where = f"{key} > {start} AND {key} <= {start + rows}"
                     size = f"SELECT sum(strlen(line)) FROM ledger.main.{table} WHERE {where}"
                     with self._file.changing(searching=True) as connection:
@@ -295,16 +287,6 @@ def _in_place(line: bytes | None, prefix: bytes, seq: int) -> bytes:
     return line
 
 
-def _fill(connection: duckdb.DuckDBPyConnection, path: Path, lines: Iterable[bytes]) -> None:
-    options = f"{OPTIONS}, BLOCK_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
-    connection.execute(f"ATTACH {quoted(path)} AS ledger ({options})")
-    schema.create_tables(connection)
-    connection.execute("SET max_vacuum_tasks = 0")
-    _insert(connection, lines, 0, 0, "CHECKPOINT ledger")
-    # Unlike DETACH alone, this fails if the log cannot be folded into the file.
-    connection.execute("CHECKPOINT ledger; DETACH ledger")
-
-
 def _placed(lines: Iterable[bytes], seq: int, number: int) -> Iterator[_Placed]:
     """Each line's table and its row there, after that many events and batches."""
     for line in lines:
@@ -358,6 +340,7 @@ def _one_statement(size: int, batches: int) -> str:
     def insert(table: str, cells: str, rows: int) -> str:
         return f"INSERT INTO ledger.main.{table} {' UNION ALL '.join([f'SELECT {cells}'] * rows)}"
 
-    row = "?::BIGINT, ?::VARCHAR"
-    cited = f", cited AS ({insert('evidence', f'?::BIGINT, {row}', batches)})" if batches else ""
+    number = "?::VARCHAR::BIGINT"
+    row = f"{number}, ?::VARCHAR"
+    cited = f", cited AS ({insert('evidence', f'{number}, {row}', batches)})" if batches else ""
     return f"WITH newest AS ({_SET_CHECKPOINT}){cited} {insert('events', row, size)}"

@@ -46,8 +46,7 @@ def demo(
       relic-ledger demo --seed 7
       relic-ledger demo --stronger
     """
-    # One creates the ledger, and the other uses it.
-    click.get_current_context().with_resource(connecting_ahead(2))
+    click.get_current_context().with_resource(connecting_ahead())
     point_out_official_games(context)
     chosen = DEMO_SEED if seed is None else seed
     ladder = Demo(context, chosen, named)
