@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -15,6 +16,8 @@ SHARED_GAMES = Path(__file__).parents[2] / "shared" / "alfworld" / "games.zip"
 
 # Or each of the hundreds of commands that run as processes would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# As the command line does: the usual pace spends much of a test on the other tests' objects.
+gc.set_threshold(400_000, 5, 20)
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -9,6 +9,7 @@ from itertools import combinations
 import pytest
 import small_study
 from forging import edit, read, save
+from trials import trials
 
 from ledger.errors import BadInput, Fault
 from ledger.store.archive import read_lines
@@ -34,11 +35,11 @@ def test_a_flipped_bit_at_every_byte_is_caught(registered):
         assert read(read_lines(BytesIO(flipped(data, at, at % 8)))).broken, at
 
 
-@pytest.mark.slow
-def test_a_flipped_bit_at_every_byte_of_a_whole_study_is_caught(lines, tmp_path, stranger):
+@pytest.mark.parametrize("stride", trials(7, 1))
+def test_a_flipped_bit_anywhere_in_a_whole_study_is_caught(lines, tmp_path, stranger, stride):
     archive = save(tmp_path / "whole.jsonl", lines)
     data = archive.read_bytes()
-    for at in range(len(data)):
+    for at in range(0, len(data), stride):
         archive.write_bytes(flipped(data, at, at % 8))
         assert Reader(archive, stranger, thorough=True).history.broken, at
 
@@ -133,7 +134,7 @@ def test_the_order_of_rows_on_disk_means_nothing(finished, path, stranger):
     assert Reader(path, stranger).fault is None
 
 
-@pytest.mark.parametrize("times", [15, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", trials(60, 200))
 def test_a_damaged_database_file_never_reads_as_something_else(lines, path, stranger, times):
     data, chance = path.read_bytes(), random.Random(0)
     for _ in range(times):

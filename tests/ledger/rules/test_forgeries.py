@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 import small_study
 from forging import first, loosen, read, resign, save
+from trials import trials
 
 from ledger.errors import BadInput
 from ledger.format import bodies
@@ -279,7 +280,7 @@ def mutate(events, chance):
             holder[key] = copy.deepcopy(chance.choice(alike if chance.random() < 0.7 else ODD))
 
 
-@pytest.mark.parametrize("times", [150, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", trials(600, 2000))
 def test_odd_but_signed_events_end_in_an_answer_never_a_crash(every_kind, tmp_path, times):
     forger, reviewer, seen = Home(), Home(tmp_path / "reviewer"), set()
     archive = tmp_path / "odd.jsonl"

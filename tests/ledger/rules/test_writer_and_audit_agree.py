@@ -9,6 +9,7 @@ import small_study
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from trials import trials
 
 from ledger.errors import LedgerError
 from ledger.format import bodies
@@ -116,7 +117,7 @@ class Calls(RuleBasedStateMachine):
         shutil.rmtree(self.folder)
 
 
-@pytest.mark.parametrize("examples", [4, pytest.param(25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", trials(10, 25))
 @pytest.mark.parametrize(
     ("new", "steps_taken", "outcome"),
     [(0, 1, "pending"), (0, 3, "abstained"), (4, 3, "admitted"), (4, 4, "admitted, confirmed")],

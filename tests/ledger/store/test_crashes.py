@@ -12,6 +12,7 @@ import time
 from dataclasses import dataclass
 
 import pytest
+from trials import trials
 
 from ledger.store.database import Database
 from ledger.store.home import Home
@@ -121,19 +122,17 @@ def disturb(tmp_path, undisturbed, how, times):
     print(f"{landed} signals in {ladders} ladders; {inside_a_write} left a write-ahead log")
 
 
-@pytest.mark.parametrize("times", [3, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", trials(40, 200))
 def test_kill_9_loses_nothing_acknowledged_and_leaves_no_half_step(tmp_path, undisturbed, times):
     disturb(tmp_path, undisturbed, signal.SIGKILL, times)
 
 
-@pytest.mark.parametrize("times", [2, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", trials(8, 30))
 def test_ctrl_c_stops_cleanly(tmp_path, undisturbed, times):
     disturb(tmp_path, undisturbed, signal.SIGINT, times)
 
 
-@pytest.mark.parametrize(
-    "sizes", [(20, 150), pytest.param(range(4, 330, 24), marks=pytest.mark.slow, id="sweep")]
-)
+@pytest.mark.parametrize("sizes", trials(range(4, 330, 48), range(4, 330, 24)))
 def test_a_full_disk_is_an_error_and_the_run_goes_on_later(tmp_path, undisturbed, sizes):
     failures = 0
     for kib in sizes:
@@ -147,7 +146,7 @@ def test_a_full_disk_is_an_error_and_the_run_goes_on_later(tmp_path, undisturbed
     finish(tmp_path, undisturbed)
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", trials(1, 3))
 def test_four_processes_on_one_study_give_one_history(tmp_path, undisturbed, relic, rounds):
     for number in range(rounds):
         name = f"race-{number}.duckdb"

@@ -4,6 +4,7 @@ import orjson
 import pytest
 from click.testing import CliRunner
 from small_games import WORKSHOP, edited, random_game
+from trials import trials
 
 from relic_engine.games.catalogue import open_catalogue
 from relic_engine.games.compare import compare, main, sample_games, under_installed_rules
@@ -42,6 +43,7 @@ def test_the_engines_agree_on_rules_that_alfworld_does_not_use():
     assert comparison.inadmissible
 
 
+@pytest.mark.slow
 def test_the_engines_agree_on_a_generated_world():
     comparison = compare([household("pick_heat_then_place_in_recep")], steps=10)
     assert comparison.differences == []
@@ -81,17 +83,17 @@ def test_the_engines_agree_on_edited_rules(edit):
     assert compare([file], steps=25).differences == []
 
 
-@pytest.mark.slow
-def test_the_engines_agree_on_a_sample_of_official_games(official_games):
-    files = list(sample_games(official_games, 18, seed=1))
-    comparison = compare([*files[:12], *map(under_installed_rules, files[12:])], seed=1)
+@pytest.mark.parametrize("size", trials(6, 18))
+def test_the_engines_agree_on_a_sample_of_official_games(official_games, size):
+    files, third = list(sample_games(official_games, size, seed=1)), size // 3
+    comparison = compare([*files[:-third], *map(under_installed_rules, files[-third:])], seed=1)
     assert comparison.differences == []
-    assert comparison.games_won == 18
+    assert comparison.games_won == size
 
 
-@pytest.mark.slow
-def test_the_command_compares_generated_worlds():
-    result = CliRunner().invoke(main, ["--generated", "6", "--seed", "1", "--jobs", "2"])
+@pytest.mark.parametrize("size", trials(2, 6))
+def test_the_command_compares_generated_worlds(size):
+    result = CliRunner().invoke(main, ["--generated", str(size), "--seed", "1", "--jobs", "2"])
     assert result.exit_code == 0
-    assert "6 games (6 won)" in result.output
+    assert f"{size} games ({size} won)" in result.output
     assert "0 games differ" in result.output

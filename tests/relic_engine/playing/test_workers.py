@@ -28,6 +28,8 @@ gates = [{ name = "plays", kind = "bound", arm = "agent", metric = "steps", at_l
 AGENT = """
 import os, pathlib, time
 
+pytestmark = pytest.mark.slow
+
 def first(view):
     here = pathlib.Path(__file__).parent
     while (here / "hold").exists():
@@ -138,7 +140,6 @@ def test_busy_local_workers_end_with_their_parent(how, slow_study):
     until(lambda: all(map(ended, workers)))
 
 
-@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_serial_digest(slow_study, cluster, relic):
     address, _, workers = cluster(2)
     running = slow_study.begin("--scheduler", address)
@@ -153,7 +154,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_digest(slow_study, clust
     relic("replay", "--scheduler", address)
 
 
-@pytest.mark.slow
 def test_a_lost_scheduler_stops_the_run_and_loses_nothing(slow_study, cluster):
     address, scheduler, _ = cluster(1)
     running = slow_study.begin("--scheduler", address)
@@ -165,7 +165,6 @@ def test_a_lost_scheduler_stops_the_run_and_loses_nothing(slow_study, cluster):
     assert slow_study.go_on() == slow_study.serial
 
 
-@pytest.mark.slow
 def test_a_cluster_without_workers_or_of_another_release_is_refused(cluster, start, monkeypatch):
     address, _, _ = cluster(0)
     with monkeypatch.context() as patch, pytest.raises(BadInput, match="has had no worker"):

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 import small_study
 from msgspec.structs import replace
 
@@ -122,7 +121,6 @@ async def test_markup_and_escapes_in_names_and_notes_stay_text(terminal, tmp_pat
             assert not {"\x1b", "\x9b"} & set(ui.screen)
 
 
-@pytest.mark.slow
 async def test_a_large_study_from_outside_is_paged_and_judged_here(terminal, relic):
     count = 3000
     declared = small_study.DECLARATION.format(name="big", margin=2)
@@ -169,7 +167,6 @@ async def test_a_study_that_waits_says_what_to_send_and_goes_on_with_the_answer(
         assert "admission sealed" in ui.words and "waiting" not in ui.words
 
 
-@pytest.mark.slow
 async def test_the_form_names_an_outside_evaluator(terminal, tmp_path):
     key = client.evaluator_key(Home(tmp_path / "theirs"))
     remotes.add(Home(), remotes.Remote("lab", key))
@@ -195,6 +192,8 @@ async def test_grid_keys_find_the_next_failure_and_difference(terminal, demo_led
 
 AGENT = f"""
 from relic_engine.agents import Turn
+
+pytestmark = pytest.mark.slow
 
 def act(view):
     said = [{{"role": "assistant", "content": "my message " + {HOSTILE!r}}}]

@@ -15,6 +15,8 @@ from relic_engine.playing.context import RunContext
 from relic_engine.playing.usercode import UserCode
 from tui.app.work import own_study
 
+pytestmark = pytest.mark.slow
+
 ITEMS = 40
 GAME_WORDS = re.compile("episode|game|obstruction|acqui|confirmation|propose", re.IGNORECASE)
 
@@ -89,7 +91,6 @@ async def test_a_refused_comparison_offers_the_ways_on(terminal, frozen):
     assert [each.why for each in frozen.status("mine").deviations] == ["An adapter came late."]
 
 
-@pytest.mark.slow
 async def test_a_correction_and_a_retraction_show_beside_the_verdict(terminal, frozen):
     frozen.open("mine")
     frozen.record("mine", "swapped.csv")
@@ -155,7 +156,6 @@ def harness_log(model, right):
     return str(path)
 
 
-@pytest.mark.slow
 async def test_logs_serve_as_items_and_results_and_an_open_scorer_is_chosen(terminal):
     ours, theirs = harness_log("ours", 35), harness_log("theirs", 19)
     async with terminal() as ui:
@@ -234,7 +234,6 @@ async def test_the_grid_finds_failures_and_differences_among_all_the_items(termi
             assert f"{arm} on {drawn[at]} " in ui.text_of("Grid")
 
 
-@pytest.mark.slow
 async def test_inspect_logs_serve_as_items_and_results(terminal):
     inspect = pytest.importorskip("inspect_ai")
     from inspect_ai.dataset import Sample

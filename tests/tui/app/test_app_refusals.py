@@ -8,6 +8,8 @@ from ledger.store.reader import Reader
 from ledger.toml import read_declaration
 from ledger.views.verdict import verdict
 
+pytestmark = pytest.mark.slow
+
 
 def state():
     return Reader("relic.duckdb").state
@@ -61,7 +63,6 @@ async def test_what_if_is_recorded_as_exploratory_and_leaves_the_verdict(termina
     assert (after.result_digest, after.gates) == (before.result_digest, before.gates)
 
 
-@pytest.mark.slow
 async def test_giving_up_needs_a_reason_and_stays_on_record(terminal, b5_after):
     async with terminal(b5_after(0)) as ui:
         await ui.press("x", "enter")

@@ -1,9 +1,13 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from relic_engine import Ledger
 from relic_engine.declarations import shipped
 from tui.app.driving import walk
+
+pytestmark = pytest.mark.slow
 
 ARCHIVE = Path(__file__).parents[3] / "archives" / "stronger" / "ladder.jsonl.gz"
 

@@ -16,6 +16,8 @@ from ledger.store.reader import Reader
 from relic_engine.declarations import LADDER
 from tui.app.driving import walk
 
+pytestmark = pytest.mark.slow
+
 
 def digests(path):
     return {name: study.result_digest for name, study in Reader(path).state.studies.items()}
@@ -25,7 +27,6 @@ def size():
     return Reader("relic.duckdb").state.size
 
 
-@pytest.mark.slow
 async def test_the_whole_ladder_by_keys_gives_the_digests_of_the_demo(terminal, relic):
     async with terminal() as ui:
         await ui.press("enter")
@@ -72,7 +73,6 @@ async def test_an_irreversible_step_signs_nothing_until_it_is_agreed(terminal, b
         assert Reader("relic.duckdb").state.study("b5").freeze.digest in shown
 
 
-@pytest.mark.slow
 async def test_agreeing_to_one_step_never_takes_the_next(terminal, b5_after, relic):
     async with terminal(b5_after(3)) as ui:
         await ui.press("space")
@@ -82,7 +82,6 @@ async def test_agreeing_to_one_step_never_takes_the_next(terminal, b5_after, rel
     assert "admission" not in Reader("relic.duckdb").state.study("b5").asked
 
 
-@pytest.mark.slow
 async def test_stopping_or_quitting_in_mid_step_loses_nothing(
     terminal, b5_after, slow_games, finished_demo, relic
 ):
@@ -107,7 +106,6 @@ async def test_stopping_or_quitting_in_mid_step_loses_nothing(
     assert digests(path)["b5"] == digests(finished_demo / "relic.duckdb")["b5"]
 
 
-@pytest.mark.slow
 async def test_other_terminals_can_run_and_verify_and_their_events_arrive(terminal, b5_after):
     def elsewhere(*words):
         subprocess.run([sys.executable, "-m", "tui", *words], check=True, capture_output=True)
@@ -121,7 +119,6 @@ async def test_other_terminals_can_run_and_verify_and_their_events_arrive(termin
         assert "ABSTAINED" in ui.words
 
 
-@pytest.mark.slow
 async def test_a_rehearsal_is_offered_before_registering_and_signs_nothing(terminal, monkeypatch):
     monkeypatch.setattr("tui.app.work.registering.REHEARSAL_DRAWS", 2)
     async with terminal("new.duckdb", size=(100, 40)) as ui:
@@ -130,7 +127,6 @@ async def test_a_rehearsal_is_offered_before_registering_and_signs_nothing(termi
     assert not Path("new.duckdb").exists()
 
 
-@pytest.mark.slow
 async def test_the_mouse_and_the_palette_reach_the_same_actions(terminal, b5_after):
     async with terminal(b5_after(0)) as ui:
         await ui.pilot.click("NextBox")
@@ -152,7 +148,6 @@ def test_without_a_terminal_the_command_says_so(relic):
     assert "There is no ledger at gone.duckdb" in relic("tui", "gone.duckdb", status=2).err
 
 
-@pytest.mark.slow
 def test_killed_in_mid_step_it_resumes_there(b5_after, relic, finished_demo):
     """In a real pseudo-terminal, on the reference engine, which is slow enough to be caught."""
     path = b5_after(5)
