@@ -28,6 +28,7 @@ def flipped(data, at, bit):
     return data[:at] + bytes([data[at] ^ 1 << bit]) + data[at + 1 :]
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_at_every_byte_is_caught(registered):
     data = b"\n".join(registered.lines()) + b"\n"
     assert read(read_lines(BytesIO(data))).fault is None

@@ -16,6 +16,8 @@ from ledger.trust import owed
 from ledger.trust.attestations import milestones, timestamps
 from ledger.trust.evaluator import memory
 
+pytestmark = pytest.mark.slow
+
 LADDER = ("b5", "b5.1", "b5.2")
 
 
@@ -58,17 +60,11 @@ def assert_witnessed_and_reproduced(relic, operator, monkeypatch):
     assert Path("again.jsonl").read_bytes() == Path("ladder.jsonl").read_bytes()
 
 
-ladders = pytest.mark.parametrize(
-    "ladder", [LADDER[:1], pytest.param(LADDER, marks=pytest.mark.slow)], ids=["b5", "ladder"]
-)
-
-
-@ladders
-def test_through_a_command(relic, operator, home, ladder, monkeypatch):
+def test_through_a_command(relic, operator, home, monkeypatch):
     added = relic("evaluator", "add", "lab", "--json", "--", *operator.command).json
     assert added["key"] == operator.key
     memory.enrol(operator.home, added["ledger"], "Ada")
-    for name in ladder:
+    for name in LADDER:
         assert "and sealed it" in relic("register", name, "--evaluator", "lab").out
         assert assert_nothing_sealed_shows(operator, home) >= 2
         relic("run", name)
@@ -78,11 +74,10 @@ def test_through_a_command(relic, operator, home, ladder, monkeypatch):
     assert_witnessed_and_reproduced(relic, operator, monkeypatch)
 
 
-@ladders
-def test_through_files_doing_only_what_status_says(relic, operator, home, ladder, monkeypatch):
+def test_through_files_doing_only_what_status_says(relic, operator, home, monkeypatch):
     added = relic("evaluator", "add", "lab", "--key", operator.key, "--json").json
     memory.enrol(operator.home, added["ledger"], "Ada")
-    for name in ladder:
+    for name in LADDER:
         said = relic("register", name, "--evaluator", "lab").out
         while "is waiting for the evaluator lab" in said:
             theirs, ours = (line for line in said.splitlines() if line.startswith("  relic-ledger"))
@@ -96,7 +91,7 @@ def test_through_files_doing_only_what_status_says(relic, operator, home, ladder
             assert not Path(request).exists()
             said = relic("run", name).out
     counts = [json.loads(file.read_bytes()) for file in Path().glob("relic.answer-*")]
-    assert max(each["statement"]["answer"]["sealed"] for each in counts) == len(ladder)
+    assert max(each["statement"]["answer"]["sealed"] for each in counts) == len(LADDER)
     assert_witnessed_and_reproduced(relic, operator, monkeypatch)
 
 

@@ -14,6 +14,8 @@ import pytest
 from ledger.errors import BadInput
 from relic_engine.playing import cluster as dask_seam
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 DECLARATION = """
 name = "slow"
@@ -27,8 +29,6 @@ gates = [{ name = "plays", kind = "bound", arm = "agent", metric = "steps", at_l
 # While the file `hold` exists, an episode says which process plays it, and waits.
 AGENT = """
 import os, pathlib, time
-
-pytestmark = pytest.mark.slow
 
 def first(view):
     here = pathlib.Path(__file__).parent

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import small_study
 from msgspec.structs import replace
 
@@ -19,6 +20,8 @@ from ledger.views.verdict import verdict
 from relic_engine import Ledger
 from relic_engine.games.generated import package
 from tui.app.views.ladder import STUDIES_PER_PAGE
+
+pytestmark = pytest.mark.slow
 
 TO_ADMISSION_GRID = ("2", "up", "up", "right")
 HOSTILE = "[/b][@click=app.quit]x\x1b[2J\x9b"
@@ -192,8 +195,6 @@ async def test_grid_keys_find_the_next_failure_and_difference(terminal, demo_led
 
 AGENT = f"""
 from relic_engine.agents import Turn
-
-pytestmark = pytest.mark.slow
 
 def act(view):
     said = [{{"role": "assistant", "content": "my message " + {HOSTILE!r}}}]
