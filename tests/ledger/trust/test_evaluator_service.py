@@ -18,6 +18,8 @@ from ledger.studies import operations
 from ledger.toml import parse_declaration
 from ledger.trust.evaluator import memory, messages
 
+pytestmark = pytest.mark.slow
+
 DIE_BEFORE_REPLYING = """
 import os, sys
 from ledger.trust.evaluator import server as service

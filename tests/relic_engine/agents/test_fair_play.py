@@ -12,6 +12,8 @@ from relic_engine import Ledger
 from relic_engine.agents.fair_play import ErrorWatch
 from relic_engine.studies import attempts
 
+pytestmark = pytest.mark.slow
+
 SCORED = {"success": False}
 QUOTA = """
 import os

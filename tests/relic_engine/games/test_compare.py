@@ -50,6 +50,7 @@ def test_the_engines_agree_on_a_generated_world():
     assert comparison.games_won == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", [0, 1, 2], ids=["observation", "admissible", "won"])
 def test_a_difference_in_any_field_is_found(tmp_path, field):
     file = replace(WORKSHOP, walkthrough=("grab saw 2", "dump"))

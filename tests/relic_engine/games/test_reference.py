@@ -16,6 +16,8 @@ from relic_engine.games.engines import start_game
 from relic_engine.games.gamefile import write_game
 from relic_engine.games.reference import privileged_commands
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = ["grab saw 2", "wipe saw 2", "walk to shed 1", "dump", "\udcff", "flip lamp 1"]
 
 
@@ -97,7 +99,6 @@ os._exit(0)
     assert not list(user.iterdir())
 
 
-@pytest.mark.slow
 def test_a_worn_worker_is_replaced_unnoticed():
     def worker():
         return reference_pool._POOL._idle[-1]
@@ -111,7 +112,6 @@ def test_a_worn_worker_is_replaced_unnoticed():
     assert not first.is_running()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["planner", "expert"])
 def test_privileged_commands_win_and_keep_to_the_horizon(kind):
     catalogue, task = open_catalogue(None), "pick_and_place_simple"
@@ -126,7 +126,6 @@ def test_the_expert_refuses_a_foreign_goal():
         privileged_commands(WORKSHOP, "expert", 50)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("task", TASK_TYPES)
 def test_the_expert_wins_a_game_of_each_task_in_the_first_wording(official_games, task):
     catalogue = open_catalogue(official_games)
@@ -136,7 +135,6 @@ def test_the_expert_wins_a_game_of_each_task_in_the_first_wording(official_games
     )
 
 
-@pytest.mark.slow
 def test_a_planner_that_runs_out_of_time_is_scored_and_replay_does_not_ask_it_again(relic):
     Path("late.toml").write_text("""
         name = "late"

@@ -8,6 +8,8 @@ import pytest
 from ledger.store.reader import Reader
 from relic_engine.playing import jobs
 
+pytestmark = pytest.mark.slow
+
 STUDY = """
 name = "s"
 metrics = {{ success = "truth", invalid = "whole", steps = "whole" }}

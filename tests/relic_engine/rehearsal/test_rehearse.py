@@ -18,6 +18,8 @@ from relic_engine.declarations import LADDER, load_declaration
 from relic_engine.playing.context import RunContext
 from relic_engine.rehearsal.in_memory import Rehearsal
 
+pytestmark = pytest.mark.slow
+
 DOOR = {"cabinet 1": [], "desk 1": ["mug 1"]}
 NO_DOOR = {"desk 1": ["mug 1"]}
 WALKER = '{ kind = "program", fragments = ["goUnvisitedAny", "openUnvisited"] }'
