@@ -85,10 +85,11 @@ class Home:
             raise self.unusable(error) from None
 
     def unusable(self, error: OSError) -> BadInput:
+        where = f" ({error.filename})" if error.filename else ""
         return BadInput(
             f"Nothing was written, because {self.folder} cannot keep the ledger's pin:"
-            f" {error.strerror}. Without the pin a rollback would go unnoticed. Make that folder"
-            " writable, or copy it and name the copy in RELIC_HOME."
+            f" {error.strerror}{where}. Without the pin a rollback would go unnoticed. Make that"
+            " folder writable, or copy it and name the copy in RELIC_HOME."
         )
 
     def setting(self, name: str) -> dict[str, Any]:

@@ -306,7 +306,8 @@ class Reader:
 
 def open_source(path: Path) -> Storage:
     if not path.is_file():
-        raise BadInput(f"There is no ledger at {path}.")
+        but = ", which is a folder" if path.is_dir() else ""
+        raise BadInput(f"There is no ledger at {path}{but}.")
     try:
         with touching(path), path.open("rb") as file:
             start = file.read(16)

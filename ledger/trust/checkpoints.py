@@ -12,7 +12,7 @@ from ledger.format import events
 from ledger.format.chain import Chain
 from ledger.format.checkpoint import Checkpoint, parse_note
 from ledger.store.archive import GZIP_MAGIC
-from ledger.wording import command_line
+from ledger.wording import command_line, counted
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -95,6 +95,15 @@ def without_unknown_signers(chain: Chain, published: Sequence[Checkpoint]) -> li
     known = dict.fromkeys(each for each in published if any(map(each.names_signer, chain.keys)))
     signed = {each.text for each in known}
     return [*known, *(each for each in published if each.text not in signed)]
+
+
+def refuse_miscopied(chain: Chain, published: Checkpoint) -> None:
+    """A checkpoint that fails under the key that it names is no evidence against the ledger."""
+    if any(map(published.names_signer, chain.keys)) and signer_of(chain, published) is None:
+        raise BadInput(
+            f"The checkpoint that reads as {counted(published.size, 'event')} is damaged: its own"
+            f" signature does not hold. {_WHOLE}"
+        )
 
 
 def disagreement(chain: Chain, published: Checkpoint) -> str | None:

@@ -15,7 +15,7 @@ from ledger.format.signing import PublicKey, holds
 from ledger.format.tree import leaf_hash
 from ledger.store.reader import Reader
 from ledger.trust import merkle
-from ledger.trust.checkpoints import disagreement, signer_of
+from ledger.trust.checkpoints import disagreement, refuse_miscopied, signer_of
 
 MAX_PROOF_BYTES = 4 * canonical.MAX_LINE_BYTES
 
@@ -111,6 +111,7 @@ def _extended(proof: Consistency, newest: Checkpoint, hashes: list[bytes]) -> Ch
 def _own(record: Reader, published: Checkpoint | None) -> tuple[Checkpoint, str]:
     found = published or record.chain.checkpoint
     assert found is not None
+    refuse_miscopied(record.chain, found)
     if reason := disagreement(record.chain, found):
         raise CheckFailed(f"The ledger does not extend that checkpoint: {reason}.")
     key = signer_of(record.chain, found)

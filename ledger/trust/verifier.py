@@ -21,7 +21,12 @@ from ledger.store.home import Home
 from ledger.store.reader import Reader
 from ledger.trust import authority
 from ledger.trust.attestations import milestones, outcomes, statements, timestamps
-from ledger.trust.checkpoints import disagreement, read_checkpoints, without_unknown_signers
+from ledger.trust.checkpoints import (
+    disagreement,
+    read_checkpoints,
+    refuse_miscopied,
+    without_unknown_signers,
+)
 from ledger.trust.evaluator import remotes
 from ledger.trust.evaluator.answers import EvaluatorKeys
 from ledger.wording import quoted
@@ -166,6 +171,7 @@ def _check_checkpoints(
 ) -> None:
     covered = 0
     for published in without_unknown_signers(record.chain, checkpoints):
+        refuse_miscopied(record.chain, published)
         if reason := disagreement(record.chain, published):
             found.failures.append(f"It does not extend the checkpoint: {reason}.")
         else:

@@ -193,7 +193,8 @@ def test_an_unusable_home_refuses_before_anything_is_registered(bench, home, rel
     (home / "settings").touch()
     for ledger in ("relic.duckdb", "new.duckdb"):
         words = ("s.toml", "--items", "items.csv", "--as", "t", "--yes", "--ledger", ledger)
-        assert "Nothing was written" in relic("register", *words, status=2).err
+        said = relic("register", *words, status=2).err
+        assert "Nothing was written" in said and str(home / "settings") in said
     assert Reader("relic.duckdb").state.size == size
     assert not (bench.folder / "new.duckdb").exists()
 

@@ -150,7 +150,8 @@ def test_a_checkpoint_that_is_cut_miscopied_or_of_another_ledger(relic, author, 
     for text, status, said in [
         (note.partition("\n\n")[0], 2, "damaged or cut"),
         ("x" * (2 << 20), 2, "limit"),
-        (flipped(note, -20), 1, "signed by none of its keys"),
+        (flipped(note, -20), 2, "its own signature does not hold"),
+        (flipped(note, -90), 1, "signed by none of its keys"),
         (other, 1, "another ledger"),
         (note + other, 1, "another ledger"),
     ]:
@@ -175,6 +176,16 @@ def test_a_damaged_checkpoint_beside_a_sound_one_is_named(relic, author, damage)
     author.register()
     Path("paper.txt").write_text(f"{earlier}\n{damage(relic('checkpoint').out)}", "utf-8")
     assert "line 7 of paper.txt" in relic("verify", "--checkpoint", "paper.txt", status=2).err
+
+
+@pytest.mark.parametrize("command", [["verify"], ["prove", "1"]])
+def test_a_miscopied_checkpoint_is_not_held_against_the_ledger(relic, author, command):
+    author.abstain()
+    note = relic("checkpoint").out
+    size, root = note.splitlines()[1:3]
+    for right, wrong in [(f"\n{size}\n", "\n99\n"), (root, flipped(root, 9)), (root, root[1:])]:
+        Path("paper.txt").write_text(note.replace(right, wrong), encoding="utf-8")
+        assert "is damaged" in relic(*command, "--checkpoint", "paper.txt", status=2).err
 
 
 def test_decisions_past_the_newest_checkpoint_are_named(relic, author):
