@@ -46,7 +46,6 @@ def undisturbed(tmp_path_factory):
 
 def start(folder, *words, largest_file=None):
     def prepare():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         if largest_file:
             resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
 
