@@ -59,7 +59,7 @@ def read_checkpoints(path: Path) -> list[Checkpoint]:
             except BadInput:
                 raise damaged(body) from None
         elif not part["verifier_key"]:
-            raise damaged(part)
+            raise damaged(body if body and not signatures[body] else part)
     for body, found in signatures.items():
         if not found:
             raise damaged(body)

@@ -165,7 +165,9 @@ def test_a_checkpoint_that_is_cut_miscopied_or_of_another_ledger(relic, author, 
     [
         lambda note: note.partition("\n\n")[0],
         lambda note: note[:80],
-        lambda note: note[:-10],
+        lambda note: note[:-93] + "Z" + note[-92:-10],
+        # Cut, a signature that starts with a digit looks like the size in a further checkpoint.
+        lambda note: note[:-93] + "7" + note[-92:-10],
         lambda note: note[:30] + note[31:],
         lambda note: note.replace("=\n\n", "\n\n"),
         lambda note: textwrap.indent(textwrap.fill(note, 40), "// "),
