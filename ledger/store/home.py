@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import orjson
 
 from ledger.errors import BadInput
@@ -95,13 +96,12 @@ class Home:
     def setting(self, name: str) -> dict[str, Any]:
         path = _setting_path(self.folder, name)
         try:
-            data = path.read_bytes()
+            # Not orjson: on some Xeons the code after each of its reads runs a tenth slower.
+            return msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         except FileNotFoundError, NotADirectoryError:
             return {}
-        with suppress(orjson.JSONDecodeError):
-            if isinstance(found := orjson.loads(data), dict):
-                return found
-        raise BadInput(f"{path} is not a JSON object. Mend or delete it.")
+        except msgspec.DecodeError, UnicodeError, RecursionError:
+            raise BadInput(f"{path} is not a JSON object. Mend or delete it.") from None
 
     def save_setting(self, name: str, value: dict[str, Any]) -> None:
         with replacing(self.subfolder("settings") / f"{name}.json", private=True) as made:

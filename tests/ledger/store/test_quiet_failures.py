@@ -27,6 +27,7 @@ from ledger.store.locks import Busy
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer
 from ledger.studies import operations
+from ledger.studies.freezing import setting_name
 
 EVERY_ITEM = """
 name = "loop"
@@ -261,3 +262,14 @@ def test_two_commands_that_register_the_same_study_at_once_both_succeed(path):
     other.register(EVERY_ITEM, ITEMS[1:])
     with pytest.raises(Refused, match="already registered"):
         other.sign(preview)
+
+
+@pytest.mark.parametrize("damaged", [b"", b"[]", b'{"path": "\xff"}', b'{"a":' * 100_000], ids=len)
+def test_a_damaged_setting_stops_a_record_and_is_named(path, home, damaged):
+    opened(book := Ledger(path))
+    setting = home / "settings" / f"{setting_name(book.study('loop'), 'parts')}.json"
+    setting.write_bytes(damaged)
+    size = book.state().size
+    with pytest.raises(BadInput, match=f"{setting.name} is not a JSON object"):
+        book.record("loop", [{"item": "i0", "right": True}])
+    assert book.state().size == size
