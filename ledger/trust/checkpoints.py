@@ -25,8 +25,10 @@ _PART = re.compile(
         (?: (?P<size>[1-9][0-9]{{0,15}}) (?P<root>{_BASE64}{{43}}=)
           | (?P<signature>{_BASE64}{{91}}=)
           | (?P<verifier_key>\+[0-9a-f]{{8}}\+) )
-      | ledger/(?: [0-9a-f]{{64}}[0-9]                                  # a damaged part
-                 | [0-9a-f]{{16}}(?:(?!relicledger/){_BASE64}){{0,200}}= )""",
+      | (?:relic)?ledger/(?: [0-9a-f]{{64}}[0-9]                        # a damaged part
+                           | [0-9a-f]{{16}}(?:(?!relicledger/){_BASE64}){{0,200}}=
+                           | (?P<name>[0-9a-f]{{64}})
+                           | [0-9a-f]{{4}} )""",
     re.VERBOSE,
 )
 _WHOLE = "Give all the lines that `relic-ledger checkpoint` printed, the signature included."
@@ -36,14 +38,18 @@ def read_checkpoints(path: Path) -> list[Checkpoint]:
     """Returns every checkpoint pasted into a text file, once for each of the ledger's signatures.
 
     Cosignatures by other parties are skipped. A damaged checkpoint raises `BadInput`, since
-    skipping it would leave the events that it covers unchecked.
+    skipping it would leave the events that it covers unchecked. A ledger's name counts as what is
+    left of one, unless it is whole and stands within a line, as in a sentence.
     """
     lines = [_LAYOUT.sub("", line) for line in _read(path).split("\n")]
-    line_ends = list(accumulate(map(len, lines)))
+    line_starts = list(accumulate(map(len, lines), initial=0))
+
+    def line_of(part: re.Match[str]) -> int:
+        return bisect_right(line_starts, part.start())
 
     def damaged(part: re.Match[str]) -> BadInput:
-        line = bisect_right(line_ends, part.start()) + 1
-        return BadInput(f"The checkpoint at line {line} of {path} is damaged or cut. {_WHOLE}")
+        place = f"line {line_of(part)} of {path}"
+        return BadInput(f"The checkpoint at {place} is damaged or cut. {_WHOLE}")
 
     signatures: dict[re.Match[str], list[Checkpoint]] = {}
     body = None
@@ -55,9 +61,14 @@ def read_checkpoints(path: Path) -> list[Checkpoint]:
             origin = f"relic-ledger/{body['ledger']}"
             note = f"{origin}\n{body['size']}\n{body['root']}\n\n— {origin} {part['signature']}\n"
             try:
-                signatures[body].append(parse_note(note))
+                signed = parse_note(note)
             except BadInput:
                 raise damaged(body) from None
+            if any(one.key_hint == signed.key_hint and one != signed for one in signatures[body]):
+                raise damaged(part)  # It signs another checkpoint, whose first line is lost.
+            signatures[body].append(signed)
+        elif part["name"] and part.start() > line_starts[line_of(part) - 1]:
+            continue
         elif not part["verifier_key"]:
             raise damaged(body if body and not signatures[body] else part)
     for body, found in signatures.items():

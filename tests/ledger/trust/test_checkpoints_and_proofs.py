@@ -171,6 +171,12 @@ def test_a_checkpoint_that_is_cut_miscopied_or_of_another_ledger(relic, author, 
         lambda note: note[:30] + note[31:],
         lambda note: note.replace("=\n\n", "\n\n"),
         lambda note: textwrap.indent(textwrap.fill(note, 40), "// "),
+        lambda note: note.replace(note.split()[0], f"{note[:25]}…"),
+        lambda note: "".join(f"{line[:40]}\n" for line in note.splitlines()),
+        lambda note: f"As of today, {note[:17]}… has 4 events.",
+        lambda note: note.splitlines()[0],
+        lambda note: note.splitlines()[-1],
+        lambda note: note.splitlines()[-1][:-93] + "Z" * 80,
     ],
 )
 def test_a_damaged_checkpoint_beside_a_sound_one_is_named(relic, author, damage):
