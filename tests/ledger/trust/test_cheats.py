@@ -243,12 +243,14 @@ def test_fabricate_episodes(relic, author, monkeypatch):
 
     honest = selection.episode_columns
 
-    def flattering(episodes, metrics):
-        return honest(episodes, metrics) | {"success": [True] * len(episodes)}
+    def falsified(episodes, metrics):
+        # Claiming only wins is no lie when the evaluator happens to draw games that are all won.
+        columns = honest(episodes, metrics)
+        return columns | {"success": [not won for won in columns["success"]]}
 
     relic("register", "b5", "--evaluator", "lab")
     with monkeypatch.context() as patch:
-        patch.setattr(selection, "episode_columns", flattering)
+        patch.setattr(selection, "episode_columns", falsified)
         while relic("run", "b5", "--jobs", 1, "--json").json["studies"][0]["waiting"]:
             author.writer.refresh()
             author.carry("b5")
